@@ -1,0 +1,185 @@
+# One-way and two-way cluster-robust covariances.
+
+cluster_choice <- function(formula) {
+  terms <- quietly(terms(formula))
+  exprs <- as.list(attr(terms, "variables"))[-1]
+  if (!length(labels(terms)) %in% 1:2 || any(attr(terms, "order") != 1)) {
+    abort(
+      "argument", "{.arg vcov} must name one or two cluster columns, like
+       {.code ~ firm} or {.code ~ firm + year}.",
+      i = "For their combinations, write {.code ~ paste(firm, year)}."
+    )
+  }
+  names(exprs) <- vapply(exprs, variable_label, "")
+  list(type = "cluster", clusters = exprs, env = environment(formula))
+}
+
+cluster_columns <- function(choice) {
+  symbols_in(as.call(c(quote(list), choice$clusters)))
+}
+
+evaluate_clusters <- function(choice, data, env, row_names) {
+  Map(function(expr, name) {
+    ids <- evaluate_variable(expr, data, env)
+    check_column_type(ids, name, length(row_names))
+    if (has_missing(ids)) {
+      abort_values(
+        ids, name, is.na, row_names, "missing",
+        "Every fitted row needs a cluster. Leave those rows out with `subset`."
+      )
+    }
+    ids
+  }, choice$clusters, names(choice$clusters))
+}
+
+# The cluster of each row of the model frame.
+training_clusters <- function(fit, choice) {
+  row_names <- attr(.subset2(fit, "model"), "row.names")
+  columns <- cluster_columns(choice)
+  given <- transient(fit)$data
+  known <- c(
+    names(fit$spec$prototypes), names(given),
+    unlist(lapply(candidate_data(fit), names))
+  )
+  # While the fit is being made, the data cannot have changed.
+  data <- if (is.null(fit$covariance) && all(columns %in% names(given))) {
+    lapply(.subset(given, columns), take_rows, fit$rows$positions)
+  } else {
+    as.list(training_data(fit, wanted = intersect(columns, known)))
+  }
+  for (name in setdiff(columns, names(data))) {
+    value <- (if (!is.data.frame(given)) given[[name]]) %||%
+      get0(name, choice$env %||% emptyenv())
+    if (is.null(value) || is.function(value)) {
+      abort_absent_column(name, unique(known), "column", "The training data")
+    }
+    aligned <- NROW(value) %in% c(1, length(row_names))
+    data[[name]] <- take_rows(value, if (!aligned) fit$rows$positions)
+  }
+  evaluate_clusters(choice, data, choice$env %||% baseenv(), row_names)
+}
+
+# Codes from 1 for the distinct values of `x`, and those values. Unlike numbers
+# made from them, the text of 64-bit integers never collides.
+code_groups <- function(x) {
+  if (is.factor(x)) {
+    levels <- observed_levels(x)
+    return(list(codes = as_levels(x, levels), keys = levels))
+  }
+  keys <- unique(x)
+  list(codes = match(x, keys), keys = keys)
+}
+
+# Per cluster: the total score, and (to spot clusters that the model fits
+# exactly) the total weight and column sums.
+cluster_block <- function(block, spec, solution) {
+  view <- kept_view(spec, block, solution)
+  scores <- weigh(residual_task(block, spec, solution), block$weights)
+  groups <- lapply(block$clusters, code_groups)
+  totals <- lapply(groups, function(group) {
+    sizes <- design_view(spec, block, layout = list(constant_term))
+    list(
+      keys = list(group$keys), scores = core_group_sums(view, group$codes, scores),
+      columns = core_group_sums(view, group$codes, block$weights),
+      weights = core_group_sums(sizes, group$codes, block$weights)
+    )
+  })
+  if (length(groups) == 2) {
+    codes <- lapply(groups, function(group) as.integer(group$codes))
+    cells <- code_pairs(codes[[1]], codes[[2]])
+    totals[[3]] <- list(
+      keys = Map(function(group, code) group$keys[code[cells$first]], groups, codes),
+      scores = core_group_sums(view, cells$codes, scores)
+    )
+  }
+  totals
+}
+
+# Codes for the distinct pairs of two codes, and the first row that has each.
+code_pairs <- function(a, b) {
+  pairs <- a + (b - 1) * as.double(max(a))
+  first <- which(!duplicated(pairs))
+  list(codes = match(pairs, pairs[first]), first = first)
+}
+
+merge_clusters <- function(a, b) {
+  Map(function(one, other) {
+    keys <- Map(c, one$keys, other$keys)
+    codes <- lapply(keys, function(key) code_groups(key)$codes)
+    cells <- code_pairs(codes[[1]], codes[[length(codes)]])
+    sums <- Map(
+      function(x, y) core_group_sums(rbind(x, y), cells$codes, NULL),
+      one[-1], other[-1]
+    )
+    c(list(keys = lapply(keys, `[`, cells$first)), sums)
+  }, a, b)
+}
+
+# The clusters whose indicator is a combination of the model's columns.
+exact_clusters <- function(totals, solution) {
+  explained <- core_row_variances(totals$columns, solution$triangle, NULL)
+  which(explained >= (1 - 1e-10) * totals$weights)
+}
+
+repair_meat <- function(meat, solution) {
+  root <- solution$root
+  if (all(rowSums(core_multiply(root, meat) * root) >= 0)) {
+    return(list(meat = meat))
+  }
+  spectrum <- eigen(meat, symmetric = TRUE)
+  note <- paste0(
+    "Two-way clustering gave a negative variance. It was repaired by setting ",
+    count_of(sum(spectrum$values < 0), "negative eigenvalue"),
+    " of the covariance to zero, which widens the intervals."
+  )
+  warn("covariance", "{note}")
+  scale <- rep(sqrt(pmax(spectrum$values, 0)), each = nrow(meat))
+  list(meat = core_outer_gram(spectrum$vectors * scale), notes = note)
+}
+
+cluster_covariance <- function(fold, spec, solution, choice) {
+  totals <- fold(cluster_block, merge_clusters, spec = spec, solution = solution)
+  names <- names(choice$clusters)
+  ways <- seq_along(names)
+  counts <- vapply(totals, function(total) nrow(total$scores), 0)
+  for (name in names[counts[ways] < 2]) {
+    abort(
+      "covariance", "{.var {name}} has only one cluster in the fitted rows.",
+      i = "Clustered errors need several. Use {.code vcov = \"HC3\"} if the rows
+           are independent."
+    )
+  }
+  covariance <- list(
+    label = paste0(
+      "clustered by ",
+      and_list(paste0(names, " (", count_of(counts[ways], "cluster"), ")"))
+    ),
+    df = min(counts[ways]) - 1
+  )
+  if (solution$exact) {
+    return(covariance)
+  }
+  scales <- c(1, 1, -1)[seq_along(counts)] * counts / (counts - 1) *
+    (solution$n - 1) / solution$df
+  meat <- Reduce(`+`, Map(function(total, scale) {
+    scale * core_cluster_meat(total$scores, solution$triangle)
+  }, totals, scales))
+  two_way <- length(ways) == 2
+  covariance <- c(
+    covariance, if (two_way) repair_meat(meat, solution) else list(meat = meat)
+  )
+  for (way in ways) {
+    exact <- exact_clusters(totals[[way]], solution)
+    if (length(exact) > 0) {
+      rows <- totals[[way]]$columns[exact, , drop = FALSE]
+      covariance$blind <- cbind(covariance$blind, effect_directions(rows, solution))
+      covariance$notes <- c(covariance$notes, paste0(
+        "Standard errors that rest on the mean of a single cluster are NA: the ",
+        "model's columns single out ", names[[way]], " = ",
+        and_list(totals[[way]]$keys[[1]][exact], 4),
+        ", whose residuals therefore sum to zero and show no noise."
+      ))
+    }
+  }
+  covariance
+}

@@ -1,0 +1,153 @@
+# Single columns: what they may hold, and how they are read by value.
+
+is_sparse <- function(x) {
+  isS4(x) && inherits(x, "dgCMatrix")
+}
+
+is_categorical <- function(x) {
+  is.factor(x) || is.character(x) || is.logical(x) && !is.matrix(x)
+}
+
+take_rows <- function(x, rows) {
+  if (is.null(rows) || is.null(x)) {
+    x
+  } else if (length(dim(x)) == 2) {
+    x[rows, , drop = FALSE]
+  } else {
+    x[rows]
+  }
+}
+
+# Removes classes whose storage or arithmetic differs from their values.
+by_value <- function(x) {
+  if (!is.object(x)) {
+    return(x)
+  }
+  if (inherits(x, "integer64")) {
+    require_package("bit64", "to read integer64 columns")
+    return(as.double(x))
+  }
+  if (inherits(x, "POSIXlt")) {
+    return(as.POSIXct(x))
+  }
+  if (inherits(x, c("haven_labelled", "labelled")) && !is.factor(x)) {
+    return(replace(as.vector(unclass(x)), is.na(x), NA))
+  }
+  x
+}
+
+# data.table changes columns in place, so a fit must own its copy.
+owned_column <- function(data, name) {
+  column <- .subset2(data, name)
+  if (inherits(data, "data.table")) rlang::duplicate(column) else column
+}
+
+check_column_type <- function(x, name, rows) {
+  usable <- c("double", "integer", "logical", if (!is.matrix(x)) "character")
+  if (!is_sparse(x) && (!typeof(x) %in% usable || length(dim(x)) > 2)) {
+    abort(
+      "column", "{.var {name}} is {.obj_type_friendly {x}}.",
+      i = "Use a numeric, logical, factor, text or date column, or a numeric
+           matrix."
+    )
+  }
+  if (NROW(x) != rows) {
+    abort(
+      "column", "{.var {name}} has {NROW(x)} value{?s} for {rows} row{?s}.",
+      i = "Give it one value per row."
+    )
+  }
+}
+
+# The largest absolute value in each column. NaN marks a column that has
+# missing or infinite values, and a complete one that is not double has 1.
+column_magnitudes <- function(columns) {
+  stored <- lapply(columns, function(x) if (is_sparse(x)) x@x else x)
+  double <- vapply(stored, is.double, NA, USE.NAMES = FALSE)
+  magnitudes <- rep(1, length(stored))
+  magnitudes[double] <- core_magnitudes(stored[double])
+  magnitudes[!double][vapply(stored[!double], has_missing, NA)] <- NaN
+  magnitudes
+}
+
+# anyNA() on a classed vector builds is.na() in full.
+has_missing <- function(x) {
+  anyNA(if (is.factor(x)) unclass(x) else x)
+}
+
+# The rows of a vector or matrix in which `test` holds for some value.
+rows_where <- function(x, test) {
+  if (is_sparse(x)) {
+    return(sort(unique(x@i[test(x@x)])) + 1L)
+  }
+  found <- which(test(x), useNames = FALSE)
+  if (is.matrix(x)) sort(unique((found - 1L) %% nrow(x))) + 1L else found
+}
+
+# The name of the first column of `x` in which `test` holds.
+culprit_name <- function(x, name, test) {
+  if (NCOL(x) == 1) {
+    return(name)
+  }
+  at <- if (is_sparse(x)) {
+    findInterval(which(test(x@x))[[1]] - 1, x@p)
+  } else {
+    (which(test(x))[[1]] - 1) %/% nrow(x) + 1
+  }
+  column <- if (is.null(colnames(x))) at else dQuote(colnames(x)[[at]], FALSE)
+  paste0(name, "[, ", column, "]")
+}
+
+abort_values <- function(x, name, test, row_names, what, fix) {
+  rows <- row_names[rows_where(x, test)]
+  name <- culprit_name(x, name, test)
+  abort(
+    "column",
+    "{.var {name}} is {what} in {count_of(length(rows), 'row')}:
+     {and_list(rows, 5)}.",
+    i = "{fix}"
+  )
+}
+
+abort_infinite <- function(x, name, row_names) {
+  abort_values(
+    x, name, is.infinite, row_names, "infinite",
+    "Remove those rows or change the transformation: log(0) is -Inf, say."
+  )
+}
+
+# Sums of squares of anything beyond these bounds overflow or vanish.
+check_magnitude <- function(magnitude, name) {
+  if (magnitude > 1e100 || magnitude > 0 && magnitude < 1e-100) {
+    abort(
+      "column", "{.var {name}} has values of size {signif(magnitude, 2)}.",
+      i = "Change its units so that they lie between 1e-100 and 1e100."
+    )
+  }
+}
+
+# The levels that occur, in the order that factor() gives them.
+observed_levels <- function(x) {
+  if (is.factor(x)) {
+    levels(x)[tabulate(x, nlevels(x)) > 0]
+  } else {
+    as.character(sort(unique(x)))
+  }
+}
+
+# Matches by label. A value outside `levels` becomes NA.
+as_levels <- function(x, levels) {
+  if (is.factor(x) && identical(attr(x, "levels"), levels)) {
+    return(x)
+  }
+  codes <- if (is.factor(x)) {
+    match(levels(x), levels)[x]
+  } else if (is.logical(x)) {
+    match(c("FALSE", "TRUE"), levels)[x + 1L]
+  } else {
+    match(as.character(x), levels)
+  }
+  class <- c(if (is.ordered(x)) "ordered", "factor")
+  attributes(codes) <- list(levels = levels, class = class)
+  codes
+}

@@ -1,0 +1,53 @@
+# Messages are cli templates. Users' text enters only through `{}`, so it is
+# never itself interpolated.
+
+abort <- function(kind, ..., env = parent.frame(), parent = NULL) {
+  cli::cli_abort(
+    c(...),
+    class = c(paste0("whylm_error_", kind), "whylm_error"),
+    call = NULL, parent = parent, .envir = env
+  )
+}
+
+warn <- function(kind, ..., env = parent.frame()) {
+  cli::cli_warn(
+    c(...),
+    class = c(paste0("whylm_warning_", kind), "whylm_warning"), .envir = env
+  )
+}
+
+abort_from_core <- function(kind, message) {
+  abort(kind, "{message}")
+}
+
+# A hint that names the closest of `choices`, if one is close.
+suggest_name <- function(name, choices) {
+  distance <- utils::adist(name, choices, ignore.case = TRUE)[1, ]
+  close <- which(distance <= max(1, nchar(name) %/% 3))
+  if (length(close) == 0) {
+    return(NULL)
+  }
+  best <- choices[close[which.min(distance[close])]]
+  c(i = gsub("([{}])", "\\1\\1", paste0("Did you mean `", best, "`?")))
+}
+
+require_package <- function(package, purpose) {
+  if (!requireNamespace(package, quietly = TRUE)) {
+    abort(
+      "package", "The {package} package is needed {purpose}.",
+      i = "Install it with {.code install.packages(\"{package}\")}."
+    )
+  }
+}
+
+check_memory <- function(bytes, what, fix) {
+  limit <- min(core_memory_limit(), mem.maxVSize() * 2^20)
+  if (bytes > limit) {
+    abort(
+      "memory",
+      "{what} needs about {signif(bytes / 1e9, 2)} GB of memory, and there
+       {cli::qty(2)}{?is/are} {signif(limit / 1e9, 2)} GB.",
+      i = "{fix}"
+    )
+  }
+}

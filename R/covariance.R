@@ -1,0 +1,199 @@
+#' Covariances: what the standard errors assume
+#'
+#' The `vcov` argument of [fit_ols()] governs every standard error, test and
+#' interval computed from the fit. `summary()`, `vcov()`, `confint()`, `tidy()`
+#' and the Wald tests accept another. All choices assume that the model's form is
+#' right.
+#'
+#' | `vcov` | The noise may be | Degrees of freedom |
+#' |---|---|---|
+#' | `"iid"` | Independent, with one variance (divided by the weight) | Residual |
+#' | `"HC0"` to `"HC3"` | Of any variance. HC3 is safest with few rows | Residual |
+#' | `"HAC"`, `newey_west()` | Also correlated between nearby rows | Residual, or `1.5 n / (lag + 1)` if fewer |
+#' | `~ a` | Also correlated within each value of `a` | Clusters less one |
+#' | `~ a + b` | Correlated within `a`, and within `b` | The fewer clusters, less one |
+#'
+#' They equal `sandwich::vcovHC()`, `NeweyWest(lag = , prewhite = FALSE)` and
+#' `vcovCL(type = "HC1")`. Intervals from fewer than about 30 clusters, or from
+#' strongly correlated short series, tend to be too narrow.
+#'
+#' @section When a standard error is NA:
+#' Residuals show nothing about a row, or a whole cluster, that the model fits
+#' exactly, such as the only row with some level. A robust standard error that
+#' depends on it would be too small, so it is `NA` and the summary gives the
+#' reason. The other standard errors stand.
+#'
+#' If two-way clustering gives a coefficient a negative variance, negative
+#' eigenvalues are set to zero, with a warning. This is done where the columns
+#' are orthonormal, so that the result does not depend on their units.
+#'
+#' @param lag A whole number: how many rows apart the noise may be correlated.
+#'   Rows must be in time order and evenly spaced. `NULL`, like `vcov = "HAC"`,
+#'   takes the larger of `4 (n / 100)^(2/9)` and Andrews's rule for the
+#'   residuals' first autocorrelation.
+#' @return `newey_west()` returns a value for the `vcov` argument.
+#' @examples
+#' fit <- fit_ols(weight ~ Time + Diet, ChickWeight, vcov = ~Chick)
+#' confint(fit)
+#' confint(fit, vcov = "iid")
+#'
+#' summary(fit_ols(Employed ~ GNP, longley, vcov = newey_west(lag = 2)))
+#' @name covariances
+#' @export
+newey_west <- function(lag = NULL) {
+  if (!is.null(lag)) {
+    check_number(lag, 0, .Machine$integer.max, whole = TRUE)
+  }
+  structure(list(type = "HAC", lag = lag), class = "whylm_vcov")
+}
+
+vcov_types <- c("iid", "HC0", "HC1", "HC2", "HC3", "HAC")
+
+as_vcov_choice <- function(vcov) {
+  if (inherits(vcov, "whylm_vcov")) {
+    return(vcov)
+  }
+  if (inherits(vcov, "formula") && length(vcov) == 2) {
+    return(cluster_choice(vcov))
+  }
+  at <- if (rlang::is_string(vcov)) match(toupper(vcov), toupper(vcov_types))
+  if (length(at) == 0 || is.na(at)) {
+    abort(
+      "argument", "{.arg vcov} must be one of {.or {.val {vcov_types}}}, or a
+       formula that names clusters, like {.code ~ school}."
+    )
+  }
+  list(type = vcov_types[[at]])
+}
+
+# A covariance is kept for the effects Q'y, whose columns are orthonormal:
+# `meat`, or NULL for `sigma2` times the identity. The data says nothing about
+# noise along the columns of `blind`.
+iid_covariance <- function(solution) {
+  sigma2 <- if (solution$df > 0) solution$sse / solution$df else NA_real_
+  list(type = "iid", label = "classical", sigma2 = sigma2, df = solution$df)
+}
+
+residual_task <- function(block, spec, solution) {
+  block$residuals %||% block_residuals(block, spec, solution)
+}
+
+independent_block <- function(block, spec, solution, power) {
+  view <- kept_view(spec, block, solution)
+  residuals <- residual_task(block, spec, solution)
+  found <- core_independent_meat(
+    view, solution$triangle, residuals, block$weights, power
+  )
+  exact <- take_block_rows(block, found$exact_rows)
+  list(
+    meat = found$meat, names = exact$row_names,
+    rows = core_materialise(kept_view(spec, exact, solution))
+  )
+}
+
+merge_independent <- function(a, b) {
+  list(
+    meat = a$meat + b$meat, names = c(a$names, b$names),
+    rows = rbind(a$rows, b$rows)
+  )
+}
+
+# Rows of shifted columns as unit vectors among the effects.
+effect_directions <- function(rows, solution) {
+  directions <- backsolve(solution$triangle, t(rows), transpose = TRUE)
+  directions / rep(sqrt(colSums(directions^2)), each = nrow(directions))
+}
+
+independent_covariance <- function(fold, spec, solution, type) {
+  power <- switch(type, HC2 = 1L, HC3 = 2L, 0L)
+  found <- fold(
+    independent_block, merge_independent,
+    spec = spec, solution = solution, power = power
+  )
+  scale <- if (type == "HC1") solution$n / solution$df else 1
+  covariance <- list(
+    meat = found$meat * scale, label = paste("robust,", type)
+  )
+  if (length(found$names) > 0) {
+    covariance$blind <- effect_directions(found$rows, solution)
+    covariance$notes <- paste0(
+      "Standard errors that rest on ",
+      if (length(found$names) == 1) "row " else "rows ", and_list(found$names),
+      " are NA: with leverage 1, a row is fitted exactly and shows no noise."
+    )
+  }
+  covariance
+}
+
+automatic_lag <- function(residuals) {
+  n <- length(residuals)
+  rho <- sum(residuals[-1] * residuals[-n]) / sum(residuals^2)
+  andrews <- 1.1447 * (4 * rho^2 / (1 - rho^2)^2 * n)^(1 / 3)
+  floor(max(4 * (n / 100)^(2 / 9), min(andrews, n / 4)))
+}
+
+serial_covariance <- function(fold, block, spec, solution, lag) {
+  if (is.null(block)) {
+    abort_no_rows("A HAC covariance depends on the order of the rows, so it")
+  }
+  if (isTRUE(lag >= solution$n)) {
+    abort("argument", "{.arg lag} must be less than the {solution$n} rows.")
+  }
+  residuals <- residual_task(block, spec, solution)
+  lag <- lag %||% automatic_lag(weigh_by_root(residuals, block$weights))
+  covariance <- independent_covariance(fold, spec, solution, "HC0")
+  covariance$meat <- core_serial_meat(
+    kept_view(spec, block, solution), solution$triangle,
+    weigh(residuals, block$weights), lag
+  )
+  covariance$label <- paste("Newey-West, lag", lag)
+  covariance$lag <- lag
+  covariance$df <- min(solution$df, floor(1.5 * solution$n / (lag + 1)))
+  covariance
+}
+
+# `block` is NULL unless the fold's rows are in memory and in order.
+estimate_covariance <- function(fold, block, spec, solution, choice) {
+  covariance <- iid_covariance(solution)
+  if (choice$type == "iid") {
+    return(covariance)
+  }
+  robust <- if (choice$type == "cluster") {
+    cluster_covariance(fold, spec, solution, choice)
+  } else if (solution$exact) {
+    list(label = choice$type)
+  } else if (choice$type == "HAC") {
+    serial_covariance(fold, block, spec, solution, choice$lag)
+  } else {
+    independent_covariance(fold, spec, solution, choice$type)
+  }
+  covariance[names(robust)] <- robust
+  covariance$type <- choice$type
+  covariance$choice <- choice[names(choice) != "env"]
+  covariance
+}
+
+fit_covariance <- function(fit, choice, block = training_block(fit)) {
+  if (choice$type == "iid") {
+    return(iid_covariance(fit$solution))
+  }
+  block$residuals <- take_rows(fit$residuals, block$counted)
+  if (choice$type == "cluster") {
+    block$clusters <- lapply(
+      training_clusters(fit, choice), take_rows, block$counted
+    )
+  }
+  estimate_covariance(fold_block(block), block, fit$spec, fit$solution, choice)
+}
+
+# The fit, with another covariance if one is asked for.
+with_vcov <- function(fit, vcov) {
+  if (is.null(vcov)) {
+    return(fit)
+  }
+  choice <- as_vcov_choice(vcov)
+  if (!identical(choice[names(choice) != "env"], fit$covariance$choice)) {
+    fit$covariance <- fit_covariance(fit, choice)
+  }
+  fit
+}

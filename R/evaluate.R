@@ -1,0 +1,181 @@
+#' How wrong is the model?
+#'
+#' Measures prediction error on new rows or, without them, on the training rows.
+#' Training error flatters a model, so the exact leave-one-out error stands
+#' beside it: each row as predicted by the fit to all the others. That estimates
+#' the error on new rows drawn like the training rows, independently. It is too
+#' hopeful for clustered rows, or if the terms were chosen by looking at the same
+#' data. If the error is too large, see [suggest_terms()] and [find_slices()].
+#'
+#' Rows with a missing value are left out and counted in a note. A weighted fit
+#' is measured with its weights, if `newdata` has their columns. `r_squared`
+#' compares the squared error with that of the rows' own mean, and can be
+#' negative.
+#'
+#' @param x A fit from [fit_ols()], [fit_lasso()], [cv_lasso()] or [lm()].
+#' @param newdata A data frame that includes the response, or a source of
+#'   [chunks()]. For a fit to a matrix, it may be a matrix, with the response in
+#'   `y`.
+#' @param y The response for the rows of a matrix `newdata`.
+#' @param ... Must be empty.
+#' @return A data frame with the columns `set`, `n`, `sse`, `mse`, `rmse`, `mae`,
+#'   `r_squared` and, for two classes, `accuracy`.
+#' @examples
+#' train <- heart[heart$set == "train", ]
+#' fit <- fit_ols(disease ~ age + sex + cp + thalach, train)
+#' evaluate(fit)
+#' evaluate(fit, heart[heart$set == "test", ])
+#' @export
+evaluate.whylm_ols <- function(x, newdata = NULL, ..., y = NULL) {
+  check_dots(...)
+  if (!is.null(newdata)) {
+    return(evaluate_new(x, newdata, y))
+  }
+  block <- training_block(x, "`evaluate()` without `newdata`")
+  left_out <- leave_one_out(x, block)
+  undefined <- is.na(left_out$errors)
+  new_evaluation(
+    list(
+      training = error_totals(block, left_out$residuals, x$spec$classes),
+      "leave-one-out" = error_totals(block, left_out$errors, x$spec$classes)
+    ),
+    if (any(undefined)) {
+      paste0(
+        "Leave-one-out omits ", count_of(sum(undefined), "row"), " that the ",
+        "other rows cannot predict: ", and_list(block$row_names[undefined]), "."
+      )
+    }
+  )
+}
+
+#' @rdname evaluate.whylm_ols
+#' @export
+evaluate.lm <- function(x, newdata = NULL, ..., y = NULL) {
+  evaluate(as_whylm(x), newdata, ..., y = y)
+}
+
+leverages <- function(fit, block) {
+  cached(fit, "leverages", {
+    view <- kept_view(fit$spec, block, fit$solution)
+    h <- core_row_variances(view, fit$solution$triangle, NULL)
+    h <- weigh(h, block$weights)
+    replace(h, h >= 1 - 1e-10, 1)
+  })
+}
+
+# Residuals, leverages and leave-one-out errors of the training block. A row with
+# leverage one has no such error.
+leave_one_out <- function(fit, block) {
+  residuals <- unname(take_rows(fit$residuals, block$counted))
+  h <- leverages(fit, block)
+  errors <- residuals / (1 - h)
+  errors[h == 1] <- NA
+  list(residuals = residuals, leverages = h, errors = errors)
+}
+
+# Sums that can be merged across blocks. `response` is the triangular factor of
+# a constant and the response, which holds the total sum of squares.
+error_totals <- function(block, errors, classes, weights = block$weights) {
+  weights <- weights %||% rep(1, block$rows)
+  used <- which(!is.na(errors) & weights > 0)
+  w <- weights[used]
+  y <- block$y[used]
+  errors <- errors[used]
+  cutoff <- classes$cutoff
+  list(
+    sums = c(
+      n = length(used), weight = sum(w), squares = sum(w * errors^2),
+      absolute = sum(w * abs(errors)),
+      right = if (!is.null(cutoff)) sum(w[(y - errors > cutoff) == (y > cutoff)]),
+      asked = length(block$all_names)
+    ),
+    response = core_factorise(matrix(c(w^0, y), ncol = 2), w)
+  )
+}
+
+merge_error_totals <- function(a, b) {
+  list(
+    sums = a$sums + b$sums, response = core_merge_factors(a$response, b$response)
+  )
+}
+
+new_error_totals <- function(newdata, fit) {
+  block <- new_rows(fit$spec, newdata, "required")
+  if (any(is.infinite(block$y))) {
+    abort_infinite(block$y, fit$spec$response, block$row_names)
+  }
+  errors <- block$y - block_predictions(fit, block)
+  weights <- new_row_weights(fit, block, quiet = TRUE)
+  error_totals(block, errors, fit$spec$classes, weights)
+}
+
+block_predictions <- function(fit, block) {
+  score_rows(fit, block)$fit
+}
+
+with_response <- function(spec, newdata, y) {
+  if (is.null(y)) {
+    return(newdata)
+  }
+  newdata <- as_newdata(spec, newdata)
+  if (is.null(spec$matrix_names) || NROW(y) != nrow(newdata)) {
+    abort(
+      "argument", "{.arg y} must have a value per row of a matrix {.arg newdata}.",
+      i = "For a formula, put the response in {.arg newdata}."
+    )
+  }
+  columns <- replace(as.list(newdata), spec$response, list(y))
+  new_data_frame(columns, attr(newdata, "row.names"))
+}
+
+evaluate_new <- function(fit, newdata, y) {
+  totals <- new_error_totals(with_response(fit$spec, newdata, y), fit)
+  if (totals$sums[["n"]] == 0) {
+    abort(
+      "rows", "No row of {.arg newdata} has every predictor and the response.",
+      i = "{.fn check_data} shows what is missing."
+    )
+  }
+  lost <- totals$sums[["asked"]] - totals$sums[["n"]]
+  new_evaluation(
+    list(new = totals),
+    if (lost > 0) {
+      paste0(
+        "Left out: ", count_of(lost, "row"), " with no prediction, response or ",
+        "weight. check_data() shows whether the rest are typical."
+      )
+    }
+  )
+}
+
+new_evaluation <- function(sets, notes = NULL) {
+  sums <- as.data.frame(do.call(rbind, lapply(unname(sets), `[[`, "sums")))
+  total <- vapply(sets, function(set) {
+    r <- set$response
+    if (abs(r[2, 2]) > 1e-13 * abs(r[1, 2])) r[2, 2]^2 else NA
+  }, 0, USE.NAMES = FALSE)
+  weight <- replace(sums$weight, sums$n == 0, NA)
+  columns <- list(
+    set = names(sets), n = sums$n, sse = sums$squares + 0 * weight,
+    mse = sums$squares / weight, rmse = sqrt(sums$squares / weight),
+    mae = sums$absolute / weight, r_squared = 1 - sums$squares / total
+  )
+  if (!is.null(sums$right)) {
+    columns$accuracy <- sums$right / weight
+  }
+  structure(new_data_frame(columns, class = "whylm_evaluation"), notes = notes)
+}
+
+#' @export
+print.whylm_evaluation <- function(x, digits = 4, ...) {
+  print(as.data.frame(x), digits = digits, row.names = FALSE)
+  for (note in attr(x, "notes")) {
+    cat_wrapped(note)
+  }
+  invisible(x)
+}
+
+#' @export
+as.data.frame.whylm_evaluation <- function(x, ...) {
+  plain_data_frame(x)
+}

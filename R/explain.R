@@ -1,0 +1,267 @@
+#' Explain predictions
+#'
+#' Splits each prediction exactly into a bias and a score per feature. By default
+#' the bias is the average prediction for the training rows, and a score says how
+#' far that feature moves this row from it. Such scores do not depend on units,
+#' origins or the coding of factors. An interaction is shared among its variables
+#' by their Shapley values.
+#'
+#' Scores describe the model, not the world: they do not say what would happen if
+#' a variable were changed. Correlated features can have large scores that cancel,
+#' and the listing then gives their net. To learn why a prediction is wrong, use
+#' [why()].
+#'
+#' @section Marks:
+#' `*` marks a score larger in size than `threshold`. `p` marks a feature that is
+#' significant at `alpha`, by the joint test of all its columns under the fit's
+#' covariance. They answer different questions: `*` is about this row, and `p`
+#' about the training data. A coefficient that is not estimable never gets `p`. A
+#' lasso has no `p` marks or standard errors; see [stability()].
+#'
+#' @inheritParams evaluate.whylm_ols
+#' @param newdata A data frame, or a matrix for a fit to a matrix. The default is
+#'   the training rows.
+#' @param baseline What to measure from: `"mean"`, the average training row;
+#'   `"zero"`, where every column is zero; or a data frame with one row, to see
+#'   why two rows differ.
+#' @param by `"variable"`, `"term"` or `"column"`: what gets a score.
+#'   `baseline = "zero", by = "column"` lists each column times its coefficient.
+#' @param threshold A number: the size above which a score is marked large. The
+#'   default is 0.2 standard deviations of the response.
+#' @param alpha A number between 0 and 1: the significance level.
+#' @return An object with the matrices `scores` and `std_errors` (rows by
+#'   features), `bias`, `prediction`, `p_values` (one per feature) and, where they
+#'   apply, `class` and `truth`. `as.data.frame()` gives the columns `row`,
+#'   `feature`, `value`, `score`, `std_error`, `p_value`, `large` and
+#'   `significant`; `value` is text unless every feature is numeric.
+#' @seealso [print.whylm_explanation()] for the listing and the plots.
+#' @examples
+#' fit <- fit_ols(disease ~ age + sex + cp + thalach + oldpeak, heart)
+#' explain(fit, heart[247, ])
+#' explain(fit, heart[247, ], baseline = heart[229, ])
+#' explain(fit, heart[247, ], baseline = "zero", by = "column")
+#' @export
+explain.whylm_ols <- function(x, newdata = NULL, baseline = "mean",
+                              by = "variable", threshold = NULL, alpha = 0.05,
+                              ...) {
+  check_dots(...)
+  explain_rows(x, ols_scorer(x), newdata, baseline, by, threshold, alpha)
+}
+
+#' @rdname explain.whylm_ols
+#' @export
+explain.lm <- function(x, newdata = NULL, ...) {
+  explain(as_whylm(x), newdata, ...)
+}
+
+#' @rawNamespace S3method(dplyr::explain, lm)
+#' @rawNamespace S3method(dplyr::explain, whylm_ols)
+NULL
+
+# A scorer is what explain_rows() needs to know of a model.
+ols_scorer <- function(fit) {
+  solution <- fit$solution
+  covariance <- fit$covariance
+  root <- coefficient_root(fit)
+  blind <- along_blind(root, covariance)
+  if (!is.null(blind)) {
+    blind[blind^2 <= 1e-14 * core_row_squares(root)] <- 0
+  }
+  blind <- cbind(solution$null_space, blind)
+  scales <- column_scales(solution)
+  list(
+    coefficients = zero_dropped(fit$coefficients),
+    shift = head(solution$shift, -1), predictor = solution$predictor,
+    predict = function(block) score_rows(fit, block)$fit,
+    p_values = function(features, by) feature_p_values(fit, features, by),
+    correlation = function(features) score_correlation(fit, features),
+    uncertainty = function(columns) {
+      u <- root[columns, , drop = FALSE]
+      own <- blind[columns, , drop = FALSE]
+      own <- own[, colSums(own != 0) > 0, drop = FALSE]
+      undefined <- ncol(own) == 0 && anyNA(combination_variance(u, covariance))
+      list(
+        covariance = if (!undefined) combination_covariance(u, covariance),
+        blind = own, scale = scales[columns]
+      )
+    }
+  )
+}
+
+# How the features' contributions correlate over the training rows.
+score_correlation <- function(fit, features, coefficients = fit$coefficients) {
+  solution <- fit$solution
+  owned <- matrix(0, length(coefficients), length(features))
+  columns <- unlist(features, use.names = FALSE)
+  owned[cbind(columns, rep(seq_along(features), lengths(features)))] <-
+    zero_dropped(coefficients)[columns]
+  # A dropped column is the combination of kept ones that its dependency gives.
+  dropped <- owned[-solution$kept, , drop = FALSE]
+  owned <- (owned - solution$null_space %*% dropped)[solution$kept, , drop = FALSE]
+  effects <- core_multiply(solution$triangle, owned)
+  means <- drop((solution$means - solution$shift)[solution$kept] %*% owned)
+  moments <- core_gram(effects, NULL) / solution$total_weight - tcrossprod(means)
+  spreads <- sqrt(pmax(diag(moments), 0))
+  moments / tcrossprod(spreads)
+}
+
+# The reference value of each column of the extended layout, and of the offset.
+explanation_reference <- function(fit, baseline, extended) {
+  spec <- fit$spec
+  if (is.character(baseline)) {
+    if (check_choice(baseline, c("mean", "zero")) == "zero") {
+      columns <- c(as.double(spec$intercept), numeric(extended$width - 1))
+      return(list(columns = columns, offset = 0, label = "zero"))
+    }
+    further <- if (length(extended$interactions) > 0) {
+      fit$solution$subproduct_means %||% cached(
+        fit, "subproduct_means",
+        subproduct_means(fit, fold_block(training_block(fit)))
+      )
+    }
+    return(list(
+      columns = c(head(fit$solution$means, -1), further),
+      offset = fit$solution$response$mean_offset,
+      label = "the average training row"
+    ))
+  }
+  row <- if (!is.null(dim(baseline)) || is.list(baseline)) new_rows(spec, baseline)
+  if (length(row$all_names) != 1 || row$rows != 1) {
+    abort(
+      "argument", "{.arg baseline} must be {.val mean}, {.val zero}, or a data
+       frame with one row and no missing predictor."
+    )
+  }
+  view <- design_view(spec, row, layout = extended$layout)
+  list(
+    columns = drop(core_materialise(view)), offset = row$offset %||% 0,
+    label = paste("row", row$row_names), block = row
+  )
+}
+
+# What to show as each feature's value.
+feature_values <- function(spec, block, features, by) {
+  own <- c(block$inputs, setNames(block$variables, names(spec$calls)))
+  Map(function(name, columns) {
+    if (by != "column" && is.null(spec$matrix_names) && !is.null(own[[name]])) {
+      value <- own[[name]]
+      return(if (NCOL(value) == 1 && is.matrix(value)) c(value) else value)
+    }
+    value <- core_materialise(design_view(spec, block, columns))
+    if (length(columns) == 1) c(value) else value
+  }, names(features), features)
+}
+
+# A factor's score depends on its level alone, so a wide one is scored once per
+# level. Returns the position of that variable, or NULL.
+lone_factor <- function(spec, columns) {
+  term <- unique(spec$assign[columns])
+  if (length(columns) < 12 || length(term) > 1) {
+    return(NULL)
+  }
+  variable <- term_layouts(spec)[[term]]$variables
+  if (length(variable) == 1 && !is.null(spec$levels[[variable]])) variable
+}
+
+score_features <- function(spec, block, plans, view_of) {
+  factors <- lapply(plans, function(plan) lone_factor(spec, plan$columns))
+  by_level <- which(lengths(factors) > 0 & block$rows > 1000)
+  empty <- list(
+    coefficients = 0, slot = integer(), source = integer(), multiplier = numeric()
+  )
+  names <- list(as.character(block$row_names), names(plans))
+  scored <- core_score_features(
+    view_of(block), replace(plans, by_level, list(empty)), names
+  )
+  for (f in by_level) {
+    codes <- as.integer(block$variables[[factors[[f]]]])
+    first <- which(!duplicated(codes))
+    own <- core_score_features(view_of(take_block_rows(block, first)), plans[f], NULL)
+    at <- match(codes, codes[first])
+    scored$scores[, f] <- own$scores[at]
+    scored$std_errors[, f] <- own$std_errors[at]
+  }
+  scored
+}
+
+explain_rows <- function(fit, scorer, newdata, baseline, by, threshold, alpha) {
+  by <- check_choice(by, c("variable", "term", "column"))
+  threshold <- threshold %||% (0.2 * response_sd(fit$solution))
+  check_number(threshold, min = 0)
+  check_probability(alpha)
+  spec <- fit$spec
+  block <- requested_rows(fit, newdata, "optional", "`explain()`")
+  features <- feature_columns(spec, by)
+  if (isTRUE(scorer$skip_zeros)) {
+    features <- Filter(function(j) any(scorer$coefficients[j] != 0), features)
+  }
+  check_memory(
+    16 * block$rows * length(features), "This explanation",
+    "Explain fewer rows at a time."
+  )
+  extended <- if (by == "variable") {
+    interaction_layout(spec)
+  } else {
+    list(layout = spec$layout, width = length(spec$names))
+  }
+  reference <- explanation_reference(fit, baseline, extended)
+  own <- reference$columns[seq_along(spec$names)]
+  plans <- Map(function(name, columns) {
+    c(
+      list(columns = columns, coefficients = scorer$coefficients[columns]),
+      feature_entries(name, columns, extended$interactions, reference$columns),
+      scorer$uncertainty(columns)
+    )
+  }, names(features), features)
+  shift <- c(own, numeric(extended$width - length(own)))
+  result <- score_features(spec, block, plans, function(rows) {
+    design_view(spec, rows, shift = shift, layout = extended$layout)
+  })
+  result$values <- feature_values(spec, block, features, by)
+  result$p_values <- scorer$p_values(features, by)
+  if (!is.null(block$offset)) {
+    result <- add_offset_feature(result, block$offset, reference$offset)
+  }
+  result$bias <- sum((own - scorer$shift) * scorer$predictor) + reference$offset
+  if (!is.null(reference$block)) {
+    scorer$predict(reference$block)
+  }
+  result$correlation <- if (length(features) %in% 2:200) scorer$correlation(features)
+  result[c("baseline", "threshold", "alpha")] <- list(reference$label, threshold, alpha)
+  new_explanation(result, spec, block, scorer$predict(block))
+}
+
+response_sd <- function(solution) {
+  solution$response$spread * sqrt(solution$n / max(solution$n - 1, 1))
+}
+
+add_offset_feature <- function(result, offset, reference) {
+  result$scores <- cbind(result$scores, "(offset)" = offset - reference)
+  result$std_errors <- cbind(result$std_errors, "(offset)" = 0 * offset)
+  result$values[["(offset)"]] <- offset
+  result$p_values[["(offset)"]] <- NA_real_
+  result
+}
+
+new_explanation <- function(result, spec, block, prediction) {
+  if (anyNA(prediction)) {
+    result$scores[is.na(prediction), ] <- NA
+    result$std_errors[is.na(prediction), ] <- NA
+  }
+  if (length(block$all_names) != block$rows) {
+    result$scores <- pad_and_name(result$scores, block)
+    result$std_errors <- pad_and_name(result$std_errors, block)
+    result$values <- lapply(result$values, pad_rows, block)
+  }
+  result$prediction <- pad_and_name(prediction, block)
+  result$truth <- if (!is.null(block$y)) pad_and_name(block$y, block)
+  if (!is.null(spec$classes)) {
+    result$class <- predicted_class(result$prediction, spec$classes)
+    if (!is.null(block$y)) {
+      result$truth <- predicted_class(result$truth, spec$classes)
+    }
+  }
+  result$response <- spec$response
+  result$cutoff <- spec$classes$cutoff
+  structure(result, class = "whylm_explanation")
+}

@@ -1,0 +1,127 @@
+# Plain-text output that fits 80 columns and survives R Markdown.
+
+output_width <- function() {
+  min(getOption("width", 80), 80)
+}
+
+# R quotes unusual names with backticks; people do not.
+unquote <- function(names) {
+  gsub("`", "", names, fixed = TRUE)
+}
+
+cat_lines <- function(...) {
+  writeLines(as.character(c(...)))
+}
+
+cat_wrapped <- function(..., indent = 0, exdent = indent) {
+  width <- output_width()
+  cat_lines(strwrap(paste0(...), width, indent = indent, exdent = exdent))
+}
+
+cat_bullets <- function(items) {
+  for (item in items) {
+    cat_wrapped("- ", item, exdent = 2)
+  }
+}
+
+cat_call <- function(call) {
+  lines <- deparse(call, width.cutoff = 50, nlines = 6)
+  cat_lines("Call:")
+  cat_wrapped(paste(lines, collapse = " "), exdent = 4)
+}
+
+shorten <- function(text, width) {
+  long <- nchar(text, "width") > width
+  text[long] <- paste0(strtrim(text[long], width - 3), "...")
+  text
+}
+
+# Prints named character columns. Those at positions `left` are left-aligned,
+# and the first gives way, down to 16 characters, if the table is too wide.
+cat_table <- function(columns, left = 1, indent = 0, gap = 2) {
+  cells <- Map(c, names(columns), lapply(columns, as.character))
+  widths <- vapply(cells, function(x) max(nchar(x, "width", keepNA = FALSE)), 0)
+  room <- output_width() - indent - sum(widths[-1] + gap)
+  cells[[1]] <- shorten(cells[[1]], max(room, 16))
+  sides <- ifelse(seq_along(cells) %in% left, "left", "right")
+  padded <- Map(function(x, side) format(x, justify = side), cells, sides)
+  lines <- do.call(paste, c(unname(padded), sep = strrep(" ", gap)))
+  cat_lines(paste0(strrep(" ", indent), trimws(lines, "right")))
+}
+
+# Each number on its own, to `digits` significant digits.
+format_number <- function(x, digits = 3) {
+  vapply(
+    x, format, "",
+    digits = digits, scientific = 2, USE.NAMES = FALSE
+  )
+}
+
+# Numbers that share a unit, with the decimals that suit the largest.
+format_aligned <- function(x, digits = 3, reference = x) {
+  largest <- max(abs(reference[is.finite(reference)]), 0)
+  decimals <- if (largest > 0) digits - 1 - floor(log10(largest)) else 0
+  if (decimals > 7 || decimals < -7) {
+    return(format_number(x, digits))
+  }
+  decimals <- max(decimals, 0)
+  trimws(formatC(round(x, decimals) + 0, format = "f", digits = decimals))
+}
+
+format_p <- function(p) {
+  text <- vapply(p, format, "", digits = 2, USE.NAMES = FALSE)
+  replace(text, which(p < 2e-16), "<2e-16")
+}
+
+# "p = 0.03" or "p < 2e-16".
+format_p_clause <- function(p) {
+  sub("= <", "< ", paste("p =", format_p(p)), fixed = TRUE)
+}
+
+format_count <- function(n) {
+  formatC(n, format = "f", digits = 0, big.mark = ",")
+}
+
+format_percent <- function(share, decimals = 0) {
+  paste0(formatC(100 * share, format = "f", digits = decimals), "%")
+}
+
+count_of <- function(n, noun, plural = paste0(noun, "s")) {
+  paste(format_count(n), ifelse(n == 1, noun, plural))
+}
+
+format_values <- function(x) {
+  if (is.matrix(x)) {
+    return(rep(paste0("<", ncol(x), " columns>"), nrow(x)))
+  }
+  text <- if (is.numeric(x)) format_number(x, 4) else as.character(x)
+  replace(text, is.na(x), "NA")
+}
+
+# "a, b and c", cut short after `most` items.
+and_list <- function(items, most = 8) {
+  if (length(items) > most) {
+    rest <- paste(format_count(length(items) - most + 1), "more")
+    items <- c(head(items, most - 1), rest)
+  }
+  last <- length(items)
+  if (last < 2) {
+    return(paste(items, collapse = ""))
+  }
+  paste(paste(items[-last], collapse = ", "), "and", items[[last]])
+}
+
+new_data_frame <- function(columns, row_names = NULL, class = NULL) {
+  rows <- if (length(columns) > 0) NROW(columns[[1]]) else 0L
+  attributes(columns) <- list(
+    names = names(columns) %||% character(),
+    row.names = row_names %||% .set_row_names(rows),
+    class = c(class, "data.frame")
+  )
+  columns
+}
+
+# The columns alone, as an ordinary data frame.
+plain_data_frame <- function(x, ...) {
+  new_data_frame(lapply(x, identity))
+}

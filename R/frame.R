@@ -1,0 +1,181 @@
+# The front door: turns a formula and data into the rows that a model uses.
+
+as_model_terms <- function(formula, data, env) {
+  if (rlang::is_string(formula) || rlang::is_call(formula, "~")) {
+    formula <- quietly(stats::as.formula(formula, env))
+  }
+  if (!inherits(formula, "formula") || length(formula) != 3) {
+    abort(
+      "argument",
+      "{.arg formula} must have a response and predictors, like {.code y ~ x}.",
+      i = "For a matrix, give {.arg x} and {.arg y} instead."
+    )
+  }
+  attributes(formula) <- list(
+    class = "formula", .Environment = environment(formula) %||% env
+  )
+  terms <- withCallingHandlers(terms(formula, data = data), error = function(e) {
+    abort(
+      "argument", "{.arg formula} cannot be read: {conditionMessage(e)}.",
+      i = "A {.code .} needs {.arg data} with distinct, non-empty names."
+    )
+  })
+  factors <- attr(terms, "factors")
+  if (length(factors) > 0 && any(factors[1, ] > 0)) {
+    abort(
+      "argument", "{.var {rownames(factors)[[1]]}} is on both sides of the formula.",
+      i = "Remove it from the right."
+    )
+  }
+  terms
+}
+
+as_model_data <- function(data, arg = "data") {
+  if (is.null(data) || is.data.frame(data) || rlang::is_bare_list(data)) {
+    return(data)
+  }
+  if (is.environment(data)) {
+    return(as.list(data))
+  }
+  if (is.matrix(data) && !is.null(colnames(data))) {
+    return(as.data.frame(data))
+  }
+  abort(
+    "argument",
+    "{.arg {arg}} must be a data frame, not {.obj_type_friendly {data}}."
+  )
+}
+
+row_names_of <- function(data, rows, otherwise = NULL) {
+  if (is.data.frame(data)) {
+    return(attr(data, "row.names"))
+  }
+  usable <- length(otherwise) == rows && !anyDuplicated(otherwise)
+  if (usable && !anyNA(otherwise)) otherwise else seq_len(rows)
+}
+
+check_symbols_found <- function(exprs, inputs, data, env) {
+  for (expr in exprs) {
+    for (name in setdiff(symbols_in(expr), names(inputs))) {
+      value <- data[[name]] %||% get0(name, env)
+      absent <- is.null(value) || is.function(value)
+      if (absent && is.null(quietly(eval(expr, data, env))) ||
+            absent && is.symbol(expr)) {
+        abort_absent_column(name, names(data), "column", "The data")
+      }
+    }
+  }
+}
+
+# Every variable on every row. `extras` holds the unevaluated weights and offset.
+evaluate_frame <- function(terms, data, extras) {
+  env <- environment(terms)
+  extras <- extras[!vapply(extras, is.null, NA)]
+  exprs <- as.list(attr(terms, "variables"))[-1]
+  count <- length(exprs)
+  labels <- c(vapply(exprs, variable_label, ""), sprintf("(%s)", names(extras)))
+  exprs <- setNames(c(exprs, extras), labels)
+  is_symbol <- vapply(exprs, is.symbol, NA)
+  uses <- lapply(exprs, function(expr) {
+    if (is.symbol(expr)) as.character(expr) else symbols_in(expr)
+  })
+  symbols <- unique(unlist(uses, use.names = FALSE))
+
+  rows <- if (is.data.frame(data)) {
+    .row_names_info(data, 2L)
+  } else {
+    NROW(quietly(eval(exprs[[1]], data, env)))
+  }
+  inputs <- gather_inputs(symbols, data, env, rows)
+  complete <- length(inputs) == length(symbols)
+  if (!complete) {
+    optional <- seq_along(exprs) > count & is_symbol
+    passed_null <- optional & vapply(exprs, is_null_symbol, NA, env)
+    check_symbols_found(exprs[!passed_null], inputs, data, env)
+    env <- if (is.data.frame(data)) env else list2env(as.list(data), parent = env)
+    uses <- lapply(uses, intersect, names(inputs))
+  }
+
+  values <- lapply(exprs, evaluate_variable, inputs, env)
+  given <- seq_along(exprs) <= count | !vapply(values, is.null, NA)
+  calls <- exprs
+  row_wise <- rep(TRUE, length(exprs))
+  for (i in which(given)) {
+    check_column_type(values[[i]], labels[[i]], rows)
+    if (!is_symbol[[i]]) {
+      found <- prediction_call(exprs[[i]], values[[i]], inputs[uses[[i]]], env)
+      calls[[i]] <- found$call
+      row_wise[[i]] <- found$row_wise
+    }
+  }
+  attr(terms, "predvars") <- as.call(c(quote(list), unname(calls[1:count])))
+  environment(terms) <- if (all(is_symbol)) {
+    baseenv()
+  } else {
+    capture_scope(calls[!is_symbol], env, names(inputs))
+  }
+  response_names <- if (is.matrix(values[[1]])) rownames else names
+  list(
+    terms = terms, values = values[given], inputs = inputs, calls = calls[given],
+    uses = uses[given], row_wise = setNames(row_wise, labels)[given],
+    row_names = row_names_of(data, rows, response_names(values[[1]]))
+  )
+}
+
+is_null_symbol <- function(expr, env) {
+  is.symbol(expr) && exists(as.character(expr), env) && is.null(eval(expr, env))
+}
+
+# Keeps some rows, and remembers where they stood in the data.
+take_frame_rows <- function(frame, rows) {
+  frame$values <- lapply(frame$values, take_rows, rows)
+  shared <- names(frame$inputs) %in% names(frame$values)
+  frame$inputs[shared] <- frame$values[names(frame$inputs)[shared]]
+  frame$inputs[!shared] <- lapply(frame$inputs[!shared], take_rows, rows)
+  frame$row_names <- frame$row_names[rows]
+  frame$positions <- if (is.null(frame$positions)) rows else frame$positions[rows]
+  frame
+}
+
+apply_subset <- function(frame, expr, data, env) {
+  chosen <- evaluate_variable(expr, as.list(data), env, "argument")
+  if (is.null(chosen)) {
+    return(frame)
+  }
+  count <- length(frame$row_names)
+  rows <- if (is.logical(chosen) && length(chosen) %in% c(1, count)) {
+    which(rep_len(chosen, count))
+  } else if (is.character(chosen)) {
+    match(chosen, frame$row_names)
+  } else if (is.numeric(chosen)) {
+    quietly(seq_len(count)[chosen])
+  }
+  if (is.null(rows) || anyNA(rows)) {
+    abort(
+      "argument",
+      "{.arg subset} must be a logical value for each of the {count} rows, or
+       row numbers or names that exist."
+    )
+  }
+  frame <- take_frame_rows(frame, rows)
+  if (anyDuplicated(rows)) {
+    frame$row_names <- make.unique(as.character(frame$row_names))
+  }
+  frame
+}
+
+# `arguments` holds the unevaluated weights, offset and subset.
+model_frame <- function(terms, data, arguments, na_action) {
+  if (is.data.frame(data) && .row_names_info(data, 2L) == 0) {
+    abort("rows", "The data has no rows.", i = "Check how it was filtered.")
+  }
+  extras <- list(weights = arguments$weights, offset = arguments$offset)
+  frame <- evaluate_frame(terms, data, extras)
+  if (!is.null(arguments$subset)) {
+    frame <- apply_subset(frame, arguments$subset, data, environment(terms))
+  }
+  if (length(frame$row_names) == 0) {
+    abort("rows", "No rows are left to fit.", i = "Check {.arg subset}.")
+  }
+  drop_missing(frame, na_action)
+}

@@ -1,0 +1,129 @@
+# Which columns each term expands to, and their names, as in model.matrix().
+#
+# A variable's coding is NULL if it is numeric, the positions of the levels that
+# get an indicator, or a matrix of contrasts.
+
+check_contrasts <- function(contrasts, levels) {
+  factors <- names(levels)[lengths(levels) > 0]
+  if (!is.null(contrasts) &&
+        (!is.list(contrasts) || !all(rlang::names2(contrasts) %in% factors))) {
+    abort(
+      "argument", "{.arg contrasts} must be a list named by the model's factors.",
+      i = "The model has {cli::no(length(factors))} factor{?s}. {.var {factors}}"
+    )
+  }
+}
+
+# A name, or a matrix: what lm() records in its `contrasts` field.
+chosen_contrast <- function(x, levels, given, name) {
+  own <- attr(x, "contrasts")
+  if (is.matrix(own)) {
+    own <- if (identical(levels(x), levels)) own
+  }
+  given <- given %||% own %||% getOption("contrasts")[[1 + is.ordered(x)]]
+  if (identical(given, "contr.treatment")) {
+    return(given)
+  }
+  template <- factor(levels, levels)
+  withCallingHandlers(
+    {
+      if (is.matrix(given)) {
+        stats::contrasts(template, ncol(given)) <- given
+      } else {
+        stats::contrasts(template) <- given
+      }
+      stats::contrasts(template)
+    },
+    error = function(error) {
+      abort(
+        "argument", "The {.arg contrasts} for {.var {name}} cannot be used.",
+        x = "{conditionMessage(error)}"
+      )
+    }
+  )
+  attr(template, "contrasts")
+}
+
+variable_coding <- function(x, levels, contrast, all_levels) {
+  if (is.null(levels)) {
+    labels <- if (NCOL(x) > 1) colnames(x) %||% seq_len(ncol(x)) else ""
+    return(list(coding = NULL, labels = labels))
+  }
+  if (all_levels || identical(contrast, "contr.treatment")) {
+    coded <- if (all_levels) seq_along(levels) else seq_along(levels)[-1]
+    return(list(coding = coded, labels = levels[coded]))
+  }
+  template <- structure(factor(levels, levels), contrasts = contrast)
+  matrix <- stats::contrasts(template)
+  list(coding = matrix + 0, labels = colnames(matrix) %||% seq_len(ncol(matrix)))
+}
+
+describe_width <- function(widths, labels) {
+  widest <- which.max(widths)
+  paste0(
+    "A model with ", format_count(sum(widths)), " columns, ",
+    format_count(widths[[widest]]), " of them from `",
+    unquote(labels[[widest]]), "`,"
+  )
+}
+
+width_advice <- "Leave that term out if it is an identifier, or merge its levels."
+
+model_layout <- function(terms, values, levels, contrasts) {
+  check_contrasts(contrasts, levels)
+  labels <- attr(terms, "term.labels")
+  factors <- attr(terms, "factors")
+  intercept <- attr(terms, "intercept") == 1
+  categorical <- lengths(levels) > 0
+  chosen <- list()
+  for (name in names(levels)[categorical]) {
+    chosen[[name]] <- chosen_contrast(
+      values[[name]], levels[[name]], contrasts[[name]], name
+    )
+  }
+
+  # Without an intercept, the first factor stands in for it.
+  cells <- which(factors > 0)
+  variable <- (cells - 1L) %% nrow(factors) + 1L
+  term <- (cells - 1L) %/% nrow(factors) + 1L
+  all_levels <- factors[cells] == 2
+  if (!intercept) {
+    all_levels[head(which(categorical[variable]), 1)] <- TRUE
+  }
+
+  prefixes <- rownames(factors)
+  layout <- names <- rep(list(list()), length(labels))
+  for (k in seq_along(cells)) {
+    v <- variable[[k]]
+    t <- term[[k]]
+    part <- variable_coding(
+      values[[v]], levels[[v]], chosen[[names(values)[[v]]]], all_levels[[k]]
+    )
+    own <- paste0(prefixes[[v]], part$labels)
+    before <- layout[[t]]
+    layout[[t]] <- list(
+      variables = c(before$variables, v),
+      codings = c(before$codings, list(part$coding)),
+      widths = c(before$widths, length(own))
+    )
+    names[[t]] <- cross_names(names[[t]], own, labels[[t]])
+  }
+  constant <- list(variables = integer(), codings = list(), widths = integer())
+  list(
+    layout = c(if (intercept) list(constant), layout),
+    names = c(if (intercept) "(Intercept)", unlist(names)),
+    assign = c(if (intercept) 0L, rep(seq_along(labels), lengths(names))),
+    contrasts = if (length(chosen) > 0) chosen
+  )
+}
+
+cross_names <- function(before, own, label) {
+  if (length(before) == 0) {
+    return(own)
+  }
+  width <- as.double(length(before)) * length(own)
+  if (width > 1e6) {
+    check_memory(8 * width^2, describe_width(width, label), width_advice)
+  }
+  paste(before, rep(own, each = length(before)), sep = ":")
+}

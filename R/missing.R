@@ -1,0 +1,105 @@
+# Missing, infinite and out-of-range values in a model frame.
+
+as_na_action <- function(na_action) {
+  action <- if (rlang::is_string(na_action)) {
+    get0(na_action, globalenv(), "function")
+  } else {
+    na_action %||% stats::na.pass
+  }
+  if (!is.function(action)) {
+    abort(
+      "argument",
+      "{.arg na.action} must be a function such as {.fn na.omit}, or its name."
+    )
+  }
+  action
+}
+
+# A NaN made from complete inputs, as by log(-1), is a mistake and not a gap.
+check_undefined <- function(frame, name) {
+  x <- frame$values[[name]]
+  if (is.symbol(frame$calls[[name]]) || !is.double(x)) {
+    return(invisible())
+  }
+  explained <- unlist(lapply(frame$inputs[frame$uses[[name]]], rows_where, is.na))
+  made <- is.nan(x) & !seq_len(NROW(x)) %in% explained
+  if (any(made)) {
+    abort_values(
+      made, name, identity, frame$row_names, "undefined (NaN)",
+      "Leave those rows out with `subset`, or change the transformation."
+    )
+  }
+}
+
+abort_missing <- function(frame, gaps) {
+  name <- names(gaps)[lengths(gaps) > 0][[1]]
+  abort_values(
+    frame$values[[name]], name, is.na, frame$row_names, "missing",
+    "Fill in those values, or leave the rows out with `na.action = na.omit`."
+  )
+}
+
+abort_no_complete_rows <- function(gaps, rows) {
+  worst <- which.max(lengths(gaps))
+  abort(
+    "rows", "No rows are left once those with missing values are removed.",
+    x = "{.var {names(gaps)[[worst]]}} is missing in {length(gaps[[worst]])}
+         of {rows} rows.",
+    i = "Leave it out of the formula, or fill in its values."
+  )
+}
+
+apply_custom_na_action <- function(frame, action) {
+  rows <- list("(row)" = seq_along(frame$row_names))
+  result <- action(new_data_frame(c(frame$values, rows), frame$row_names))
+  frame <- take_frame_rows(frame, result[["(row)"]])
+  frame$values <- as.list(result)[names(frame$values)]
+  frame$na_action <- attr(result, "na.action")
+  frame
+}
+
+apply_na_action <- function(frame, gaps, action) {
+  if (identical(action, stats::na.fail) || identical(action, stats::na.pass)) {
+    abort_missing(frame, gaps)
+  }
+  exclude <- identical(action, stats::na.exclude)
+  if (!exclude && !identical(action, stats::na.omit)) {
+    return(apply_custom_na_action(frame, action))
+  }
+  omitted <- sort(unique(unlist(gaps, use.names = FALSE)))
+  rows <- length(frame$row_names)
+  if (length(omitted) == rows && !isTRUE(frame$may_be_empty)) {
+    abort_no_complete_rows(gaps, rows)
+  }
+  frame$na_action <- structure(
+    omitted,
+    names = frame$row_names[omitted], class = if (exclude) "exclude" else "omit"
+  )
+  take_frame_rows(frame, seq_len(rows)[-omitted])
+}
+
+drop_missing <- function(frame, na_action) {
+  magnitudes <- column_magnitudes(frame$values)
+  suspect <- is.nan(magnitudes)
+  if (any(suspect)) {
+    gaps <- lapply(frame$values[suspect], rows_where, is.na)
+    for (name in names(gaps)) {
+      check_undefined(frame, name)
+    }
+    if (any(lengths(gaps) > 0)) {
+      frame <- apply_na_action(frame, gaps, as_na_action(na_action))
+    }
+    magnitudes[suspect] <- column_magnitudes(frame$values[suspect])
+  }
+  extreme <- is.nan(magnitudes) | magnitudes > 1e100 | magnitudes < 1e-100
+  for (i in which(extreme)) {
+    name <- names(frame$values)[[i]]
+    if (is.nan(magnitudes[[i]])) {
+      gaps <- lapply(frame$values[i], rows_where, is.na)
+      if (length(gaps[[1]]) > 0) abort_missing(frame, gaps)
+      abort_infinite(frame$values[[i]], name, frame$row_names)
+    }
+    check_magnitude(magnitudes[[i]], name)
+  }
+  frame
+}

@@ -1,0 +1,185 @@
+#' Predict from a least-squares fit
+#'
+#' Gives one result per row of `newdata`, with `NA` where a predictor is missing.
+#' Columns are matched by name and levels by label, and the workspace is never
+#' used in place of a missing column.
+#'
+#' A confidence interval is for the mean response, under the fit's covariance. A
+#' prediction interval is for one new row, and also assumes Gaussian noise of
+#' constant variance. A conformal (jackknife+) interval assumes only that new
+#' rows are drawn like the training rows, independently: it covers about `level`
+#' of them on average, and at least `2 * level - 1`, but not at every value of
+#' the predictors. It is infinite if there are too few training rows.
+#'
+#' In a singular fit, a row that breaks one of the dependencies is not estimable.
+#' It draws a warning and is listed in the attribute `"non-estim"`. Its
+#' prediction is `NA`, except in a minimum-norm fit.
+#'
+#' @inheritParams vcov.whylm_ols
+#' @param newdata A data frame, or a matrix for a fit to a matrix. The default is
+#'   the training rows.
+#' @param se.fit `TRUE` or `FALSE`: also return standard errors of the mean?
+#' @param interval `"none"`, `"confidence"`, `"prediction"` or `"conformal"`.
+#' @param type `"response"`; `"class"` for a response with two values; or
+#'   `"terms"`, as for [predict.lm()].
+#' @param weights Weights of the new rows, for prediction and conformal
+#'   intervals: a numeric vector or a one-sided formula. By default, a weighted
+#'   fit's own weights are computed from `newdata` if it has their columns.
+#' @param ... Other arguments of [predict.lm()], which then does the work.
+#' @return As for [predict.lm()]: a vector, a matrix with the columns `fit`,
+#'   `lwr` and `upr`, or with `se.fit` a list.
+#' @examples
+#' fit <- fit_ols(mpg ~ wt + hp, mtcars)
+#' cars <- data.frame(wt = c(2, 4), hp = c(100, 200))
+#' predict(fit, cars, interval = "prediction")
+#' predict(fit, cars, interval = "conformal", level = 0.9)
+#'
+#' fit <- fit_ols(disease ~ age + sex + cp, heart)
+#' predict(fit, heart[1:3, ], type = "class")
+#' @export
+predict.whylm_ols <- function(object, newdata = NULL, se.fit = FALSE, # nolint
+                              interval = "none", level = 0.95,
+                              type = "response", weights = NULL, ...) {
+  type <- check_choice(type, c("response", "class", "terms"))
+  interval <- check_choice(
+    interval, c("none", "confidence", "prediction", "conformal")
+  )
+  check_flag(se.fit)
+  lm_only <- c("scale", "df", "terms", "pred.var")
+  if (type == "terms" || any(...names() %in% lm_only)) {
+    return(predict_as_lm(
+      object, newdata,
+      se.fit = se.fit, interval = interval, level = level, type = type, ...
+    ))
+  }
+  extra <- list(...)
+  omit <- extra$na.action
+  if (length(extra) > !is.null(omit)) {
+    check_dots_from_user(...)
+  }
+  block <- requested_rows(object, newdata, purpose = "`predict()`")
+  if (!is.null(omit) && !identical(as_na_action(omit), stats::na.pass)) {
+    block <- omit_unscored(block, as_na_action(omit))
+  }
+  scored <- score_rows(object, block)
+  result <- if (type == "class") {
+    predict_class(pad_and_name(scored$fit, block), object$spec)
+  } else if (interval == "none" && !se.fit) {
+    pad_and_name(scored$fit, block)
+  } else {
+    check_probability(level)
+    predict_uncertainty(object, block, scored, se.fit, interval, level, weights)
+  }
+  if (any(scored$broken)) {
+    attr(result, "non-estim") <- block$positions[scored$broken]
+  }
+  result
+}
+
+omit_unscored <- function(block, action) {
+  scored <- pad_rows(seq_len(block$rows), block)
+  kept <- action(data.frame(row = seq_along(scored), scored))$row
+  block$all_names <- block$all_names[kept]
+  block$positions <- match(block$positions, kept)
+  block
+}
+
+predict_class <- function(prediction, spec) {
+  if (is.null(spec$classes)) {
+    abort(
+      "argument", "{.code type = \"class\"} needs a response with two values, and
+       {.var {spec$response}} has more.",
+      i = "Use {.code type = \"response\"}."
+    )
+  }
+  predicted_class(prediction, spec$classes)
+}
+
+# Other packages perturb `coefficients` to get derivatives, and expect the
+# predictions to follow.
+shifted_predictor <- function(fit) {
+  solution <- fit$solution
+  change <- unname(fit$coefficients - solution$reported)
+  change[is.na(change)] <- 0
+  change[[1]] <- change[[1]] + sum(change * head(solution$shift, -1))
+  solution$predictor + change
+}
+
+# Predictions for a block, and which of its rows are not estimable.
+score_rows <- function(fit, block, quiet = FALSE) {
+  solution <- fit$solution
+  view <- design_view(fit$spec, block, shift = head(solution$shift, -1))
+  prediction <- add_offset(core_multiply(view, shifted_predictor(fit)), block)
+  broken <- if (is_singular(solution)) breaks_dependency(block, fit$spec, solution)
+  if (any(broken) && fit$singular == "drop") {
+    prediction[broken] <- NA
+  }
+  if (any(broken) && !quiet) {
+    rows <- block$row_names[broken]
+    warn(
+      "not_estimable",
+      "{cli::qty(length(rows))}The prediction{?s} for row{?s} {and_list(rows)}
+       {cli::qty(length(rows))}{?is/are} not estimable.",
+      i = "The training data never broke a dependency between columns that is
+           broken there. Print the fit to see the dependencies."
+    )
+  }
+  list(fit = prediction, broken = broken)
+}
+
+# The weights of the rows being predicted, or NULL if they count as one.
+new_row_weights <- function(fit, block, weights = NULL, quiet = FALSE) {
+  spec <- fit$spec
+  if (inherits(weights, "formula")) {
+    data <- as.list(block$data %||% block$inputs)
+    weights <- evaluate_variable(weights[[2]], data, environment(weights))
+  } else if (is.null(weights)) {
+    if (is.null(block$data) || is.null(spec$calls[["(weights)"]])) {
+      return(block$weights)
+    }
+    i <- match("(weights)", names(spec$calls))
+    if (!spec$row_wise[[i]] || !all(spec$uses[[i]] %in% names(block$data))) {
+      if (!quiet) {
+        warn(
+          "weights", "The fit is weighted, and the new rows are given weight 1.",
+          i = "Give their {.arg weights} if their noise is on another scale."
+        )
+      }
+      return(NULL)
+    }
+    inputs <- new_inputs(spec, block$data, i)
+    weights <- new_variable(spec, i, inputs, nrow(block$data))
+  }
+  rows <- length(block$all_names)
+  if (!is.numeric(weights) || !length(weights) %in% c(1, rows) ||
+        any(weights < 0, na.rm = TRUE)) {
+    abort("argument", "{.arg weights} must be a number of 0 or more per row.")
+  }
+  rep_len(as.double(weights), rows)[block$positions]
+}
+
+predict_uncertainty <- function(fit, block, scored, se_fit, interval, level,
+                                weights) {
+  covariance <- fit$covariance
+  variance <- replace(prediction_variance(fit, block), scored$broken, NA)
+  result <- scored$fit
+  if (interval %in% c("prediction", "conformal")) {
+    weights <- new_row_weights(fit, block, weights) %||% 1
+  }
+  if (interval == "conformal") {
+    bounds <- conformal_bounds(fit, block, scored, weights, level)
+    result <- cbind(fit = result, lwr = bounds[, 1], upr = bounds[, 2])
+  } else if (interval != "none") {
+    noise <- if (interval == "prediction") covariance$sigma2 / weights else 0
+    margin <- core_t_critical(level, covariance$df) * sqrt(variance + noise)
+    result <- cbind(fit = result, lwr = result - margin, upr = result + margin)
+  }
+  result <- pad_and_name(result, block)
+  if (!se_fit) {
+    return(result)
+  }
+  list(
+    fit = result, se.fit = pad_and_name(sqrt(variance), block),
+    df = covariance$df, residual.scale = sqrt(covariance$sigma2)
+  )
+}

@@ -1,0 +1,55 @@
+# What a call to any of the fitters asks for.
+
+# Reads the two ways of calling a fitter. `call` is its matched call, and
+# `frame` the environment in which it runs.
+model_request <- function(call, frame, env, keep_constant = FALSE) {
+  given <- function(name) {
+    if (!eval(call("missing", as.symbol(name)), frame)) frame[[name]]
+  }
+  first <- given("formula")
+  request <- list(formula = first, data = given("data"))
+  if (inherits(first, "formula") || rlang::is_string(first) || is.call(first)) {
+    unused <- intersect(names(call), c("x", "y", "intercept"))
+    if (length(unused) > 0) {
+      abort(
+        "argument", "{.arg {unused}} cannot be used with a formula.",
+        i = "Write {.code y ~ 0 + x} for no intercept. {.fn model.matrix} gives
+             a fit's columns."
+      )
+    }
+  } else {
+    x <- given("x") %||% first
+    y <- given("y") %||% if (is.null(given("x"))) request$data else first
+    if (is.null(x)) {
+      abort("argument", "Give a {.arg formula}, or {.arg x} and {.arg y}.")
+    }
+    intercept <- given("intercept") %||%
+      !(keep_constant && is.matrix(x) && nrow(x) > 1 && has_constant_column(x))
+    request <- matrix_model(x, y, intercept, env)
+  }
+  request$arguments <- as.list(call)[c("weights", "offset", "subset")]
+  if (!identical(request$formula, first)) {
+    # With a matrix there is no data to look in, and `x` means the caller's.
+    request$arguments <- lapply(
+      c(weights = "weights", offset = "offset", subset = "subset"), given
+    )
+  }
+  request$env <- env
+  request
+}
+
+# The frame and spec for a request whose data is in memory.
+prepare_model <- function(request, na_action, contrasts) {
+  data <- as_model_data(request$data)
+  terms <- as_model_terms(request$formula, data, request$env)
+  frame <- model_frame(terms, data, request$arguments, na_action)
+  spec <- model_spec(frame, contrasts)
+  if (!is.null(request$matrix_names)) {
+    spec$matrix_names <- request$matrix_names
+    spec$names <- c(if (spec$intercept) "(Intercept)", request$matrix_names)
+  }
+  list(
+    frame = frame, spec = spec,
+    transient = new_transient(env = environment(terms), data = data)
+  )
+}

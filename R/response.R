@@ -1,0 +1,71 @@
+# The response, and the two classes that it may stand for.
+
+two_classes <- function(labels, values) {
+  list(labels = labels, values = values, cutoff = mean(values))
+}
+
+# The distinct values of a numeric vector, or NULL if there are more than two.
+up_to_two_values <- function(y) {
+  if (length(unique(y[seq_len(min(length(y), 50))])) > 2) {
+    return(NULL)
+  }
+  values <- unique(as.double(y))
+  if (length(values) <= 2) sort(values)
+}
+
+# `seen` holds the levels of a categorical response, or a numeric one's values.
+response_classes <- function(y, name, seen) {
+  if (NCOL(y) != 1) {
+    abort(
+      "column", "The response {.var {name}} has {NCOL(y)} columns.",
+      i = "Fit one model per column."
+    )
+  }
+  if (is.logical(y)) {
+    return(two_classes(c(FALSE, TRUE), c(0, 1)))
+  }
+  if (!is_categorical(y)) {
+    return(if (length(seen) == 2) two_classes(seen, seen))
+  }
+  if (length(seen) != 2) {
+    check_numbers_as_text(seen, name, is.factor(y))
+    abort(
+      "column",
+      "The response {.var {name}} has {length(seen)} level{?s}:
+       {.val {head(seen, 10)}}.",
+      i = "It must be numeric, or have two levels. To single out one level,
+           write {.code {name} == \"level\"}."
+    )
+  }
+  two_classes(factor(seen, seen), c(-1, 1))
+}
+
+code_response <- function(y, classes) {
+  if (is.factor(y) || is.character(y)) {
+    return(classes$values[as_levels(y, levels(classes$labels))])
+  }
+  as.double(y)
+}
+
+# A prediction at the cutoff goes to the first class.
+predicted_class <- function(prediction, classes) {
+  setNames(classes$labels[1 + (prediction > classes$cutoff)], names(prediction))
+}
+
+describe_coding <- function(spec) {
+  classes <- spec$classes
+  if (is.null(classes)) {
+    return(NULL)
+  }
+  values <- format_number(classes$values, 7)
+  coding <- if (is.numeric(classes$labels)) {
+    paste("takes the two values", and_list(values))
+  } else {
+    values <- if (is.factor(classes$labels)) c("-1", "+1") else values
+    paste("is coded", paste(classes$labels, "=", values, collapse = ", "))
+  }
+  paste0(
+    spec$response, " ", coding, "; the cutoff is ",
+    format_number(classes$cutoff, 7), "."
+  )
+}

@@ -1,0 +1,130 @@
+# Designs whose columns depend on one another.
+
+is_singular <- function(solution) {
+  ncol(solution$null_space) > 0
+}
+
+# A coefficient means something only if no dependency involves its column.
+is_estimable <- function(solution) {
+  null <- solution$null_space
+  .rowSums(null != 0, nrow(null), ncol(null)) == 0
+}
+
+# Moves coefficients (a vector, or columns of them) along the null space until
+# their norm, without the intercept, is least. Returns how far, per dependency.
+min_norm_steps <- function(values, solution, intercept) {
+  counted <- seq_len(nrow(solution$null_space)) > intercept
+  null <- qr(solution$null_space[counted, , drop = FALSE], LAPACK = TRUE)
+  -qr.coef(null, as.matrix(values)[counted, , drop = FALSE])
+}
+
+shifted_null_space <- function(solution) {
+  null <- solution$null_space
+  null[1, ] <- null[1, ] + drop(head(solution$shift, -1) %*% null)
+  null
+}
+
+# The coefficients as reported, and as applied to the shifted columns.
+reported_coefficients <- function(solution, spec, singular) {
+  raw <- fill_dropped(solution$coefficients, solution, NA_real_)
+  shifted <- fill_dropped(solution$shifted_coefficients, solution)
+  shifted[[1]] <- shifted[[1]] + solution$shift[[length(solution$shift)]]
+  if (singular == "min_norm" && is_singular(solution)) {
+    raw[is.na(raw)] <- 0
+    steps <- min_norm_steps(raw, solution, spec$intercept)
+    raw <- raw + drop(solution$null_space %*% steps)
+    shifted <- shifted + drop(shifted_null_space(solution) %*% steps)
+  }
+  list(raw = setNames(raw, spec$names), shifted = shifted)
+}
+
+# A matrix with a row per column of the model, such that the coefficients are
+# this matrix times the effects. Rows of dropped columns are zero.
+coefficient_root <- function(fit, singular = fit$singular) {
+  solution <- fit$solution
+  if (!is_singular(solution)) {
+    return(solution$root)
+  }
+  root <- matrix(0, nrow(solution$null_space), length(solution$kept))
+  root[solution$kept, ] <- solution$root
+  if (singular == "min_norm") {
+    steps <- min_norm_steps(root, solution, fit$spec$intercept)
+    root <- root + solution$null_space %*% steps
+  }
+  root
+}
+
+# Which rows of a block break a dependency that held in the training data.
+breaks_dependency <- function(block, spec, solution) {
+  broken <- logical(block$rows)
+  shift <- head(solution$shift, -1)
+  typical <- head(solution$spreads + abs(solution$means - solution$shift), -1)
+  null <- if (is_singular(solution)) shifted_null_space(solution)
+  for (k in seq_len(NCOL(null) * !is.null(null))) {
+    used <- which(null[, k] != 0)
+    direction <- null[used, k]
+    view <- design_view(spec, block, used, shift[used])
+    gap <- abs(core_multiply(view, direction))
+    floor <- sum(abs(direction) * (1e-8 * typical + 1e-13 * abs(shift))[used])
+    # Rounding grows with a row's size, so rows over the floor get a second look.
+    suspects <- which(gap > floor)
+    if (length(suspects) > 0) {
+      view <- design_view(spec, take_block_rows(block, suspects), used, shift[used])
+      size <- drop(abs(core_materialise(view)) %*% abs(direction))
+      broken[suspects[gap[suspects] > 1e-8 * size]] <- TRUE
+    }
+  }
+  broken
+}
+
+describe_dependency <- function(direction, dropped, names) {
+  others <- setdiff(which(direction != 0), dropped)
+  name <- names[[dropped]]
+  if (length(others) == 0) {
+    return(paste(name, "is zero in every row."))
+  }
+  constant <- names[others] == "(Intercept)"
+  if (all(constant)) {
+    return(paste(name, "is constant, like the intercept."))
+  }
+  if (length(others) > 8) {
+    return(paste0(name, " is a combination of ", and_list(names[others]), "."))
+  }
+  size <- format_number(abs(direction[others]), 4)
+  parts <- ifelse(size == "1", names[others], paste(size, "*", names[others]))
+  parts[constant] <- size[constant]
+  signs <- ifelse(direction[others] < 0, "+", "-")
+  sum <- sub("^- ", "-", sub("^\\+ ", "", paste(signs, parts, collapse = " ")))
+  paste0(name, " = ", sum, " in every row.")
+}
+
+# One sentence per dependency, up to `most`.
+describe_dependencies <- function(fit, most = 6) {
+  solution <- fit$solution
+  names <- unquote(fit$spec$names)
+  dropped <- setdiff(seq_along(names), solution$kept)
+  shown <- head(seq_along(dropped), most)
+  c(
+    vapply(shown, function(k) {
+      describe_dependency(solution$null_space[, k], dropped[[k]], names)
+    }, ""),
+    if (length(dropped) > most) {
+      paste("There are", format_count(length(dropped) - most), "more.")
+    }
+  )
+}
+
+cat_dependencies <- function(dependencies, singular) {
+  if (length(dependencies) == 0) {
+    return(invisible())
+  }
+  cat_wrapped(
+    "Some columns depend on others, so ",
+    if (singular == "drop") {
+      "the later ones are dropped:"
+    } else {
+      "these are the minimum-norm coefficients:"
+    }
+  )
+  cat_bullets(dependencies)
+}

@@ -1,0 +1,93 @@
+# A spec holds all that is needed to turn rows into model columns, and no rows.
+
+# Positions of the variables that some term uses.
+predictor_positions <- function(terms) {
+  factors <- attr(terms, "factors")
+  if (length(factors) == 0) {
+    return(integer())
+  }
+  which(.rowSums(factors, nrow(factors), ncol(factors)) > 0)
+}
+
+# The levels of each categorical variable, and up to two values of the response.
+frame_levels <- function(frame) {
+  values <- frame$values
+  levels <- setNames(vector("list", length(values)), names(values))
+  weights <- values[["(weights)"]]
+  counted <- if (is.numeric(weights) && any(weights == 0)) which(weights != 0)
+  for (i in c(1L, predictor_positions(frame$terms))) {
+    x <- values[[i]]
+    if (is_categorical(x)) {
+      # Levels that have no weight go last, where they displace no others.
+      weighty <- if (!is.null(counted)) observed_levels(x[counted])
+      levels[[i]] <- union(weighty, observed_levels(x))
+    } else if (i == 1) {
+      levels[i] <- list(up_to_two_values(take_rows(x, counted)))
+    }
+  }
+  levels
+}
+
+check_levels <- function(frame, levels, name, rows) {
+  x <- frame$values[[name]]
+  if (length(levels) < 2) {
+    abort(
+      "column",
+      "{.var {name}} has only the level {.val {levels}} in the rows to be fitted.",
+      if (!is.null(frame$na_action)) {
+        c(x = "{length(frame$na_action)} row{?s} with missing values {?was/were}
+               removed first.")
+      },
+      i = "Leave it out of the formula."
+    )
+  }
+  if (is.symbol(frame$calls[[name]])) {
+    check_numbers_as_text(levels, name, is.factor(x))
+  }
+  if (length(levels) == rows && rows > 50) {
+    abort(
+      "column", "{.var {name}} has a different value in each of {rows} rows.",
+      i = "It looks like an identifier. Leave it out, as in
+           {.code y ~ . - {name}}, or convert it to a number or a date."
+    )
+  }
+  check_level_spelling(levels, name)
+}
+
+# An empty copy of an input, which keeps its type, levels and units.
+prototype <- function(x) {
+  if (is.data.frame(x) || is.list(x)) list() else take_rows(x, integer())
+}
+
+model_spec <- function(frame, contrasts = NULL, levels = frame_levels(frame),
+                       rows = length(frame$row_names), check = TRUE) {
+  values <- frame$values
+  names <- names(values)
+  classes <- response_classes(values[[1]], names[[1]], levels[[1]])
+  levels[1] <- list(NULL)
+  predictors <- predictor_positions(frame$terms)
+  for (i in predictors[!vapply(levels[predictors], is.null, NA)]) {
+    if (is.logical(values[[i]])) {
+      levels[[i]] <- c("FALSE", "TRUE")
+    } else if (check) {
+      check_levels(frame, levels[[i]], names[[i]], rows)
+    }
+  }
+  terms <- frame$terms
+  c(
+    list(
+      terms = terms, response = names[[1]], classes = classes, levels = levels,
+      calls = frame$calls, uses = frame$uses, row_wise = frame$row_wise,
+      prototypes = lapply(frame$inputs, prototype), predictors = predictors,
+      offsets = c(attr(terms, "offset"), which(names == "(offset)")),
+      intercept = attr(terms, "intercept") == 1
+    ),
+    model_layout(terms, values, levels, contrasts)
+  )
+}
+
+# The terms, with the attributes that model.frame() adds.
+frame_terms <- function(terms, values) {
+  attr(terms, "dataClasses") <- vapply(values, stats::.MFclass, "") # nolint
+  terms
+}

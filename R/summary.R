@@ -1,0 +1,215 @@
+#' Summarise a least-squares fit
+#'
+#' The table of [summary.lm()], with confidence intervals, the likelihood and
+#' tests of the residuals. A small p-value says that a column helps to predict
+#' given the others, if the assumptions in [covariances] hold. It does not say
+#' that the effect is large or causal. Use [diagnose()] to check the assumptions,
+#' and [test_terms()] to test a factor as a whole.
+#'
+#' A statistic that is undefined, as in an exact fit, is `NA`, and a note gives
+#' the reason.
+#'
+#' @inheritParams vcov.whylm_ols
+#' @param correlation `TRUE` or `FALSE`: add the coefficients' correlations?
+#' @param ... Must be empty.
+#' @return A list with the fields of [summary.lm()], and:
+#' * `conf_int`, `estimable`: an interval and a flag per row of `coefficients`.
+#' * `log_lik`, `aic`, `bic`, `f_p_value`, `notes`.
+#' * `diagnostics`: a named vector. `omnibus` and `jarque_bera` test whether the
+#'   residuals are Gaussian, each with a `_p_value`. `skew` is 0 and `kurtosis` 3
+#'   for Gaussian noise. `durbin_watson` is near 2 when neighbouring rows are
+#'   unrelated. `condition_number` is that of the model matrix in its own units,
+#'   to three digits when it has over 200 columns.
+#' @examples
+#' fit <- fit_ols(mpg ~ wt + hp, mtcars)
+#' summary(fit)
+#' as.data.frame(summary(fit, vcov = "HC3"))
+#' @export
+summary.whylm_ols <- function(object, correlation = FALSE, vcov = NULL,
+                              level = 0.95, ...) {
+  check_dots_from_user(...)
+  check_flag(correlation)
+  check_probability(level)
+  fit <- unclass(with_vcov(object, vcov))
+  solution <- fit$solution
+  root <- coefficient_root(fit)
+  table <- do.call(cbind, coefficient_table(fit, level, root))
+  aliased <- is.na(fit$coefficients)
+  if (any(aliased)) {
+    table <- table[!aliased, , drop = FALSE]
+    root <- root[!aliased, , drop = FALSE]
+  }
+  colnames(table) <- c(
+    "Estimate", "Std. Error", "t value", "Pr(>|t|)", "lower", "upper"
+  )
+  unscaled <- core_outer_gram(root)
+  dimnames(unscaled) <- list(rownames(table), rownames(table))
+  residuals <- weighted_residuals(fit)
+  result <- c(
+    list(
+      call = fit$call, terms = fit$terms %||% fit$spec$terms,
+      residuals = residuals, coefficients = table[, 1:4, drop = FALSE],
+      aliased = aliased, sigma = sqrt(fit$covariance$sigma2),
+      df = c(fit$rank, solution$df, length(aliased)), cov.unscaled = unscaled,
+      conf_int = table[, 5:6, drop = FALSE], level = level,
+      estimable = setNames(is_estimable(solution), names(aliased))[!aliased],
+      diagnostics = residual_diagnostics(residuals, solution),
+      covariance = fit$covariance[c("type", "label", "df")],
+      singular = fit$singular, coding = describe_coding(fit$spec),
+      dependencies = if (is_singular(solution)) describe_dependencies(fit)
+    ),
+    fit_statistics(fit)
+  )
+  result$weights <- fit[["weights"]]
+  result$na.action <- fit$na.action
+  result$notes <- summary_notes(fit, result)
+  if (correlation || fit$covariance$type != "iid") {
+    result$vcov <- vcov.whylm_ols(fit, complete = FALSE)
+  }
+  if (correlation) {
+    result$correlation <- stats::cov2cor(result$vcov)
+  }
+  class(result) <- c("summary.whylm_ols", "summary.lm")
+  result
+}
+
+weighted_residuals <- function(fit) {
+  weights <- fit[["weights"]]
+  residuals <- weigh_by_root(fit[["residuals"]], weights)
+  if (is.null(weights)) residuals else residuals[weights > 0]
+}
+
+# R-squared and F compare with the mean whenever the columns can make a constant.
+spans_constant <- function(fit) {
+  fit$spec$intercept || length(fit$solution$constant) > 0
+}
+
+# The effects beyond a constant, and the directions or axes that they lie along.
+model_effects <- function(fit) {
+  solution <- fit$solution
+  axes <- seq_along(solution$effects)
+  if (length(solution$constant) == 0) {
+    axes <- axes[axes > fit$spec$intercept]
+    return(list(effects = solution$effects[axes], basis = axes))
+  }
+  constant <- qr(solution$triangle %*% solution$constant)
+  list(
+    effects = qr.qty(constant, solution$effects)[-1],
+    basis = if (!is.null(fit$covariance$meat)) {
+      qr.Q(constant, complete = TRUE)[, -1, drop = FALSE]
+    }
+  )
+}
+
+has_constant_response <- function(solution) {
+  last <- length(solution$means)
+  solution$spreads[[last]] <= 4e-15 * abs(solution$means[[last]])
+}
+
+fit_statistics <- function(fit) {
+  solution <- fit$solution
+  model <- model_effects(fit)
+  explained <- sum(model$effects^2)
+  unexplained <- solution$sse / (explained + solution$sse)
+  centred <- spans_constant(fit)
+  if (is.nan(unexplained) || centred && has_constant_response(solution)) {
+    unexplained <- NA_real_
+  }
+  log_lik <- gaussian_log_lik(solution)
+  count <- length(model$effects)
+  statistics <- list(
+    r.squared = 1 - unexplained,
+    adj.r.squared = if (solution$df > 0) {
+      1 - unexplained * (solution$n - centred) / solution$df
+    } else {
+      NA_real_
+    },
+    log_lik = log_lik, aic = 2 * (fit$rank + 1) - 2 * log_lik,
+    bic = log(solution$n) * (fit$rank + 1) - 2 * log_lik, f_p_value = NA_real_
+  )
+  if (count > 0) {
+    f <- effect_f(model$effects, model$basis, fit$covariance)
+    statistics$fstatistic <- c(value = f, numdf = count, dendf = fit$covariance$df)
+    statistics$f_p_value <- core_f_p_value(f, count, fit$covariance$df)
+  }
+  statistics
+}
+
+condition_number <- function(solution) {
+  if (is_singular(solution)) {
+    return(Inf)
+  }
+  unshifted <- solution$triangle
+  unshifted[1, ] <- unshifted[1, ] + unshifted[[1]] * solution$shift[solution$kept]
+  core_triangle_norm(unshifted) * core_triangle_norm(solution$root)
+}
+
+residual_diagnostics <- function(residuals, solution) {
+  shape <- c(
+    omnibus = NA, jarque_bera = NA, skew = NA, kurtosis = NA,
+    durbin_watson = NA_real_
+  )
+  if (!solution$exact && !is.null(residuals)) {
+    shape <- unlist(core_residual_shape(residuals))[names(shape)]
+    shape[is.nan(shape)] <- NA
+  }
+  p <- core_chi_squared_p_value(shape[1:2], 2)
+  c(
+    shape[1], omnibus_p_value = p[[1]], shape[2], jarque_bera_p_value = p[[2]],
+    shape[3:5], condition_number = condition_number(solution)
+  )
+}
+
+summary_notes <- function(fit, summary) {
+  solution <- fit$solution
+  if (solution$exact) {
+    reason <- if (solution$df == 0) {
+      "There are as many coefficients as rows"
+    } else if (has_constant_response(solution)) {
+      "The response is constant"
+    } else {
+      "The fit is exact"
+    }
+    return(paste0(
+      reason, ", so there is no noise to measure, and statistics that need it ",
+      "are NA."
+    ))
+  }
+  notes <- fit$covariance$notes
+  c(
+    notes,
+    if (is.null(notes) && anyNA(summary$coefficients[, 2])) {
+      "Some standard errors are NA: the residuals do not vary in the way that
+       they depend on, as when a column varies in one cluster only."
+    },
+    if (anyNA(summary$fstatistic)) {
+      "F is NA: this covariance cannot test so many coefficients at once."
+    },
+    if (is.null(summary$residuals)) {
+      "The residual tests are NA: they need the rows, which were not kept."
+    } else if (solution$n < 8) {
+      "The omnibus test is NA: it needs eight rows."
+    }
+  )
+}
+
+#' @export
+vcov.summary.whylm_ols <- function(object, complete = TRUE, ...) {
+  matrix <- object[["vcov"]] %||% (object$sigma^2 * object$cov.unscaled)
+  stats::.vcov.aliased(object$aliased, matrix, complete)
+}
+
+#' @export
+as.data.frame.summary.whylm_ols <- function(x, ...) {
+  table <- unname(cbind(x$coefficients, x$conf_int))
+  data.frame(
+    term = rownames(x$coefficients), estimate = table[, 1],
+    std_error = table[, 2], statistic = table[, 3], p_value = table[, 4],
+    lower = table[, 5], upper = table[, 6], estimable = unname(x$estimable)
+  )
+}
+
+#' @export
+as.data.frame.whylm_ols <- function(x, ...) {
+  as.data.frame(summary(x))
+}

@@ -1,0 +1,136 @@
+significance_marks <- function(p) {
+  marks <- c("***", "**", "*", ".", "")
+  found <- marks[findInterval(p, c(0.001, 0.01, 0.05, 0.1)) + 1]
+  replace(found, is.na(p), "")
+}
+
+cat_coefficients <- function(x, digits, stars) {
+  at <- match(seq_along(x$aliased), which(!x$aliased))
+  table <- cbind(x$coefficients, x$conf_int)[at, , drop = FALSE]
+  marks <- if (stars) significance_marks(table[, 4]) else character(length(at))
+  marks[which(!x$estimable[at])] <- "ne"
+  # One format per row: a row's numbers share a unit, and a column's do not.
+  numbers <- vapply(seq_along(at), function(i) {
+    row <- table[i, c(1, 2, 5, 6)]
+    size <- max(abs(row[1:2]), 0, na.rm = TRUE)
+    if (size > 0 && (size < 1e-3 || size >= 1e7)) {
+      return(trimws(formatC(row, digits - 2, format = "e")))
+    }
+    format_aligned(row, digits, size)
+  }, character(4))
+  columns <- list(
+    unquote(names(x$aliased)), numbers[1, ], numbers[2, ],
+    ifelse(abs(table[, 3]) < 1e4, sprintf("%.2f", table[, 3]), sprintf("%.0e", table[, 3])),
+    format_p(table[, 4]), marks, numbers[3, ], numbers[4, ]
+  )
+  names(columns) <- c("", colnames(x$coefficients), "", interval_labels(x$level))
+  columns[[4]][is.na(columns[[4]])] <- "NA"
+  cat_named_table(columns)
+  if (any(!marks %in% c("", "ne"))) {
+    cat_lines(
+      "---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
+    )
+  }
+  if (any(marks == "ne")) {
+    cat_wrapped(
+      "ne: not estimable. Its value and p-value reflect the coding, not the data."
+    )
+  }
+}
+
+# A name too long for its column gets a line of its own, so none is cut short.
+cat_named_table <- function(columns) {
+  widths <- mapply(function(x, name) max(nchar(c(x, name))), columns, names(columns))
+  room <- max(output_width() - sum(widths[-1] + 1), 16)
+  long <- nchar(columns[[1]], "width") > room
+  names <- columns[[1]]
+  columns[[1]][long] <- ""
+  lines <- utils::capture.output(cat_table(columns, left = c(1, 6), gap = 1))
+  lines[-1][long] <- paste0(shorten(names[long], 80), "\n", lines[-1][long])
+  cat_lines(lines)
+}
+
+cat_fit_statistics <- function(x, digits) {
+  number <- function(value) format_number(value, digits)
+  cat_lines(paste(
+    "Residual standard error:", number(x$sigma), "on", format_count(x$df[[2]]),
+    "degrees of freedom"
+  ))
+  if (!is.null(x$na.action)) {
+    cat_lines(paste0("  (", stats::naprint(x$na.action), ")"))
+  }
+  cat_lines(paste0(
+    "Multiple R-squared: ", number(x$r.squared),
+    ",  Adjusted R-squared: ", number(x$adj.r.squared)
+  ))
+  f <- x$fstatistic
+  if (!is.null(f)) {
+    cat_lines(paste0(
+      "F-statistic: ", number(f[[1]]), " on ", f[[2]], " and ",
+      format_count(f[[3]]), " DF,  p-value: ", format_p(x$f_p_value)
+    ))
+  }
+  cat_lines(sprintf(
+    "Log-likelihood: %.2f,  AIC: %.2f,  BIC: %.2f", x$log_lik, x$aic, x$bic
+  ))
+}
+
+cat_residual_diagnostics <- function(diagnostics) {
+  shown <- setNames(format_number(diagnostics), names(diagnostics))
+  test <- function(name) {
+    p <- diagnostics[[paste0(name, "_p_value")]]
+    paste0(shown[[name]], if (!is.na(p)) paste0(" (", format_p_clause(p), ")"))
+  }
+  cat_lines(
+    paste0("Omnibus: ", test("omnibus"), ",  Jarque-Bera: ", test("jarque_bera")),
+    paste0(
+      "Skew: ", shown[["skew"]], ",  Kurtosis: ", shown[["kurtosis"]],
+      ",  Durbin-Watson: ", shown[["durbin_watson"]]
+    ),
+    paste0("Condition number: ", shown[["condition_number"]])
+  )
+}
+
+#' @export
+print.summary.whylm_ols <- function(
+    x, digits = max(3, getOption("digits") - 3),
+    signif.stars = getOption("show.signif.stars"), ...) { # nolint
+  cat_call(x$call)
+  if (!is.null(x$coding)) {
+    cat_wrapped(x$coding)
+  }
+  if (!is.null(x$residuals)) {
+    cat_lines("", if (is.null(x$weights)) "Residuals:" else "Weighted residuals:")
+    quartiles <- stats::quantile(unname(x$residuals), names = FALSE)
+    cat_table(
+      setNames(
+        as.list(format_aligned(quartiles, digits)),
+        c("Min", "1Q", "Median", "3Q", "Max")
+      ),
+      left = 0
+    )
+  }
+  cat_lines("", "Coefficients:")
+  cat_coefficients(x, digits, isTRUE(signif.stars))
+  if (x$covariance$type != "iid") {
+    cat_wrapped(
+      "Standard errors: ", x$covariance$label, "; t on ",
+      format_count(x$covariance$df), " DF.",
+      exdent = 2
+    )
+  }
+  cat_lines("")
+  cat_fit_statistics(x, digits)
+  cat_lines("")
+  cat_residual_diagnostics(x$diagnostics)
+  if (!is.null(x$correlation)) {
+    cat_lines("", "Correlation of coefficients:")
+    print(round(x$correlation, 2))
+  }
+  if (length(c(x$dependencies, x$notes)) > 0) {
+    cat_lines("")
+    cat_dependencies(x$dependencies, x$singular)
+    for (note in x$notes) cat_wrapped(note)
+  }
+  invisible(x)
+}

@@ -1,0 +1,144 @@
+# The training rows of a fit, and the data that they came from.
+
+# The fields in which a fit keeps its rows.
+training_fields <- function(frame, spec, block) {
+  values <- frame$values
+  values[[1]] <- if (is.numeric(values[[1]])) values[[1]] else block$y
+  for (i in which(vapply(values, is.factor, NA) & lengths(spec$levels) > 0)) {
+    values[[i]] <- block$variables[[i]]
+  }
+  model <- new_data_frame(values, frame$row_names)
+  attr(model, "terms") <- frame_terms(spec$terms, values)
+  attr(model, "na.action") <- frame$na_action # nolint: object_name_linter.
+  shared <- names(frame$inputs) %in% names(values)[-1]
+  list(
+    model = model,
+    rows = list(inputs = frame$inputs[!shared], positions = frame$positions)
+  )
+}
+
+abort_no_rows <- function(purpose) {
+  abort(
+    "streamed", "{purpose} needs the training rows, and a fit to chunks, files
+     or a database does not keep them.",
+    i = "Fit the model to a sample of the rows in memory for this."
+  )
+}
+
+# Every row of the model frame, those with zero weight included.
+frame_block <- function(fit, purpose = "This") {
+  fit <- unclass(fit)
+  model <- fit[["model"]] %||% abort_no_rows(purpose)
+  spec <- fit$spec
+  row_names <- attr(model, "row.names")
+  block <- new_block(spec, unclass(model), row_names)
+  block$weights <- fit[["weights"]]
+  shared <- intersect(names(spec$prototypes), names(model)[-1])
+  block$inputs <- c(fit$rows$inputs, .subset(model, shared))
+  block$positions <- seq_len(block$rows)
+  block$all_names <- row_names
+  check_unchanged(fit, block)
+  block
+}
+
+# A fit shares its columns with the data, which data.table's functions can
+# overwrite in place. Recomputing a stored combination of them detects that.
+check_unchanged <- function(fit, block) {
+  witness <- fit$rows$witness
+  view <- response_view(fit$spec, block, shift = witness$shift)
+  again <- core_multiply(view, witness$multipliers)
+  gap <- core_magnitudes(list(again - unname(fit[["residuals"]] %||% witness$values)))
+  if (!isTRUE(gap <= witness$tolerance)) {
+    abort(
+      "data_changed", "The training data was changed in place after the fit.",
+      i = "Fit the model again. To change the data with data.table functions
+           such as {.fn setorder}, work on a {.fn copy}."
+    )
+  }
+}
+
+# The rows that the fit counts.
+training_block <- function(fit, purpose = "This") {
+  weighted_rows(frame_block(fit, purpose))
+}
+
+# New rows, or else the training rows with gaps where na.exclude leaves them.
+requested_rows <- function(fit, newdata, response = "none", purpose = "This") {
+  if (!is.null(newdata)) {
+    return(new_rows(fit$spec, newdata, response))
+  }
+  block <- frame_block(fit, paste(purpose, "without `newdata`"))
+  if (inherits(fit$na.action, "exclude")) {
+    padded <- stats::naresid(
+      fit$na.action, setNames(block$positions, block$row_names)
+    )
+    block$all_names <- names(padded)
+    block$positions <- which(!is.na(padded), useNames = FALSE)
+  }
+  block
+}
+
+# Where the model frame's rows stand in `data`, or NULL if they are not there.
+locate_rows <- function(fit, block, data) {
+  inputs <- Filter(Negate(is.list), block$inputs)
+  inputs <- inputs[names(inputs) %in% names(data)]
+  holds_rows <- function(rows) {
+    same <- function(name) {
+      found <- take_rows(by_value(.subset2(data, name)), rows)
+      identical(found, inputs[[name]]) || same_values(found, inputs[[name]])
+    }
+    length(inputs) > 0 && !anyNA(rows) && max(rows) <= nrow(data) &&
+      all(vapply(names(inputs), same, NA))
+  }
+  recorded <- .subset2(fit, "rows")$positions
+  for (rows in list(recorded %||% block$positions, block$positions)) {
+    if (holds_rows(rows)) {
+      return(rows)
+    }
+  }
+  by_name <- match(block$row_names, attr(data, "row.names"))
+  if (holds_rows(by_name)) by_name
+}
+
+# The data as given to the fit, and what its name refers to now.
+candidate_data <- function(fit) {
+  name <- fit$call$data
+  current <- if (is.symbol(name)) {
+    get0(as.character(name), environment(live_terms(fit)))
+  }
+  Filter(is.data.frame, list(transient(fit)$data, current))
+}
+
+# A data frame with a row for each row of the model frame: the inputs, and the
+# other columns of the data if it can be found. `wanted` columns must be there.
+training_data <- function(fit, data = NULL, wanted = NULL) {
+  block <- frame_block(fit)
+  columns <- Filter(Negate(is.list), block$inputs)
+  given <- !is.null(data)
+  if (!given && !is.null(wanted) && all(wanted %in% names(columns))) {
+    return(new_data_frame(columns, block$row_names))
+  }
+  candidates <- if (given) {
+    list(as_newdata(fit$spec, data))
+  } else {
+    Filter(function(d) all(wanted %in% c(names(d), names(columns))), candidate_data(fit))
+  }
+  for (candidate in candidates) {
+    rows <- locate_rows(fit, block, candidate)
+    if (!is.null(rows)) {
+      rows <- if (!identical(rows, seq_len(nrow(candidate)))) rows
+      others <- .subset(candidate, setdiff(names(candidate), names(columns)))
+      others <- lapply(others, function(x) take_rows(by_value(x), rows))
+      return(new_data_frame(c(columns, others), block$row_names))
+    }
+  }
+  if (given || length(candidates) > 0 && !is.null(wanted)) {
+    abort(
+      "data_changed",
+      "The data no longer holds the rows that the model was fitted to: it has
+       changed, or is another data set.",
+      i = "Use the training data, or fit the model again."
+    )
+  }
+  new_data_frame(columns, block$row_names)
+}

@@ -1,0 +1,117 @@
+# Evaluates the variables of a formula, so that new rows get the same values.
+#
+# An "input" is a column that the formula reads, such as `x`. A "variable" is
+# what it makes of them, such as `log(x)`.
+
+variable_label <- function(expr) {
+  if (is.symbol(expr)) as.character(expr) else deparse1(expr, backtick = TRUE)
+}
+
+evaluate_variable <- function(expr, inputs, env, kind = "column") {
+  if (is.symbol(expr) && !is.null(value <- inputs[[as.character(expr)]])) {
+    return(value)
+  }
+  by_value(tryCatch(eval(expr, inputs, env), error = function(error) {
+    for (name in intersect(symbols_in(expr), names(inputs))) {
+      x <- inputs[[name]]
+      if (is.character(x) || is.factor(x)) {
+        check_numbers_as_text(observed_levels(x), name, is.factor(x))
+      }
+    }
+    abort(
+      kind, "Cannot compute {.var {variable_label(expr)}}.",
+      x = "{conditionMessage(error)}"
+    )
+  }))
+}
+
+# The named columns of `data`, and any objects in `env` with a value per row.
+gather_inputs <- function(symbols, data, env, rows) {
+  repeated <- intersect(symbols, names(data)[duplicated(names(data))])
+  if (length(repeated) > 0) {
+    abort(
+      "column", "The data has several columns called {.var {repeated}}.",
+      i = "Rename or remove all but one."
+    )
+  }
+  in_data <- symbols %in% names(data)
+  inputs <- setNames(vector("list", length(symbols)), symbols)
+  for (i in seq_along(symbols)) {
+    value <- if (in_data[[i]]) {
+      owned_column(data, symbols[[i]])
+    } else {
+      get0(symbols[[i]], env)
+    }
+    per_row <- !is.function(value) && NROW(value) == rows
+    if (!is.null(value) && (per_row || in_data[[i]] && is.data.frame(data))) {
+      inputs[[i]] <- by_value(value)
+    }
+  }
+  inputs[!vapply(inputs, is.null, NA)]
+}
+
+# Replaces summaries of the inputs, such as mean(x), by their training values.
+freeze_summaries <- function(expr, inputs, env, rows) {
+  for (i in seq_along(expr)[-1]) {
+    if (!is.call(expr[[i]]) || !any(symbols_in(expr[[i]]) %in% names(inputs))) {
+      next
+    }
+    value <- quietly(eval(expr[[i]], inputs, env))
+    summary <- !is.null(value) && is.atomic(value) && NROW(value) != rows
+    expr[[i]] <- if (summary) {
+      value
+    } else {
+      freeze_summaries(expr[[i]], inputs, env, rows)
+    }
+  }
+  expr
+}
+
+quietly <- function(value) {
+  tryCatch(suppressWarnings(value), error = function(error) NULL)
+}
+
+same_values <- function(x, y) {
+  if (NROW(x) != NROW(y) || NCOL(x) != NCOL(y)) {
+    return(FALSE)
+  }
+  if (is_categorical(x) || is_categorical(y)) {
+    return(identical(as.character(x), as.character(y)))
+  }
+  x <- as.vector(unclass(x))
+  y <- as.vector(unclass(y))
+  if (!identical(is.na(x), is.na(y))) {
+    return(FALSE)
+  }
+  all(x == y | abs(x - y) <= 1e-9 * max(abs(y[is.finite(y)]), 0), na.rm = TRUE)
+}
+
+# Whether a few rows on their own get the values that they had among all rows.
+is_row_wise <- function(expr, value, inputs, env) {
+  rows <- NROW(value)
+  spread <- unique(round(seq.int(rows, 1, length.out = min(rows, 7))))
+  numbers <- if (is.character(value)) 1 else unclass(value)
+  extremes <- (c(which.min(numbers), which.max(numbers)) - 1) %% rows + 1
+  for (probe in c(list(spread), as.list(extremes))) {
+    again <- quietly(eval(expr, lapply(inputs, take_rows, probe), env))
+    if (!is.null(again) && !same_values(again, take_rows(value, probe))) {
+      return(FALSE)
+    }
+  }
+  TRUE
+}
+
+# The call that gives new rows the values that training rows had, and whether
+# one was found.
+prediction_call <- function(expr, value, inputs, env) {
+  if (length(inputs) == 0) {
+    return(list(call = expr, row_wise = FALSE))
+  }
+  call <- stats::makepredictcall(value, expr)
+  if (rlang::is_call(call, "scale", ns = "base")) {
+    call$center <- attr(value, "scaled:center")
+    call$scale <- attr(value, "scaled:scale")
+  }
+  call <- freeze_summaries(call, inputs, env, NROW(value))
+  list(call = call, row_wise = is_row_wise(call, value, inputs, env))
+}

@@ -1,0 +1,123 @@
+# Variances and tests of linear combinations u'theta of the effects.
+
+# A robust variance this far below the classical one is rounding error.
+vanishing_variance <- 1e-13
+
+# Which rows of `u` lean on noise that the residuals cannot show.
+is_blind <- function(along, squares) {
+  rowSums(along^2 > 1e-14 * squares) > 0
+}
+
+undefined_variance <- function(variance, squares, along, covariance) {
+  undefined <- variance < vanishing_variance * covariance$sigma2 * squares
+  if (is.null(along)) undefined else undefined | is_blind(along, squares)
+}
+
+along_blind <- function(u, covariance) {
+  if (!is.null(covariance$blind)) core_multiply(u, covariance$blind)
+}
+
+combination_variance <- function(u, covariance) {
+  squares <- core_row_squares(u)
+  if (is.null(covariance$meat)) {
+    return(covariance$sigma2 * squares)
+  }
+  variance <- rowSums(core_multiply(u, covariance$meat) * u)
+  along <- along_blind(u, covariance)
+  replace(variance, undefined_variance(variance, squares, along, covariance), NA)
+}
+
+# The covariance matrix of the combinations, before any is marked undefined.
+combination_covariance <- function(u, covariance) {
+  if (is.null(covariance$meat)) {
+    return(covariance$sigma2 * core_outer_gram(u))
+  }
+  product <- core_multiply(core_multiply(u, covariance$meat), t(u))
+  (product + t(product)) / 2
+}
+
+# The variance of the fitted mean for each row of a block.
+prediction_variance <- function(fit, block, covariance = fit$covariance) {
+  solution <- fit$solution
+  view <- kept_view(fit$spec, block, solution)
+  squares <- core_row_variances(view, solution$triangle, NULL)
+  if (is.null(covariance$meat)) {
+    return(covariance$sigma2 * squares)
+  }
+  variance <- core_row_variances(view, solution$triangle, covariance$meat)
+  along <- if (!is.null(covariance$blind)) {
+    core_multiply(view, backsolve(solution$triangle, covariance$blind))
+  }
+  replace(variance, undefined_variance(variance, squares, along, covariance), NA)
+}
+
+# t statistics and intervals. A zero standard error means an exact fit, where
+# there is no noise to test against.
+t_table <- function(estimate, std_error, df, level = NULL, null = 0) {
+  statistic <- (estimate - null) / std_error
+  statistic[!is.finite(statistic)] <- NA
+  table <- list(
+    estimate = estimate, std_error = std_error, statistic = statistic,
+    p_value = core_t_p_value(statistic, df)
+  )
+  if (!is.null(level)) {
+    margin <- core_t_critical(level, df) * std_error
+    table$lower <- estimate - margin
+    table$upper <- estimate + margin
+  }
+  table
+}
+
+# The F statistic for effects along orthonormal columns of `basis`, or along the
+# axes that `basis` lists. NA if the covariance is singular along them.
+effect_f <- function(effects, basis, covariance) {
+  count <- length(effects)
+  if (count == 0 || !isTRUE(covariance$sigma2 > 0)) {
+    return(NA_real_)
+  }
+  if (is.null(covariance$meat)) {
+    return(sum(effects^2) / count / covariance$sigma2)
+  }
+  if (!is.matrix(basis)) {
+    basis <- diag(nrow(covariance$meat))[, basis, drop = FALSE]
+  }
+  u <- t(basis)
+  along <- along_blind(u, covariance)
+  if (!is.null(along) && any(is_blind(along, 1))) {
+    return(NA_real_)
+  }
+  variance <- combination_covariance(u, covariance)
+  root <- suppressWarnings(
+    chol(variance, pivot = TRUE, tol = 1e-11 * max(variance, covariance$sigma2))
+  )
+  if (attr(root, "rank") < count || !root[[1]] > 0) {
+    return(NA_real_)
+  }
+  sum(backsolve(root, effects[attr(root, "pivot")], transpose = TRUE)^2) / count
+}
+
+# The Wald test that the combinations in the rows of `u`, which have the values
+# `estimates`, are all zero. Redundant rows count once.
+wald_test <- function(u, estimates, covariance) {
+  count <- 0L
+  statistic <- NA_real_
+  if (nrow(u) > 0) {
+    decomposition <- qr(t(u), tol = 1e-12)
+    count <- decomposition$rank
+  }
+  if (count > 0) {
+    used <- seq_len(count)
+    effects <- backsolve(
+      decomposition$qr, estimates[decomposition$pivot[used]], count,
+      transpose = TRUE
+    )
+    statistic <- effect_f(
+      effects, qr.Q(decomposition)[, used, drop = FALSE], covariance
+    )
+  }
+  list(
+    statistic = statistic, df = count,
+    p_value = core_f_p_value(statistic, count, covariance$df),
+    squares = if (count > 0) sum(effects^2) else 0
+  )
+}

@@ -1,0 +1,42 @@
+#' @section Options:
+#' * `whylm.threads`: the number of threads. The default is half the cores and
+#'   at least two. Results are the same bits at any thread count.
+#' * `whylm.kernel`: `"avx512"`, `"avx2"` or `"portable"`. The default is the
+#'   fastest that the processor can run. Kernels agree to rounding error.
+#'
+#' @section Conditions:
+#' Errors have the class `whylm_error` and one that names their kind, such as
+#' `whylm_error_argument`, `whylm_error_column`, `whylm_error_newdata` or
+#' `whylm_error_memory`. Warnings have the class `whylm_warning`.
+#'
+#' @useDynLib whylm, .registration = TRUE
+#' @importFrom Rcpp loadModule
+#' @importFrom rlang %||% .data
+#' @importFrom stats coef fitted formula model.frame model.matrix nobs predict
+#'   residuals setNames terms vcov
+#' @importFrom utils head
+#' @keywords internal
+"_PACKAGE"
+
+#' @importFrom generics explain
+#' @export
+generics::explain
+
+#' @importFrom generics evaluate
+#' @export
+generics::evaluate
+
+#' @importFrom generics tidy
+#' @export
+generics::tidy
+
+#' @importFrom generics glance
+#' @export
+generics::glance
+
+#' @importFrom generics augment
+#' @export
+generics::augment
+
+# Recorded in every fit. Raise it, with a migration, when the layout changes.
+format_version <- 1L

@@ -1,0 +1,77 @@
+#include "core/inference/residual_shape.h"
+
+#include <cmath>
+
+#include "core/linalg/tile.h"
+
+namespace whylm {
+namespace {
+
+// D'Agostino's transformation of the sample skew to a standard normal.
+double skew_z(double skew, double n) {
+  const double scaled = skew * std::sqrt((n + 1) * (n + 3) / (6 * (n - 2)));
+  const double beta =
+      3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9));
+  const double w2 = std::sqrt(2 * (beta - 1)) - 1;
+  return std::asinh(scaled * std::sqrt((w2 - 1) / 2)) / std::sqrt(std::log(w2) / 2);
+}
+
+// Anscombe and Glynn's transformation of the sample kurtosis to a standard normal.
+double kurtosis_z(double kurtosis, double n) {
+  const double variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) * (n + 1) * (n + 3) * (n + 5));
+  const double standard = (kurtosis - 3 * (n - 1) / (n + 1)) / std::sqrt(variance);
+  const double skew = 6 * (n * n - 5 * n + 2) / ((n + 7) * (n + 9)) *
+                      std::sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)));
+  const double a = 6 + 8 / skew * (2 / skew + std::sqrt(1 + 4 / (skew * skew)));
+  const double root = std::cbrt((1 - 2 / a) / (1 + standard * std::sqrt(2 / (a - 4))));
+  return (1 - 2 / (9 * a) - root) / std::sqrt(2 / (9 * a));
+}
+
+}  // namespace
+
+ResidualShape describe_residuals(const double* residuals, Index count) {
+  const Kernels& kernel = kernels();
+  const auto n = static_cast<double>(count);
+  std::array<double, kTileRows> ones;
+  ones.fill(1);
+  double total = 0;
+  double squares = 0;
+  for_each_tile({0, count}, [&](Rows rows) {
+    const double* e = residuals + rows.begin;
+    total += kernel.dot(e, 0, ones.data(), rows.count);
+    squares += kernel.dot(e, 0, e, rows.count);
+  });
+
+  // Unit scale keeps fourth powers in range.
+  const double scale = std::sqrt(n / squares);
+  double second = 0;
+  double third = 0;
+  double fourth = 0;
+  double steps = 0;
+  for_each_tile({0, count}, [&](Rows rows) {
+    const double* e = residuals + rows.begin;
+    std::array<double, kTileRows> z{};
+    std::array<double, kTileRows> work{};
+    kernel.add_scaled(e, total / n, scale, rows.count, z.data());
+    kernel.add_product(z.data(), z.data(), rows.count, work.data());
+    second += kernel.dot(z.data(), 0, z.data(), rows.count);
+    third += kernel.dot(work.data(), 0, z.data(), rows.count);
+    fourth += kernel.dot(work.data(), 0, work.data(), rows.count);
+    const Index pairs = std::min(rows.count, count - 1 - rows.begin);
+    std::copy_n(e + 1, pairs, work.data());
+    kernel.add_scaled(e, 0, -1, pairs, work.data());
+    steps += kernel.dot(work.data(), 0, work.data(), pairs);
+  });
+
+  ResidualShape shape{};
+  shape.skew = third / n / std::pow(second / n, 1.5);
+  shape.kurtosis = fourth * n / (second * second);
+  shape.durbin_watson = steps / squares;
+  shape.jarque_bera = n / 6 * (std::pow(shape.skew, 2) + std::pow(shape.kurtosis - 3, 2) / 4);
+  shape.omnibus = count < 8 ? kNotANumber
+                            : std::pow(skew_z(shape.skew, n), 2) +
+                                  std::pow(kurtosis_z(shape.kurtosis, n), 2);
+  return shape;
+}
+
+}  // namespace whylm

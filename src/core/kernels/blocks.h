@@ -1,0 +1,89 @@
+// Matrix products on tiles, from register-sized blocks. Included by table.h.
+
+// Columns of one operand that stay in the second-level cache while the other streams past.
+constexpr Index kCachedColumns = 64;
+
+// out[i][j] is the dot product of column i of a with column j of b.
+WHYLM_INLINE void block_dots(const double* a, Index a_stride, const double* b, Index b_stride,
+                             Index rows, double (&out)[4][kBlockWidth]) {
+  Vec totals[4][kBlockWidth] = {};
+  for (Index row = 0; row < rows; row += kLanes) {
+    Vec right[kBlockWidth];
+    WHYLM_UNROLL for (int j = 0; j < kBlockWidth; ++j) right[j] = load(b + j * b_stride + row);
+    WHYLM_UNROLL for (int i = 0; i < 4; ++i) {
+      const Vec left = load(a + i * a_stride + row);
+      WHYLM_UNROLL for (int j = 0; j < kBlockWidth; ++j) {
+        totals[i][j] = multiply_add(left, right[j], totals[i][j]);
+      }
+    }
+  }
+  WHYLM_UNROLL for (int i = 0; i < 4; ++i) {
+    WHYLM_UNROLL for (int j = 0; j < kBlockWidth; ++j) out[i][j] = sum(totals[i][j]);
+  }
+}
+
+WHYLM_TARGET void cross(TileView a, TileView b, double* out, Index out_stride, bool upper) {
+  for (Index start = 0; start < a.columns; start += kCachedColumns) {
+    for (Index j = upper ? start : 0; j < b.columns; j += kBlockWidth) {
+      const Index end = smaller(start + kCachedColumns, upper ? j + kBlockWidth : a.columns);
+      for (Index i = start; i < end; i += 4) {
+        double dots[4][kBlockWidth];
+        block_dots(column_of(a, i), a.stride, column_of(b, j), b.stride, a.rows, dots);
+        WHYLM_UNROLL for (int c = 0; c < kBlockWidth; ++c) {
+          WHYLM_UNROLL for (int k = 0; k < 4; ++k) out[(j + c) * out_stride + i + k] += dots[k][c];
+        }
+      }
+    }
+  }
+}
+
+// totals[j][v] += the sum over k in [first, last) of vector v of a's column k, times b[k, j].
+WHYLM_INLINE void block_combine(const double* a, Index a_stride, const double* b, Index b_stride,
+                                Index first, Index last, Vec (&totals)[4][kBlockWidth]) {
+  for (Index k = first; k < last; ++k) {
+    Vec left[kBlockWidth];
+    WHYLM_UNROLL for (int v = 0; v < kBlockWidth; ++v) left[v] = load(a + k * a_stride + v * kLanes);
+    WHYLM_UNROLL for (int j = 0; j < 4; ++j) {
+      const Vec right = broadcast(b[j * b_stride + k]);
+      WHYLM_UNROLL for (int v = 0; v < kBlockWidth; ++v) {
+        totals[j][v] = multiply_add(left[v], right, totals[j][v]);
+      }
+    }
+  }
+}
+
+WHYLM_TARGET void combine(TileView a, const double* b, Index b_stride, Index depth, TileView out) {
+  for (Index row = 0; row < a.rows; row += kBlockWidth * kLanes) {
+    for (Index start = 0; start < out.columns; start += 4) {
+      Vec totals[4][kBlockWidth] = {};
+      block_combine(a.data + row, a.stride, b + start * b_stride, b_stride, 0, depth, totals);
+      WHYLM_UNROLL for (int j = 0; j < 4; ++j) {
+        WHYLM_UNROLL for (int v = 0; v < kBlockWidth; ++v) {
+          store(totals[j][v], column_of(out, start + j) + row + v * kLanes);
+        }
+      }
+    }
+  }
+}
+
+WHYLM_TARGET void solve(TileView tile, const double* r, Index r_stride, Index first) {
+  for (Index row = 0; row < tile.rows; row += kBlockWidth * kLanes) {
+    for (Index start = first; start < tile.columns; start += 4) {
+      const double* block = r + start * r_stride;
+      Vec known[4][kBlockWidth] = {};
+      block_combine(tile.data + row, tile.stride, block, r_stride, first, start, known);
+      WHYLM_UNROLL for (int j = 0; j < 4; ++j) {
+        const Vec reciprocal = broadcast(1 / block[j * r_stride + start + j]);
+        WHYLM_UNROLL for (int v = 0; v < kBlockWidth; ++v) {
+          double* at = column_of(tile, start + j) + row + v * kLanes;
+          const Vec solved = (load(at) - known[j][v]) * reciprocal;
+          store(solved, at);
+          WHYLM_UNROLL for (int k = j + 1; k < 4; ++k) {
+            const Vec entry = broadcast(block[k * r_stride + start + j]);
+            known[k][v] = multiply_add(solved, entry, known[k][v]);
+          }
+        }
+      }
+    }
+  }
+}

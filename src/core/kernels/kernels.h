@@ -1,0 +1,80 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/platform/machine.h"
+#include "core/platform/types.h"
+
+namespace whylm {
+
+// Tile kernels need dimensions padded with zeros to these multiples.
+constexpr Index kRowPadding = 32;
+constexpr Index kColumnPadding = 4;
+
+// A column-major block with padded dimensions.
+struct TileView {
+  double* data;
+  Index stride;
+  Index rows;
+  Index columns;
+};
+
+// An unevaluated sum of two doubles, which carries about 32 digits.
+struct Compensated {
+  double high = 0;
+  double low = 0;
+};
+
+struct Extent {
+  double largest;  // of the absolute values
+  bool finite;
+};
+
+// The hot loops, compiled once per instruction set.
+struct Kernels {
+  const char* name;
+
+  // Replaces the row-major upper triangle r by the factor of [r; tile], and destroys the tile.
+  // Columns of the tile before `first` must be zero.
+  void (*fold)(double* r, TileView tile, Index first);
+  // out += a'b. With `upper`, blocks wholly below the diagonal are skipped.
+  void (*cross)(TileView a, TileView b, double* out, Index out_stride, bool upper);
+  // out = a b, where b has `depth` rows and out.columns columns.
+  void (*combine)(TileView a, const double* b, Index b_stride, Index depth, TileView out);
+  // tile = tile r^-1 for a padded column-major upper triangle r. Columns before `first` are zero.
+  void (*solve)(TileView tile, const double* r, Index r_stride, Index first);
+
+  // The rest take any length.
+  void (*subtract)(const double* x, double shift, Index n, double* out);
+  void (*multiply)(const double* x, Index n, double* out);
+  // out += scale * (x - shift)
+  void (*add_scaled)(const double* x, double shift, double scale, Index n, double* out);
+  // out += x * y
+  void (*add_product)(const double* x, const double* y, Index n, double* out);
+  // The sum of (x - shift) * y
+  double (*dot)(const double* x, double shift, const double* y, Index n);
+  // (x, y) = (cosine x + sine y, cosine y - sine x)
+  void (*rotate)(double cosine, double sine, Index n, double* x, double* y);
+  Extent (*extent)(const double* x, Index n);
+
+  // These two need n padded to kRowPadding. (high, low) += scale * x
+  void (*add_scaled_compensated)(const double* x, Compensated scale, Index n, double* high,
+                                 double* low);
+  Compensated (*dot_compensated)(const double* x, const double* high, const double* low, Index n);
+};
+
+const Kernels& portable_kernels();
+#ifdef WHYLM_HAS_AVX_KERNELS
+const Kernels& avx2_kernels();
+const Kernels& avx512_kernels();
+#endif
+
+// Those that this processor can run, fastest first.
+const std::vector<const Kernels*>& available_kernels();
+
+// An empty name selects the fastest.
+void select_kernels(const std::string& name);
+const Kernels& kernels();
+
+}  // namespace whylm

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "core/platform/types.h"
+
+namespace whylm {
+
+using Vector = std::vector<double>;
+using Indices = std::vector<Index>;
+
+template <typename T>
+Index length(const std::vector<T>& values) {
+  return static_cast<Index>(values.size());
+}
+
+// A column-major matrix in memory that someone else owns.
+template <typename T>
+struct MatrixSpan {
+  T* data = nullptr;
+  Index rows = 0;
+  Index columns = 0;
+
+  T* column(Index j) const { return data + j * rows; }
+  T& operator()(Index i, Index j) const { return data[j * rows + i]; }
+};
+
+using MatrixIn = MatrixSpan<const double>;
+using MatrixOut = MatrixSpan<double>;
+
+// A column-major matrix that starts as zeros.
+class Matrix {
+ public:
+  Matrix() = default;
+  Matrix(Index rows, Index columns) : rows_(rows), columns_(columns), values_(rows * columns) {}
+
+  Index rows() const { return rows_; }
+  Index columns() const { return columns_; }
+  double* column(Index j) { return values_.data() + j * rows_; }
+  const double* column(Index j) const { return values_.data() + j * rows_; }
+  double& operator()(Index i, Index j) { return values_[j * rows_ + i]; }
+  double operator()(Index i, Index j) const { return values_[j * rows_ + i]; }
+  MatrixIn in() const { return {values_.data(), rows_, columns_}; }
+  MatrixOut out() { return {values_.data(), rows_, columns_}; }
+
+ private:
+  Index rows_ = 0;
+  Index columns_ = 0;
+  Vector values_;
+};
+
+// Copies the upper triangle of a square matrix to the lower, in blocks that stay in cache.
+inline void mirror_upper(MatrixOut matrix) {
+  constexpr Index kBlock = 32;
+  for (Index start = 0; start < matrix.rows; start += kBlock) {
+    const Index end = std::min(start + kBlock, matrix.rows);
+    for (Index j = 0; j < end; ++j) {
+      for (Index i = std::max(start, j + 1); i < end; ++i) matrix(i, j) = matrix(j, i);
+    }
+  }
+}
+
+}  // namespace whylm

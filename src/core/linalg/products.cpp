@@ -1,0 +1,147 @@
+#include "core/linalg/products.h"
+
+#include <array>
+
+namespace whylm {
+namespace {
+
+void add_matrix(Matrix& into, const Matrix& from) {
+  kernels().add_scaled(from.column(0), 0, 1, from.rows() * from.columns(), into.column(0));
+}
+
+void add_dense_group_sums(const Column& column, Rows all, const int* codes, const double* weights,
+                          const double* origin, double* out) {
+  std::array<double, kTileRows> values{};
+  for_each_tile(all, [&](Rows rows) {
+    const int* group = codes + rows.begin;
+    column.fill(rows, values.data());
+    if (origin != nullptr) {
+      for (Index i = 0; i < rows.count; ++i) values[i] -= origin[group[i] - 1];
+    }
+    if (weights != nullptr) kernels().multiply(weights + rows.begin, rows.count, values.data());
+    for (Index i = 0; i < rows.count; ++i) out[group[i] - 1] += values[i];
+  });
+}
+
+void add_indicator_group_sums(const IndicatorSet& set, Index rows, Groups groups,
+                              const double* weights, MatrixIn origin, MatrixOut out) {
+  Vector totals(groups.count);
+  for (Index i = 0; i < rows; ++i) {
+    const double weight = weights != nullptr ? weights[i] : 1;
+    const Index j = set.column_at(i);
+    if (j >= 0) out(groups.codes[i] - 1, j) += weight;
+    totals[groups.codes[i] - 1] += weight;
+  }
+  if (origin.data == nullptr) return;
+  for (const Index j : set.columns) {
+    for (Index g = 0; g < groups.count; ++g) out(g, j) -= totals[g] * origin(g, j);
+  }
+}
+
+}  // namespace
+
+void multiply_tile(const Design& design, Rows rows, const double* coefficients, double* out) {
+  std::fill_n(out, rows.count, 0.0);
+  for (const Index j : design.dense_columns()) {
+    if (coefficients[j] != 0) design.column(j).add_scaled(rows, coefficients[j], out);
+  }
+  for (const IndicatorSet& set : design.indicator_sets()) {
+    for (Index i = 0; i < rows.count; ++i) {
+      const Index j = set.column_at(rows[i]);
+      if (j >= 0) out[i] += coefficients[j];
+    }
+  }
+}
+
+void multiply(const Design& design, MatrixIn coefficients, MatrixOut out) {
+  for_each_part(design.rows(), design.row_cost() * out.columns, [&](Rows part) {
+    for_each_tile(part, [&](Rows rows) {
+      for (Index k = 0; k < out.columns; ++k) {
+        multiply_tile(design, rows, coefficients.column(k), out.column(k) + rows.begin);
+      }
+    });
+  });
+}
+
+Matrix cross(const Design& design, MatrixIn values) {
+  const auto cross_part = [&](Rows part) {
+    Matrix total(design.width(), values.columns);
+    for_each_tile(part, [&](Rows rows) {
+      for (Index k = 0; k < values.columns; ++k) {
+        const double* v = values.column(k) + rows.begin;
+        for (const Index j : design.dense_columns()) total(j, k) += design.column(j).dot(rows, v);
+        for (const IndicatorSet& set : design.indicator_sets()) {
+          for (Index i = 0; i < rows.count; ++i) {
+            const Index j = set.column_at(rows[i]);
+            if (j >= 0) total(j, k) += v[i];
+          }
+        }
+      }
+    });
+    return total;
+  };
+  return reduce_parts(design.all_rows(), design.row_cost() * values.columns, 0, cross_part,
+                      add_matrix);
+}
+
+Matrix gram(const Design& design, Rows rows, const double* weights) {
+  return gram_of_tiles(rows, design.width(), [&](Rows part, Tile& tile, GramAccumulator& total) {
+    for_each_tile(part, [&](Rows tile_rows) {
+      design.fill_weighted(tile_rows, weights, tile);
+      total.add(tile.view(tile_rows.count));
+    });
+  });
+}
+
+void group_sums(const Design& design, Groups groups, const double* weights, MatrixIn origin,
+                MatrixOut out) {
+  std::fill_n(out.data, out.rows * out.columns, 0.0);
+  const Index dense = length(design.dense_columns());
+  const auto operations = static_cast<double>(design.rows() * design.row_cost());
+  parallel_for(design.row_cost(), operations, [&](Index task) {
+    if (task >= dense) {
+      add_indicator_group_sums(design.indicator_sets()[task - dense], design.rows(), groups,
+                               weights, origin, out);
+      return;
+    }
+    const Index j = design.dense_columns()[task];
+    add_dense_group_sums(design.column(j), design.all_rows(), groups.codes, weights,
+                         origin.data != nullptr ? origin.column(j) : nullptr, out.column(j));
+  });
+}
+
+void materialise(const Design& design, MatrixOut out) {
+  parallel_for(design.width(), static_cast<double>(design.rows() * design.width()), [&](Index j) {
+    for_each_tile(design.all_rows(),
+                  [&](Rows rows) { design.column(j).fill(rows, out.column(j) + rows.begin); });
+  });
+}
+
+Vector magnitudes(const std::vector<MatrixIn>& matrices) {
+  double entries = 0;
+  for (const MatrixIn& matrix : matrices) entries += static_cast<double>(matrix.rows * matrix.columns);
+  Vector result(matrices.size());
+  parallel_for(length(matrices), entries, [&](Index k) {
+    const Extent extent = kernels().extent(matrices[k].data, matrices[k].rows * matrices[k].columns);
+    result[k] = extent.finite ? extent.largest : kNotANumber;
+  });
+  return result;
+}
+
+GramAccumulator::GramAccumulator(Index width)
+    : width_(width), upper_(round_up(width, kColumnPadding), round_up(width, kColumnPadding)) {}
+
+void GramAccumulator::add(TileView tile) {
+  kernels().cross(tile, tile, upper_.column(0), upper_.rows(), true);
+}
+
+void GramAccumulator::merge(const GramAccumulator& other) { add_matrix(upper_, other.upper_); }
+
+Matrix GramAccumulator::result() const {
+  Matrix full(width_, width_);
+  for (Index j = 0; j < width_; ++j) std::copy_n(upper_.column(j), j + 1, full.column(j));
+  mirror_upper(full.out());
+  return full;
+}
+
+}  // namespace whylm

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/linalg/tile.h"
+
+namespace whylm {
+
+// A nonsingular upper triangle R, padded for the kernels.
+class Triangle {
+ public:
+  explicit Triangle(MatrixIn upper);
+
+  Index size() const { return size_; }
+
+  // tile = tile R^-1: a design's rows in coordinates where its columns are orthonormal.
+  void whiten(TileView tile) const { kernels().solve(tile, padded_.column(0), padded_.rows(), 0); }
+
+  Matrix inverse() const;
+
+ private:
+  Index size_;
+  Matrix padded_;
+};
+
+// x = R^-1 x and x = R^-T x, for the leading `size` rows and columns of an upper triangle.
+void back_substitute(MatrixIn upper, Index size, double* x);
+void forward_substitute(MatrixIn upper, Index size, double* x);
+
+// out = A A'. Leading zeros in the rows of A, as in a triangle, cost nothing.
+void outer_gram(MatrixIn a, MatrixOut out);
+
+// The diagonal of A A'.
+Vector row_squares(MatrixIn a);
+
+// A copy with columns padded by zeros, as the kernel `combine` needs.
+Matrix pad_columns(MatrixIn matrix);
+
+}  // namespace whylm

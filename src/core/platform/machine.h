@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/platform/types.h"
+
+// MinGW's GCC misaligns spilled AVX registers (GCC bug 54412), so Windows is portable only.
+#if defined(__x86_64__) && !defined(_WIN32)
+#define WHYLM_HAS_AVX_KERNELS
+#endif
+
+namespace whylm {
+
+bool cpu_has_avx2();
+bool cpu_has_avx512();
+
+// Half the cores, and at least two.
+int default_thread_count();
+
+// Physical memory in bytes, lowered by any address-space limit on this process.
+double memory_limit();
+
+// Asks for large pages under fresh memory, whose page faults can cost more than filling it.
+void expect_large_write(double* data, Index count);
+
+}  // namespace whylm

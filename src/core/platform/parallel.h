@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "core/platform/types.h"
+
+namespace whylm {
+
+void set_thread_count(int threads);
+
+// The hook runs on the calling thread only, and throws to cancel the work.
+void set_interrupt_hook(void (*hook)());
+
+// Long loops call this often. It throws once the user interrupts or another task fails.
+void checkpoint();
+
+// Runs body(0), ..., body(tasks - 1). `operations` is a rough count of the whole job: a small one
+// stays on this thread, as does a nested one. Threads end before the call returns, so a later
+// fork() is safe. The first exception is rethrown here.
+void parallel_for(Index tasks, double operations, const std::function<void(Index)>& body);
+
+}  // namespace whylm

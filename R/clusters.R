@@ -118,7 +118,7 @@ merge_clusters <- function(a, b) {
 # The clusters whose indicator is a combination of the model's columns.
 exact_clusters <- function(totals, solution) {
   explained <- core_row_variances(totals$columns, solution$triangle, NULL)
-  which(explained >= (1 - 1e-10) * totals$weights)
+  which(explained >= leverage_one * totals$weights)
 }
 
 repair_meat <- function(meat, solution) {

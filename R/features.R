@@ -62,15 +62,25 @@ column_scales <- function(solution) {
   ifelse(spreads > 1e-13 * means, spreads, ifelse(means > 0, means, 1))
 }
 
-test_columns <- function(fit, columns, root, beyond_constant = TRUE) {
+column_hypothesis <- function(fit, columns, root, beyond_constant) {
   u <- root[columns, , drop = FALSE]
   estimates <- zero_dropped(fit$coefficients)[columns]
   combinations <- testable_combinations(fit, columns, beyond_constant)
-  if (!is.null(combinations)) {
-    u <- combinations %*% u
-    estimates <- drop(combinations %*% estimates)
+  if (is.null(combinations)) {
+    return(list(u = u, estimates = estimates))
   }
-  wald_test(u, estimates, fit$covariance)
+  list(u = combinations %*% u, estimates = drop(combinations %*% estimates))
+}
+
+# Tests `columns` as if the columns in `given` were not in the model.
+test_columns <- function(fit, columns, root, beyond_constant = TRUE,
+                         given = integer()) {
+  first <- column_hypothesis(fit, given, root, beyond_constant)
+  all <- column_hypothesis(fit, c(given, columns), root, beyond_constant)
+  wald_test(
+    rbind(first$u, all$u), c(first$estimates, all$estimates), fit$covariance,
+    nrow(first$u)
+  )
 }
 
 zero_dropped <- function(coefficients) {

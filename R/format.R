@@ -125,3 +125,12 @@ new_data_frame <- function(columns, row_names = NULL, class = NULL) {
 plain_data_frame <- function(x, ...) {
   new_data_frame(lapply(x, identity))
 }
+
+capitalise <- function(text) {
+  paste0(toupper(substring(text, 1, 1)), substring(text, 2))
+}
+
+# Sentences written across source lines, as one line.
+squish <- function(text) {
+  gsub("\n *", " ", text)
+}

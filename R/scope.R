@@ -44,10 +44,11 @@ detach_function <- function(f, scope, seen) {
   if (typeof(f) != "closure" || isNamespace(environment(f))) {
     return(f)
   }
+  bare <- utils::removeSource(f)
   for (earlier in seen) {
     if (identical(earlier$original, f)) {
-      environment(f) <- earlier$scope
-      return(f)
+      environment(bare) <- earlier$scope
+      return(bare)
     }
   }
   own <- new.env(parent = baseenv())
@@ -55,8 +56,8 @@ detach_function <- function(f, scope, seen) {
   parts <- c(body(f), as.list(formals(f)))
   needed <- capture_scope(parts, environment(f), names(formals(f)), seen)
   list2env(as.list(needed, all.names = TRUE), own)
-  environment(f) <- own
-  utils::removeSource(f)
+  environment(bare) <- own
+  bare
 }
 
 # Holds what lives only as long as this R process: the formula's environment,
@@ -86,11 +87,18 @@ cached <- function(fit, name, value) {
   store[[name]]
 }
 
-# The terms, in their original environment while that exists.
-live_terms <- function(fit) {
-  terms <- .subset2(fit, "spec")$terms
-  environment(terms) <- transient(fit)$env %||%
-    list2env(as.list(environment(terms), all.names = TRUE), parent = globalenv())
+# The formula's original environment while that exists, or else its copy.
+live_environment <- function(fit) {
+  scope <- environment(.subset2(fit, "spec")$terms)
+  transient(fit)$env %||% if (identical(scope, baseenv())) {
+    globalenv()
+  } else {
+    list2env(as.list(scope, all.names = TRUE), parent = globalenv())
+  }
+}
+
+with_live_environment <- function(terms, fit) {
+  environment(terms) <- live_environment(fit)
   terms
 }
 

@@ -90,12 +90,19 @@ describe_dependency <- function(direction, dropped, names) {
   if (length(others) > 8) {
     return(paste0(name, " is a combination of ", and_list(names[others]), "."))
   }
-  size <- format_number(abs(direction[others]), 4)
-  parts <- ifelse(size == "1", names[others], paste(size, "*", names[others]))
-  parts[constant] <- size[constant]
-  signs <- ifelse(direction[others] < 0, "+", "-")
-  sum <- sub("^- ", "-", sub("^\\+ ", "", paste(signs, parts, collapse = " ")))
+  sum <- describe_combination(-direction[others], names[others])
+  sum <- sub("(Intercept)", "1", sub(" * (Intercept)", "", sum, fixed = TRUE), fixed = TRUE)
   paste0(name, " = ", sum, " in every row.")
+}
+
+# A sum such as "1 - 2 * x + z".
+describe_combination <- function(multipliers, names) {
+  names <- names[multipliers != 0]
+  multipliers <- multipliers[multipliers != 0]
+  size <- format_number(abs(multipliers), 4)
+  parts <- ifelse(size == "1", names, paste(size, "*", names))
+  signs <- ifelse(multipliers > 0, "+", "-")
+  sub("^- ", "-", sub("^\\+ ", "", paste(signs, parts, collapse = " ")))
 }
 
 # One sentence per dependency, up to `most`.

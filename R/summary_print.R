@@ -4,24 +4,28 @@ significance_marks <- function(p) {
   replace(found, is.na(p), "")
 }
 
+# Common decimals if they fit in a narrow column, or else scientific notation.
+# The first two columns are estimates and standard errors.
+format_estimates <- function(values, digits) {
+  sizes <- pmax(abs(values[, 1]), values[, 2], na.rm = TRUE)
+  smallest <- min(sizes[which(sizes > 0)], 10^digits)
+  fixed <- format_aligned(values, digits - 1, smallest)
+  if (max(nchar(fixed)) > digits + 6 || any(grepl("e", fixed))) {
+    fixed <- trimws(formatC(values, digits - 1, format = "e"))
+  }
+  matrix(fixed, nrow(values))
+}
+
 cat_coefficients <- function(x, digits, stars) {
   at <- match(seq_along(x$aliased), which(!x$aliased))
   table <- cbind(x$coefficients, x$conf_int)[at, , drop = FALSE]
   marks <- if (stars) significance_marks(table[, 4]) else character(length(at))
   marks[which(!x$estimable[at])] <- "ne"
-  # One format per row: a row's numbers share a unit, and a column's do not.
-  numbers <- vapply(seq_along(at), function(i) {
-    row <- table[i, c(1, 2, 5, 6)]
-    size <- max(abs(row[1:2]), 0, na.rm = TRUE)
-    if (size > 0 && (size < 1e-3 || size >= 1e7)) {
-      return(trimws(formatC(row, digits - 2, format = "e")))
-    }
-    format_aligned(row, digits, size)
-  }, character(4))
+  numbers <- format_estimates(table[, c(1, 2, 5, 6), drop = FALSE], digits)
   columns <- list(
-    unquote(names(x$aliased)), numbers[1, ], numbers[2, ],
+    unquote(names(x$aliased)), numbers[, 1], numbers[, 2],
     ifelse(abs(table[, 3]) < 1e4, sprintf("%.2f", table[, 3]), sprintf("%.0e", table[, 3])),
-    format_p(table[, 4]), marks, numbers[3, ], numbers[4, ]
+    format_p(table[, 4]), marks, numbers[, 3], numbers[, 4]
   )
   names(columns) <- c("", colnames(x$coefficients), "", interval_labels(x$level))
   columns[[4]][is.na(columns[[4]])] <- "NA"

@@ -104,7 +104,7 @@ locate_rows <- function(fit, block, data) {
 candidate_data <- function(fit) {
   name <- fit$call$data
   current <- if (is.symbol(name)) {
-    get0(as.character(name), environment(live_terms(fit)))
+    get0(as.character(name), live_environment(fit))
   }
   Filter(is.data.frame, list(transient(fit)$data, current))
 }

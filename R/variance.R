@@ -97,27 +97,27 @@ effect_f <- function(effects, basis, covariance) {
 }
 
 # The Wald test that the combinations in the rows of `u`, which have the values
-# `estimates`, are all zero. Redundant rows count once.
-wald_test <- function(u, estimates, covariance) {
-  count <- 0L
+# `estimates`, are all zero. Redundant rows count once, and what the first `skip`
+# rows span is left out.
+wald_test <- function(u, estimates, covariance, skip = 0) {
+  decomposition <- if (nrow(u) > 0) qr(t(u), tol = 1e-12)
+  independent <- decomposition$pivot[seq_len(decomposition$rank %||% 0)]
+  used <- which(independent > skip)
+  effects <- numeric()
   statistic <- NA_real_
-  if (nrow(u) > 0) {
-    decomposition <- qr(t(u), tol = 1e-12)
-    count <- decomposition$rank
-  }
-  if (count > 0) {
-    used <- seq_len(count)
+  if (length(used) > 0) {
     effects <- backsolve(
-      decomposition$qr, estimates[decomposition$pivot[used]], count,
+      decomposition$qr, estimates[independent], length(independent),
       transpose = TRUE
-    )
+    )[used]
+    # The basis is a promise, which a classical covariance never forces.
     statistic <- effect_f(
       effects, qr.Q(decomposition)[, used, drop = FALSE], covariance
     )
   }
   list(
-    statistic = statistic, df = count,
-    p_value = core_f_p_value(statistic, count, covariance$df),
-    squares = if (count > 0) sum(effects^2) else 0
+    statistic = statistic, df = length(used),
+    p_value = core_f_p_value(statistic, length(used), covariance$df),
+    squares = sum(effects^2)
   )
 }

@@ -58,12 +58,12 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_chi_squared_p_value
-SEXP core_chi_squared_p_value(const Rcpp::NumericVector& statistic, double df);
+SEXP core_chi_squared_p_value(const Rcpp::NumericVector& statistic, const Rcpp::NumericVector& df);
 RcppExport SEXP _whylm_core_chi_squared_p_value(SEXP statisticSEXP, SEXP dfSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type statistic(statisticSEXP);
-    Rcpp::traits::input_parameter< double >::type df(dfSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type df(dfSEXP);
     rcpp_result_gen = Rcpp::wrap(core_chi_squared_p_value(statistic, df));
     return rcpp_result_gen;
 END_RCPP

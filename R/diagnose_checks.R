@@ -1,0 +1,345 @@
+# The six checks of diagnose(). Each returns its finding and a panel to plot.
+
+check_level <- 0.01
+
+new_check <- function(problem, p_value, size, finding, in_doubt, advice, panel,
+                      status = "problem") {
+  problem <- isTRUE(problem)
+  act <- problem && status != "handled"
+  list(
+    status = if (problem) status else "ok", p_value = p_value, size = size,
+    finding = squish(finding), panel = panel,
+    in_doubt = if (act) squish(in_doubt) else NA_character_,
+    advice = if (act) squish(advice) else NA_character_
+  )
+}
+
+# `line` is a function of x, or NULL for a smooth curve through the points.
+new_panel <- function(x, y, axes, line = NULL, labels = character(length(x))) {
+  known <- which(is.finite(x) & is.finite(y))
+  shown <- union(known[thin(length(known), 2000)], known[labels[known] != ""])
+  points <- data.frame(x = x[shown], y = y[shown], label = labels[shown])
+  curve <- if (length(shown) == 0) {
+    NULL
+  } else if (is.null(line)) {
+    stats::lowess(points$x, points$y, iter = 0)
+  } else {
+    list(x = range(points$x), y = line(range(points$x)))
+  }
+  list(points = points, line = as.data.frame(curve), axes = axes)
+}
+
+# The most significant probe among those large enough to matter, with its p-value
+# adjusted for their number.
+worst_probe <- function(results, matters) {
+  results <- Filter(function(result) !is.na(result$p_value), results)
+  if (length(results) == 0) {
+    return(list(name = "the fitted values", p_value = NA_real_, size = NA_real_))
+  }
+  p <- pmin(vapply(results, `[[`, 0, "p_value") * length(results), 1)
+  sizes <- vapply(results, `[[`, 0, "size")
+  alarming <- p < check_level & sizes > matters
+  # A predictor makes a more useful culprit than the fitted values.
+  named <- alarming & names(results) != "the fitted values"
+  at <- order(!alarming, !named, p, -sizes)[[1]]
+  list(
+    name = names(results)[[at]], p_value = p[[at]], size = sizes[[at]],
+    alarm = alarming[[at]]
+  )
+}
+
+probe_panel <- function(bench, worst, y, label) {
+  x <- bench$probes[[worst$name]]
+  use_probe <- isTRUE(worst$alarm) && !is_categorical(x)
+  new_panel(
+    as.double(if (use_probe) x else bench$fitted), y,
+    paste(label, "by", if (use_probe) shorten(worst$name, 17) else "fitted value")
+  )
+}
+
+check_linearity <- function(bench) {
+  scores <- weigh(bench$residuals, bench$weights)
+  results <- lapply(Filter(is_continuous, bench$probes), function(x) {
+    z <- standardise(x)
+    basis <- added_basis(bench, cbind(z^2, z^2 * z))
+    list(
+      p_value = curvature_p_value(bench, basis),
+      size = sum(core_cross(basis, scores)^2) / bench$solution$sse
+    )
+  })
+  worst <- worst_probe(results, 0.01)
+  new_check(
+    worst$alarm, worst$p_value, worst$size,
+    if (isTRUE(worst$alarm)) {
+      paste0(
+        "The residuals curve with ", worst$name, ": a bend would explain ",
+        format_percent(worst$size), " of their variance (",
+        format_p_clause(worst$p_value), ")."
+      )
+    } else {
+      "No curve in the residuals is both clear and large."
+    },
+    "the coefficients, their tests, and predictions, most of all at the extremes.",
+    "add a curve or an interaction, or transform the response. suggest_terms()
+     ranks the candidates.",
+    probe_panel(bench, worst, bench$residuals, "residual")
+  )
+}
+
+# The robust score test is valid but weak when a few extreme rows hold the curve.
+# The HC3 Wald test sees those, and needs more evidence as it errs the other way.
+curvature_p_value <- function(bench, basis) {
+  if (ncol(basis) == 0) {
+    return(NA_real_)
+  }
+  added <- with_added_basis(bench, basis)
+  variances <- weigh(replace(added$errors, is.na(added$errors), 0), bench$weights)^2
+  meat <- core_gram(basis, variances)
+  covariance <- list(meat = meat, sigma2 = 1e-6 * max(meat))
+  f <- effect_f(added$effects, seq_len(ncol(basis)), covariance)
+  wald <- core_f_p_value(f, ncol(basis), min(bench$solution$df - ncol(basis), 10))
+  min(robust_score_test(bench, basis), 10 * wald, 1, na.rm = TRUE)
+}
+
+# Codes for the levels of `x`, or for its quartiles.
+coarse_groups <- function(x) {
+  if (!is_continuous(x)) {
+    return(as.integer(code_groups(x)$codes))
+  }
+  x <- as.double(x)
+  cuts <- unique(stats::quantile(x[thin(length(x), 5000)], 1:3 / 4, names = FALSE))
+  findInterval(x, cuts, left.open = TRUE) + 1L
+}
+
+# Levene's test: do absolute residuals differ between the groups?
+spread_test <- function(groups, moments) {
+  sums <- core_group_sums(moments, groups, NULL)
+  sums <- sums[sums[, 1] >= 5, , drop = FALSE]
+  count <- nrow(sums)
+  if (count < 2) {
+    return(list(p_value = NA_real_))
+  }
+  n <- sums[, 1]
+  between <- sum(sums[, 2]^2 / n) - sum(sums[, 2])^2 / sum(n)
+  within <- sum(sums[, 3] - sums[, 2]^2 / n)
+  f <- between / (count - 1) / (within / (sum(n) - count))
+  # Quantiles by row keep many small groups from exaggerating the ratio.
+  spreads <- sort(sqrt(sums[, 3] / n), index.return = TRUE)
+  share <- cumsum(n[spreads$ix]) / sum(n)
+  ends <- if (count > 10) findInterval(c(0.1, 0.9), share) + 1 else c(1, count)
+  list(
+    p_value = core_f_p_value(f, count - 1, sum(n) - count),
+    size = spreads$x[[ends[[2]]]] / spreads$x[[ends[[1]]]]
+  )
+}
+
+check_variance <- function(bench) {
+  size <- replace(abs(bench$scaled), is.na(bench$scaled), 0)
+  moments <- cbind(!is.na(bench$scaled), size, size^2)
+  results <- lapply(bench$probes, function(x) spread_test(coarse_groups(x), moments))
+  worst <- worst_probe(results, 1.25)
+  robust <- bench$fit$covariance$type != "iid"
+  two_valued <- !is.null(bench$spec$classes)
+  new_check(
+    worst$alarm, worst$p_value, worst$size,
+    if (isTRUE(worst$alarm)) {
+      paste0(
+        "The noise is ", format_number(worst$size, 2), " times as large in one ",
+        "range or level of ", worst$name, " as in another (",
+        format_p_clause(worst$p_value), ").",
+        if (two_valued) " With two classes, it must shrink where the model is sure.",
+        if (robust) " The fit's standard errors allow for this; its Gaussian
+                      prediction intervals do not."
+      )
+    } else {
+      "The size of the noise shows no clear and large change."
+    },
+    "standard errors, p-values and intervals. The coefficients stay unbiased.",
+    "refit with vcov = \"HC3\".",
+    probe_panel(bench, worst, size, "|residual|"),
+    if (robust) "handled" else "problem"
+  )
+}
+
+check_gaussian <- function(bench) {
+  residuals <- bench$scaled[!is.na(bench$scaled)]
+  shape <- core_residual_shape(residuals)
+  p <- core_chi_squared_p_value(shape$omnibus, 2)
+  size <- max(abs(shape$skew) / 0.5, abs(shape$kurtosis - 3))
+  two_valued <- !is.null(bench$spec$classes)
+  count <- length(residuals)
+  ranks <- thin(count, 2000)
+  many_rows <- bench$solution$df >= 100
+  new_check(
+    two_valued || p < check_level && size > 1, if (two_valued) NA_real_ else p, size,
+    if (two_valued) {
+      "A response with two values cannot have Gaussian noise."
+    } else {
+      paste0(
+        "The residuals have skew ", format_number(shape$skew, 2), " and kurtosis ",
+        format_number(shape$kurtosis), "; Gaussian noise has 0 and 3 (",
+        format_p_clause(p), ")."
+      )
+    },
+    if (many_rows) {
+      "prediction intervals. With this many rows, tests of coefficients hold."
+    } else {
+      "prediction intervals and, with so few rows, p-values."
+    },
+    if (two_valued) {
+      "judge predictions by their class, with evaluate()."
+    } else {
+      "use predict(interval = \"conformal\"), or transform the response."
+    },
+    new_panel(
+      stats::qnorm((ranks - 0.5) / count), sort(standardise(residuals))[ranks],
+      "residual by Gaussian quantile", identity
+    ),
+    if (two_valued) "expected" else "problem"
+  )
+}
+
+check_independence <- function(bench) {
+  e <- replace(bench$scaled, is.na(bench$scaled), 0)
+  n <- length(e)
+  products <- e[-1] * e[-n]
+  rho <- sum(products) / sum(e^2)
+  # Fitting makes neighbouring residuals correlate even when the noise does not.
+  # Their expected product is minus an entry of the hat matrix.
+  expected <- -neighbour_leverage(bench) * mean(e^2)
+  z <- (sum(products) - expected) / sqrt(sum(products^2))
+  p <- core_t_p_value(z, n - 1)
+  robust <- bench$fit$covariance$type %in% c("HAC", "cluster")
+  problem <- p < check_level && abs(rho) > 0.1
+  new_check(
+    problem, p, rho,
+    paste0(
+      "Neighbouring rows' residuals have correlation ", sprintf("%.2f", rho), " (",
+      format_p_clause(p), ").",
+      if (robust && isTRUE(problem)) {
+        " The fit's covariance allows for this, if it matches the cause."
+      }
+    ),
+    "standard errors, p-values, intervals and leave-one-out error, which are
+     usually too hopeful.",
+    "refit with vcov = \"HAC\" for a time series, or vcov = ~group for rows in
+     groups. If the rows are only sorted by the response, ignore this.",
+    new_panel(e[-n], e[-1], "residual by the one before", function(x) rho * x),
+    if (robust) "handled" else "problem"
+  )
+}
+
+# The sum of the hat matrix's entries next to its diagonal. The lag-one Bartlett
+# sum of the orthonormal rows has this, plus the rank, as its trace.
+neighbour_leverage <- function(bench) {
+  scale <- weigh_by_root(rep(1, bench$block$rows), bench$weights)
+  meat <- core_serial_meat(bench$view, bench$solution$triangle, scale, 1L)
+  sum(diag(meat)) - bench$fit$rank
+}
+
+# Generalised variance inflation per column, for the variables' own columns.
+variance_inflation <- function(bench) {
+  solution <- bench$solution
+  features <- feature_columns(bench$spec, "variable")
+  columns <- unlist(features, use.names = FALSE)
+  owner <- rep(names(features), lengths(features))
+  own <- !columns %in% columns[duplicated(columns)] & columns %in% solution$kept
+  owner <- owner[own]
+  if (length(unique(owner)) < 2) {
+    return(list(values = setNames(rep(1, length(unique(owner))), unique(owner))))
+  }
+  factor <- core_factorise(
+    design_view(
+      bench$spec, bench$block, c(length(bench$spec$names) + 1L, columns[own]),
+      c(0, solution$means[columns[own]]), c(bench$spec$layout, list(constant_term))
+    ),
+    bench$weights
+  )
+  decomposition <- qr(factor[-1, -1], tol = 1e-11)
+  used <- seq_len(decomposition$rank)
+  triangle <- qr.R(decomposition)[used, used, drop = FALSE]
+  triangle <- triangle / rep(sqrt(colSums(triangle^2)), each = length(used))
+  inverse <- t(backsolve(triangle, diag(length(used))))
+  log_volume <- function(x) sum(log(abs(diag(core_factorise(x, NULL)))))
+  owner <- owner[decomposition$pivot[used]]
+  values <- vapply(split(used, factor(owner, unique(owner))), function(j) {
+    volume <- log_volume(triangle[, j, drop = FALSE]) +
+      log_volume(inverse[, j, drop = FALSE])
+    exp(2 * volume / length(j))
+  }, 0)
+  # The others that do most to reproduce the worst variable.
+  worst <- owner == names(which.max(values))
+  slopes <- abs(crossprod(inverse, inverse[, worst, drop = FALSE]))
+  pull <- tapply(rowSums(slopes)[!worst], owner[!worst], max)
+  list(values = values, partners = names(sort(-pull[pull >= 0.3 * max(pull)])))
+}
+
+check_collinearity <- function(bench) {
+  inflation <- variance_inflation(bench)
+  values <- sort(inflation$values, decreasing = TRUE)
+  largest <- max(values, 1)
+  others <- setdiff(names(values)[values > 10][-1], inflation$partners)
+  dependencies <- describe_dependencies(bench$fit, 3)
+  near <- if (largest > 10) {
+    paste0(
+      names(values)[[1]], " is nearly a combination of ",
+      and_list(inflation$partners), ", which multiplies its coefficient's variance by ",
+      format_number(largest), ".",
+      if (length(others) > 0) paste0(" Also above 10: ", and_list(others), ".")
+    )
+  }
+  finding <- c(dependencies, near) %||% character()
+  new_check(
+    length(finding) > 0, NA_real_, if (length(dependencies) > 0) Inf else largest,
+    if (length(finding) > 0) {
+      paste(finding, collapse = " ")
+    } else {
+      paste0("The largest variance inflation is ", format_number(largest, 2), ".")
+    },
+    "the separate coefficients and scores of those variables. Predictions for
+     rows like the training rows stand.",
+    "read those variables together, or keep one of them.",
+    new_panel(
+      seq_along(values), sqrt(unname(values)), "inflation of SE by rank",
+      function(x) sqrt(c(10, 10)),
+      ifelse(seq_along(values) <= 4, shorten(names(values), 14), "")
+    )
+  )
+}
+
+check_influence <- function(bench) {
+  solution <- bench$solution
+  h <- bench$leverages
+  squares <- bench$scaled^2
+  studentised <- squares * (solution$df - 1) / pmax(solution$sse - squares, 0)
+  move <- sqrt(studentised * h / (1 - h))
+  cook <- squares * h / (1 - h) / bench$fit$covariance$sigma2 / bench$fit$rank
+  limit <- core_t_critical(1 - check_level / solution$n, solution$df - 1)
+  found <- which(move > 1 & studentised > limit^2 | cook > 1)
+  found <- found[order(-move[found])]
+  worst <- c(found, which.max(move))[[1]]
+  names <- bench$block$row_names
+  exact <- names[h == 1]
+  labelled <- head(union(worst, found), 5)
+  new_check(
+    length(found) > 0,
+    min(solution$n * core_t_p_value(sqrt(studentised[[worst]]), solution$df - 1), 1),
+    move[[worst]],
+    paste0(
+      "Deleting row ", names[[worst]], " moves the fit most: by ",
+      format_number(move[[worst]], 2), " standard errors.",
+      if (length(found) > 1) paste0(" Also outsized: ", and_list(names[found[-1]]), "."),
+      if (length(exact) > 0) {
+        paste0(" Fitted exactly, and so beyond checking: ", and_list(exact), ".")
+      }
+    ),
+    "any coefficient or prediction that leans on those rows.",
+    "check them for mistakes with why(), and see what they move with
+     influential_rows().",
+    new_panel(
+      h, bench$scaled / stats::sigma(bench$fit), "scaled residual by leverage",
+      function(x) c(0, 0),
+      replace(character(length(h)), labelled, shorten(as.character(names[labelled]), 14))
+    )
+  )
+}

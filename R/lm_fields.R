@@ -1,0 +1,152 @@
+# Being an lm: the fields that other code reads, built on first use.
+
+lazy_field <- function(fit, name, exact) {
+  # add1() makes a bare list with a fit's class.
+  if (is.null(.subset2(fit, "spec"))) {
+    return(.subset2(fit, name, exact = exact))
+  }
+  switch(name,
+    qr = cached(fit, "qr", linpack_qr(fit)),
+    effects = cached(fit, "effects", linpack_effects(fit)),
+    terms = with_live_environment(.subset2(fit, "terms"), fit),
+    model = stored_model_frame(fit),
+    .subset2(fit, name, exact = exact)
+  )
+}
+
+#' @export
+`$.whylm_ols` <- function(x, name) {
+  lazy_field(x, name, exact = FALSE)
+}
+
+#' @export
+`[[.whylm_ols` <- function(x, i, ..., exact = TRUE) {
+  name <- if (is.numeric(i)) names(x)[i] else i
+  if (length(i) == 1 && !is.na(name)) lazy_field(x, name, exact) else NextMethod()
+}
+
+stored_model_frame <- function(fit) {
+  frame_block(fit)
+  model <- .subset2(fit, "model")
+  attr(model, "terms") <- fit$terms
+  model
+}
+
+# LINPACK's n-by-p form, with our rank and pivot. A zero tolerance stops it from
+# pivoting on its own.
+linpack_qr <- function(fit) {
+  block <- training_block(fit)
+  kept <- fit$solution$kept
+  pivot <- c(kept, setdiff(seq_along(fit$spec$names), kept))
+  check_memory(
+    3 * 8 * block$rows * length(pivot), "The full QR decomposition",
+    "Use whylm's own methods, which do not need it."
+  )
+  x <- core_materialise(design_view(fit$spec, block, pivot))
+  x <- weigh_by_root(x, block$weights)
+  dimnames(x) <- list(block$row_names, fit$spec$names[pivot])
+  attr(x, "assign") <- fit$assign
+  attr(x, "contrasts") <- fit$contrasts
+  decomposition <- qr(x, tol = 0)
+  structure(
+    list(
+      qr = decomposition$qr, qraux = decomposition$qraux, pivot = pivot,
+      tol = 1e-7, rank = length(kept)
+    ),
+    class = "qr"
+  )
+}
+
+linpack_effects <- function(fit) {
+  block <- training_block(fit)
+  effects <- qr.qty(fit$qr, weigh_by_root(block_target(block), block$weights))
+  names <- fit$spec$names[fit$solution$kept]
+  setNames(effects, c(names, character(block$rows - length(names))))
+}
+
+#' @export
+qr.whylm_ols <- function(x, ...) {
+  x$qr
+}
+
+#' @export
+model.frame.whylm_ols <- function(formula, ...) {
+  frame <- NextMethod()
+  y <- frame[[1]]
+  if (is.factor(y) || is.character(y)) {
+    frame[[1]] <- c(-1, 1)[as_levels(y, observed_levels(y))]
+  }
+  frame
+}
+
+#' @export
+model.matrix.whylm_ols <- function(object, ...) {
+  if (...length() > 0) {
+    return(NextMethod())
+  }
+  block <- frame_block(object)
+  structure(
+    core_materialise(design_view(object$spec, block)),
+    dimnames = list(block$row_names, object$spec$names), assign = object$assign,
+    contrasts = object$contrasts
+  )
+}
+
+#' Convert a fit to a plain lm
+#'
+#' A fit from [fit_ols()] is already an `lm`, but some functions test
+#' `class(x)[1]` or read the list's fields directly. This gives them a fit with
+#' every field filled in. It has whylm's coefficients and rank, and like any `lm`
+#' it has classical standard errors and drops dependent columns, whatever `vcov`
+#' and `singular` were. It holds the full QR decomposition, which takes as much
+#' memory as the model matrix.
+#'
+#' @param fit A fit from [fit_ols()] to data in memory.
+#' @return An object of class `"lm"`.
+#' @examples
+#' class(as_lm(fit_ols(mpg ~ wt, mtcars)))
+#' @export
+as_lm <- function(fit) {
+  if (identical(class(fit), "lm")) {
+    return(fit)
+  }
+  if (inherits(fit, "whylm_lasso")) {
+    abort(
+      "argument", "A lasso is not a least-squares fit.",
+      i = "{.fn refit} gives one for its selection."
+    )
+  }
+  fit <- as_formula_fit(as_whylm(fit), "`as_lm()`")
+  fields <- c(
+    "coefficients", "residuals", "effects", "rank", "fitted.values", "assign",
+    "qr", "df.residual", "weights", "na.action", "offset", "contrasts", "xlevels",
+    "call", "terms", "model"
+  )
+  plain <- lapply(setNames(nm = fields), function(name) fit[[name]])
+  plain <- plain[!vapply(plain, is.null, NA)]
+  plain$coefficients <- reported_coefficients(fit$solution, fit$spec, "drop")$raw
+  plain$call[[1]] <- quote(lm)
+  plain$call <- plain$call[!names(plain$call) %in% c("vcov", "singular")]
+  structure(plain, class = "lm")
+}
+
+predict_as_lm <- function(fit, newdata, se.fit, interval, ...) { # nolint
+  if (fit$covariance$type != "iid" && (se.fit || interval != "none")) {
+    abort(
+      "argument", "These arguments give only classical standard errors.",
+      i = "{.code explain(fit, by = \"term\")} gives each term's standard error
+           under the fit's covariance."
+    )
+  }
+  plain <- as_lm(fit)
+  if (is.null(newdata)) {
+    return(predict(plain, se.fit = se.fit, interval = interval, ...))
+  }
+  inputs <- new_frame(fit$spec, newdata)
+  newdata <- if (is.null(fit$spec$matrix_names)) {
+    new_data_frame(inputs$inputs, inputs$row_names)
+  } else {
+    matrix_as_data(fit$spec, newdata)
+  }
+  predict(plain, newdata, se.fit = se.fit, interval = interval, ...)
+}

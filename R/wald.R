@@ -1,0 +1,134 @@
+#' Test terms and contrasts
+#'
+#' Wald tests under the fit's covariance, so they assume what [covariances] says
+#' of it. A small p-value shows that a term helps to predict, given the others; it
+#' does not show a cause. The p-values are not adjusted for their number.
+#'
+#' `test_terms()` tests all the columns of each term together. A term is tested
+#' without the interactions that contain it (a type II test), so the result does
+#' not depend on origins or contrasts. With `by = "variable"`, a variable is
+#' tested together with every term that uses it.
+#'
+#' `test_contrast()` estimates linear combinations of the coefficients, and tests
+#' them singly and jointly. In a singular fit, a combination must be estimable.
+#'
+#' @param fit A fit from [fit_ols()] or [lm()].
+#' @param by `"term"` or `"variable"`.
+#' @param contrast A numeric vector of multipliers named by coefficient, or a
+#'   matrix or list of such vectors. Without names, give one for every coefficient.
+#' @param null The value of each combination under the null hypothesis.
+#' @inheritParams vcov.whylm_ols
+#' @return A data frame with a row per term or combination. For several
+#'   combinations, its attribute `"joint"` holds the joint F test.
+#' @examples
+#' fit <- fit_ols(disease ~ age + sex + cp, heart, vcov = "HC3")
+#' test_terms(fit)
+#' test_contrast(fit, c(cpasymptomatic = 1, cpatypical = -1))
+#' @export
+test_terms <- function(fit, by = "term", vcov = NULL) {
+  by <- check_choice(by, c("term", "variable"))
+  fit <- with_vcov(as_whylm(fit), vcov)
+  features <- feature_columns(fit$spec, by)
+  root <- coefficient_root(fit)
+  nested <- by == "term" && is.null(fit$spec$matrix_names)
+  tests <- lapply(seq_along(features), function(t) {
+    relatives <- if (nested) containing_columns(fit$spec, t)
+    test_columns(fit, features[[t]], root, given = relatives)
+  })
+  field <- function(name) vapply(tests, `[[`, 0, name)
+  new_tests(
+    list(
+      term = names(features) %||% character(), df = field("df"),
+      statistic = field("statistic"), p_value = field("p_value")
+    ),
+    "Wald F tests", fit
+  )
+}
+
+# The columns of the higher-order terms that contain term `t`.
+containing_columns <- function(spec, t) {
+  variables <- lapply(term_layouts(spec), `[[`, "variables")
+  contains <- vapply(variables, function(v) all(variables[[t]] %in% v), NA)
+  which(spec$assign %in% setdiff(which(contains), t))
+}
+
+contrast_row <- function(multipliers, names) {
+  if (!is.numeric(multipliers) || !all(is.finite(multipliers)) ||
+        is.null(names(multipliers)) && length(multipliers) != length(names) ||
+        anyDuplicated(names(multipliers)) || all(multipliers == 0)) {
+    abort(
+      "argument", "{.arg contrast} must hold numbers, not all zero, that are named
+       by coefficient, or one for each of the {length(names)} coefficients."
+    )
+  }
+  at <- check_selection(names(multipliers) %||% seq_along(names), names, "contrast")
+  replace(numeric(length(names)), at, multipliers)
+}
+
+#' @rdname test_terms
+#' @export
+test_contrast <- function(fit, contrast, null = 0, level = 0.95, vcov = NULL) {
+  check_probability(level)
+  fit <- with_vcov(as_whylm(fit), vcov)
+  names <- fit$spec$names
+  rows <- if (is.matrix(contrast)) asplit(contrast, 1) else contrast
+  rows <- if (is.list(rows)) rows else list(rows)
+  matrix <- do.call(rbind, lapply(rows, contrast_row, names))
+  if (!is.numeric(null) || anyNA(null) || !length(null) %in% c(1, length(rows))) {
+    abort("argument", "{.arg null} must be one number, or one per combination.")
+  }
+  labels <- apply(matrix, 1, describe_combination, unquote(names))
+  null_space <- fit$solution$null_space
+  broken <- abs(matrix %*% null_space) > 1e-8 * abs(matrix) %*% abs(null_space)
+  if (any(broken)) {
+    abort(
+      "not_estimable", "{.code {labels[rowSums(broken) > 0]}} {?is/are} not
+       estimable: the value would depend on which column was dropped.",
+      i = "Print the fit to see the dependencies, and compare columns within one."
+    )
+  }
+  u <- matrix %*% coefficient_root(fit)
+  estimate <- as.vector(matrix %*% zero_dropped(fit$coefficients))
+  std_error <- sqrt(combination_variance(u, fit$covariance))
+  table <- t_table(estimate, std_error, fit$covariance$df, level, null)
+  result <- new_tests(
+    c(list(contrast = names(rows) %||% unname(labels)), table), "t tests", fit
+  )
+  if (length(rows) > 1) {
+    attr(result, "joint") <- wald_test(u, estimate - null, fit$covariance)[1:3]
+  }
+  result
+}
+
+new_tests <- function(columns, title, fit) {
+  structure(
+    new_data_frame(columns, class = "whylm_tests"),
+    heading = paste0(
+      title, " on ", format_count(fit$covariance$df), " DF; covariance: ",
+      fit$covariance$label, "."
+    )
+  )
+}
+
+#' @export
+print.whylm_tests <- function(x, ...) {
+  cat_wrapped(attr(x, "heading"))
+  columns <- lapply(x, function(v) if (is.numeric(v)) format_number(v) else v)
+  if (!is.null(x$p_value)) {
+    columns$p_value <- format_p(x$p_value)
+  }
+  cat_table(columns)
+  joint <- attr(x, "joint")
+  if (!is.null(joint)) {
+    cat_lines(paste0(
+      "Jointly: F = ", format_number(joint$statistic), " on ", joint$df, " DF, ",
+      format_p_clause(joint$p_value)
+    ))
+  }
+  invisible(x)
+}
+
+#' @export
+as.data.frame.whylm_tests <- function(x, ...) {
+  plain_data_frame(x)
+}

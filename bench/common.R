@@ -1,0 +1,84 @@
+# Shared by the benchmarks. Each prints Markdown tables for docs/performance.md.
+source("tools/setup.R")
+install_whylm()
+library(whylm)
+
+threads <- as.integer(Sys.getenv("WHYLM_THREADS", "2"))
+options(whylm.threads = threads)
+set.seed(1)
+
+# The median of several runs, after a collection each. Slow code runs less often.
+seconds <- function(run, budget = 4) {
+  times <- numeric()
+  while (length(times) < 9 && (length(times) < 2 || sum(times) < budget)) {
+    gc()
+    start <- Sys.time()
+    run()
+    times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+    if (times[[1]] > 3 * budget) break
+  }
+  stats::median(times)
+}
+
+memory_field <- function(name) {
+  line <- grep(paste0("^", name), readLines("/proc/self/status"), value = TRUE)
+  as.numeric(gsub("[^0-9]", "", line)) * 1024 / 1e6
+}
+
+# The rise of the process's peak resident memory, in MB. Linux only. Run it before
+# anything else, or memory that the process already holds is reused unseen.
+extra_megabytes <- function(run) {
+  gc()
+  writeLines("5", "/proc/self/clear_refs")
+  before <- memory_field("VmRSS")
+  run()
+  memory_field("VmHWM") - before
+}
+
+gaussian_frame <- function(rows, columns) {
+  d <- replicate(columns, stats::rnorm(rows), simplify = FALSE)
+  names(d) <- paste0("x", seq_len(columns))
+  d$y <- Reduce(`+`, d[seq_len(min(columns, 10))]) + stats::rnorm(rows)
+  as.data.frame(d)
+}
+
+all_terms <- function(d) {
+  stats::reformulate(grep("^x", names(d), value = TRUE), "y")
+}
+
+check_agreement <- function(ours, theirs, tolerance = 1e-6) {
+  same <- all.equal(ours, theirs, tolerance = tolerance, check.attributes = FALSE)
+  if (!isTRUE(same)) stop("The answers differ: ", same)
+}
+
+times_as_fast <- function(theirs, ours) {
+  paste0(signif(theirs / ours, 3), "x")
+}
+
+# `rows` is a list of named lists.
+report <- function(title, rows) {
+  line <- function(cells) cat("|", paste(cells, collapse = " | "), "|\n")
+  cat("\n", title, "\n\n", sep = "")
+  line(names(rows[[1]]))
+  line(rep("---", length(rows[[1]])))
+  for (row in rows) {
+    line(vapply(row, format, "", digits = 3, big.mark = ",", scientific = 4))
+  }
+}
+
+# Simulations use every core, with a seed per data set.
+simulate_sets <- function(count, run) {
+  results <- parallel::mclapply(seq_len(count), function(seed) {
+    options(whylm.threads = 1)
+    set.seed(seed)
+    run()
+  }, mc.cores = threads)
+  for (failure in Filter(function(x) inherits(x, "try-error"), results)) {
+    stop(failure)
+  }
+  do.call(rbind, results)
+}
+
+percent <- function(share) {
+  sprintf("%.1f%%", 100 * share)
+}

@@ -1,0 +1,105 @@
+# Coverage of 95% intervals, and the power and false alarms of diagnose().
+source("bench/common.R")
+
+autoregressive <- function(n, rho) {
+  as.vector(stats::filter(rnorm(n + 50), rho, "recursive"))[-(1:50)]
+}
+
+unequal <- function(n) {
+  x <- rnorm(n)
+  data.frame(x, noise = rnorm(n) * (0.5 + abs(x)))
+}
+
+clustered <- function(ways, count, size) {
+  d <- expand.grid(a = seq_len(count), b = seq_len(size))
+  shared <- function() rnorm(count)[d$a] + (ways == 2) * rnorm(size)[d$b]
+  transform(d, x = shared() + rnorm(nrow(d)), noise = shared() + rnorm(nrow(d)))
+}
+
+coverage_cases <- list(
+  list("iid", "30 rows, Gaussian", function() {
+    data.frame(x = rnorm(30), noise = rnorm(30))
+  }),
+  list("HC0", "1,000 rows, SD grows with x", function() unequal(1000)),
+  list("HC1", "1,000 rows, SD grows with x", function() unequal(1000)),
+  list("HC2", "300 rows, SD grows with x", function() unequal(300)),
+  list("HC3", "100 rows, SD grows with x", function() unequal(100)),
+  list("HAC", "2,000 rows, x and noise AR(1) at 0.5", function() {
+    data.frame(x = autoregressive(2000, 0.5), noise = autoregressive(2000, 0.5))
+  }),
+  list(~a, "80 clusters of 10", function() clustered(1, 80, 10)),
+  list(~ a + b, "60 by 60 clusters", function() clustered(2, 60, 60))
+)
+
+report("Coverage of 95% intervals, 10,000 data sets each", lapply(
+  coverage_cases,
+  function(case) {
+    covered <- simulate_sets(10000, function() {
+      d <- transform(case[[3]](), y = 1 + 2 * x + noise)
+      bounds <- confint(fit_ols(y ~ x, d, vcov = case[[1]]))
+      bounds[, 1] < 1:2 & 1:2 < bounds[, 2]
+    })
+    list(
+      vcov = format(case[[1]]), Data = case[[2]],
+      Intercept = percent(mean(covered[, 1])), Slope = percent(mean(covered[, 2]))
+    )
+  }
+))
+
+diagnosed <- function(n, plant) {
+  d <- data.frame(
+    a = rnorm(n), b = runif(n, -2, 2), c = rexp(n),
+    g = sample(letters[1:3], n, TRUE), noise = rnorm(n)
+  )
+  d <- plant(transform(d, mean = a + b + c + (g == "b")))
+  found <- diagnose(fit_ols(y ~ a + b + c + g, transform(d, y = mean + noise)))
+  setNames(found$alarm, found$check)
+}
+
+violations <- list(
+  list("linearity", "0.3 b^2 added", function(d) {
+    transform(d, mean = mean + 0.3 * b^2)
+  }),
+  list("linearity", "0.35 a^2 added", function(d) {
+    transform(d, mean = mean + 0.35 * a^2)
+  }),
+  list("linearity", "0.5 a b added", function(d) {
+    transform(d, mean = mean + 0.5 * a * b)
+  }),
+  list("constant variance", "SD is exp(0.3 b)", function(d) {
+    transform(d, noise = noise * exp(0.3 * b))
+  }),
+  list("constant variance", "SD doubles in one level", function(d) {
+    transform(d, noise = noise * (1 + (g == "c")))
+  }),
+  list("Gaussian noise", "t with 3 DF", function(d) {
+    transform(d, noise = rt(nrow(d), 3))
+  }),
+  list("Gaussian noise", "exponential", function(d) {
+    transform(d, noise = rexp(nrow(d)))
+  }),
+  list("independence", "AR(1) at 0.3", function(d) {
+    transform(d, noise = autoregressive(nrow(d), 0.3))
+  }),
+  list("collinearity", "correlation 0.97", function(d) {
+    transform(d, c = a + 0.25 * rnorm(nrow(d)), mean = a + b)
+  }),
+  list("influence", "one value of a is 8 off", function(d) {
+    d$a[1] <- d$a[1] + 8
+    d
+  })
+)
+
+report("diagnose() on 300 rows, 500 data sets each", lapply(violations, function(v) {
+  alarms <- simulate_sets(500, function() diagnosed(300, v[[3]]))
+  list(Check = v[[1]], Planted = v[[2]], Found = percent(mean(alarms[, v[[1]]])))
+}))
+
+report("diagnose() on clean data, 1,000 data sets each", lapply(
+  c(30, 100, 300, 1000, 10000),
+  function(n) {
+    alarms <- simulate_sets(1000, function() diagnosed(n, identity))
+    print(colMeans(alarms))
+    list(Rows = n, "Any alarm" = percent(mean(rowSums(alarms) > 0)))
+  }
+))

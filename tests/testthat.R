@@ -1,0 +1,4 @@
+library(testthat)
+library(whylm)
+
+test_check("whylm")

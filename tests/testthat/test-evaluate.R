@@ -1,0 +1,43 @@
+test_that("leave-one-out equals brute-force refits", {
+  d <- random_data(40)
+  errors <- vapply(1:40, function(i) {
+    d$y[i] - predict(lm(y ~ x + g + offset(o), d[-i, ], weights = w), d[i, ])
+  }, 0)
+  found <- evaluate(fit_ols(y ~ x + g + offset(o), d, weights = w))
+  expect_equal(found$set, c("training", "leave-one-out"))
+  expect_equal(found$sse[2], sum(d$w * errors^2))
+  expect_equal(found$mae[2], weighted.mean(abs(errors), d$w))
+  expect_equal(found, evaluate(lm(y ~ x + g + offset(o), d, weights = w)))
+})
+
+test_that("new rows are measured, and missing ones counted", {
+  d <- random_data()
+  new <- random_data(30, seed = 2)
+  new$x[1] <- new$y[2] <- NA
+  found <- evaluate(fit_ols(y ~ x, d), new)
+  errors <- (new$y - predict(lm(y ~ x, d), new))[-(1:2)]
+  expect_equal(
+    as.data.frame(found),
+    data.frame(
+      set = "new", n = 28, sse = sum(errors^2), mse = mean(errors^2),
+      rmse = sqrt(mean(errors^2)), mae = mean(abs(errors)),
+      r_squared = 1 - sum(errors^2) / (27 * var(new$y[-(1:2)]))
+    )
+  )
+  expect_match(printed(found), "Left out: 2 rows")
+  expect_refusal(evaluate(fit_ols(y ~ x, d), new["x"]), "newdata", "`y`")
+})
+
+test_that("a matrix takes its response separately", {
+  d <- random_data()
+  x <- as.matrix(d[c("x", "z")])
+  fit <- fit_ols(x, d$h)
+  expect_equal(evaluate(fit, x, y = d$h)$accuracy, evaluate(fit)$accuracy[1])
+})
+
+test_that("a row that only predicts itself is left out of leave-one-out", {
+  d <- random_data()
+  found <- evaluate(fit_ols(y ~ x + I(z == max(z)), d))
+  expect_equal(found$n, c(200, 199))
+  expect_match(printed(found), paste0("cannot predict: ", which.max(d$z)))
+})

@@ -41,6 +41,22 @@ core_serial_meat <- function(view, triangle, scores, lag) {
     .Call(`_whylm_core_serial_meat`, view, triangle, scores, lag)
 }
 
+core_sums_by_fold <- function(view, weights, folds, count) {
+    .Call(`_whylm_core_sums_by_fold`, view, weights, folds, count)
+}
+
+core_lasso_path <- function(data, penalty, lambdas, automatic, report) {
+    .Call(`_whylm_core_lasso_path`, data, penalty, lambdas, automatic, report)
+}
+
+core_lasso_size <- function(data, penalty, size, find_range, held_out) {
+    .Call(`_whylm_core_lasso_size`, data, penalty, size, find_range, held_out)
+}
+
+core_lasso_folds <- function(data, penalty, lambdas, report) {
+    .Call(`_whylm_core_lasso_folds`, data, penalty, lambdas, report)
+}
+
 core_magnitudes <- function(vectors) {
     .Call(`_whylm_core_magnitudes`, vectors)
 }

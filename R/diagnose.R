@@ -7,7 +7,7 @@
 #'
 #' | Check | Evidence | Large enough |
 #' |---|---|---|
-#' | Linearity | Squares and cubes of the fitted values and of each predictor | They explain 1% of the residual variance |
+#' | Linearity | Squares and cubes of the fitted values and of each predictor; products of the six strongest | They explain 1% of the residual variance |
 #' | Constant variance | Residual size by quartile or level of the same | Standard deviations differ by a quarter |
 #' | Gaussian noise | The omnibus test | Skew beyond 0.5, or kurtosis 1 away from 3 |
 #' | Independence | Correlation of neighbouring rows | Beyond 0.1 |

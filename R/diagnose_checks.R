@@ -50,7 +50,7 @@ worst_probe <- function(results, matters) {
 
 probe_panel <- function(bench, worst, y, label) {
   x <- bench$probes[[worst$name]]
-  use_probe <- isTRUE(worst$alarm) && !is_categorical(x)
+  use_probe <- isTRUE(worst$alarm) && !is.null(x) && !is_categorical(x)
   new_panel(
     as.double(if (use_probe) x else bench$fitted), y,
     paste(label, "by", if (use_probe) shorten(worst$name, 17) else "fitted value")
@@ -59,14 +59,23 @@ probe_panel <- function(bench, worst, y, label) {
 
 check_linearity <- function(bench) {
   scores <- weigh(bench$residuals, bench$weights)
-  results <- lapply(Filter(is_continuous, bench$probes), function(x) {
-    z <- standardise(x)
-    basis <- added_basis(bench, cbind(z^2, z^2 * z))
+  test <- function(columns) {
+    basis <- added_basis(bench, columns)
     list(
       p_value = curvature_p_value(bench, basis),
       size = sum(core_cross(basis, scores)^2) / bench$solution$sse
     )
+  }
+  results <- lapply(Filter(is_continuous, bench$probes), function(x) {
+    z <- standardise(x)
+    test(cbind(z^2, z^2 * z))
   })
+  simple <- Filter(function(x) !is_categorical(x) || length(unique(x)) <= 6, bench$probes[-1])
+  for (pair in pairs_of(head(strongest_first(bench, names(simple)), 6))) {
+    results[[paste(pair, collapse = " times ")]] <- test(
+      product_columns(main_columns(simple[[pair[[1]]]]), main_columns(simple[[pair[[2]]]]))
+    )
+  }
   worst <- worst_probe(results, 0.01)
   new_check(
     worst$alarm, worst$p_value, worst$size,

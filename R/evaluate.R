@@ -116,7 +116,11 @@ new_error_totals <- function(newdata, fit) {
 }
 
 block_predictions <- function(fit, block) {
-  score_rows(fit, block)$fit
+  if (inherits(fit, "whylm_lasso")) {
+    lasso_predictions(fit, block)
+  } else {
+    score_rows(fit, block)$fit
+  }
 }
 
 with_response <- function(spec, newdata, y) {
@@ -124,7 +128,7 @@ with_response <- function(spec, newdata, y) {
     return(newdata)
   }
   newdata <- as_newdata(spec, newdata)
-  if (is.null(spec$matrix_names) || NROW(y) != nrow(newdata)) {
+  if (is.null(spec$matrix_names %||% spec$split_from) || NROW(y) != nrow(newdata)) {
     abort(
       "argument", "{.arg y} must have a value per row of a matrix {.arg newdata}.",
       i = "For a formula, put the response in {.arg newdata}."

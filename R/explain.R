@@ -89,20 +89,27 @@ ols_scorer <- function(fit) {
 }
 
 # How the features' contributions correlate over the training rows.
-score_correlation <- function(fit, features, coefficients = fit$coefficients) {
+score_correlation <- function(fit, features) {
   solution <- fit$solution
-  owned <- matrix(0, length(coefficients), length(features))
-  columns <- unlist(features, use.names = FALSE)
-  owned[cbind(columns, rep(seq_along(features), lengths(features)))] <-
-    zero_dropped(coefficients)[columns]
+  owned <- feature_coefficients(features, zero_dropped(fit$coefficients))
   # A dropped column is the combination of kept ones that its dependency gives.
   dropped <- owned[-solution$kept, , drop = FALSE]
   owned <- (owned - solution$null_space %*% dropped)[solution$kept, , drop = FALSE]
   effects <- core_multiply(solution$triangle, owned)
   means <- drop((solution$means - solution$shift)[solution$kept] %*% owned)
-  moments <- core_gram(effects, NULL) / solution$total_weight - tcrossprod(means)
-  spreads <- sqrt(pmax(diag(moments), 0))
-  moments / tcrossprod(spreads)
+  as_correlation(core_gram(effects, NULL) / solution$total_weight - tcrossprod(means))
+}
+
+# A column per feature, with its coefficients and zeros elsewhere.
+feature_coefficients <- function(features, coefficients) {
+  owned <- matrix(0, length(coefficients), length(features))
+  columns <- unlist(features, use.names = FALSE)
+  owned[cbind(columns, rep(seq_along(features), lengths(features)))] <- coefficients[columns]
+  owned
+}
+
+as_correlation <- function(covariance) {
+  covariance / tcrossprod(sqrt(pmax(diag(covariance), 0)))
 }
 
 # The reference value of each column of the extended layout, and of the offset.

@@ -118,6 +118,7 @@ evaluate_frame <- function(terms, data, extras) {
   list(
     terms = terms, values = values[given], inputs = inputs, calls = calls[given],
     uses = uses[given], row_wise = setNames(row_wise, labels)[given],
+    given_rows = rows,
     row_names = row_names_of(data, rows, response_names(values[[1]]))
   )
 }

@@ -17,10 +17,15 @@ factorise_block <- function(block, spec, shift) {
   list(
     factor = core_factorise(view, weights), rows = as.double(block$rows),
     log_weights = if (is.null(weights)) 0 else sum(log(weights)),
-    offset = if (!is.null(block$offset)) {
-      core_factorise(cbind(1, block$y, block$offset), weights)
-    }
+    offset = offset_factor(block)
   )
+}
+
+# With an offset, the response's own spread needs a factor of its own.
+offset_factor <- function(block) {
+  if (!is.null(block$offset)) {
+    core_factorise(cbind(1, block$y, block$offset), block$weights)
+  }
 }
 
 merge_factorised <- function(a, b) {
@@ -31,13 +36,17 @@ merge_factorised <- function(a, b) {
   )
 }
 
-check_factorised <- function(totals, spec) {
-  if (totals$rows == 0) {
+check_has_rows <- function(rows) {
+  if (rows == 0) {
     abort(
       "rows", "No rows are left to fit.",
       i = "Some row must be complete and have a weight above zero."
     )
   }
+}
+
+check_factorised <- function(totals, spec) {
+  check_has_rows(totals$rows)
   overflow <- which(!is.finite(diag(totals$factor)))
   if (length(overflow) > 0) {
     abort(
@@ -105,12 +114,12 @@ refine_solution <- function(solution, fold, spec) {
 }
 
 # The response's spread and the mean offset, which explanations start from.
-describe_response <- function(solution, offset_factor) {
-  if (is.null(offset_factor)) {
+describe_response <- function(solution, factor) {
+  if (is.null(factor)) {
     spread <- solution$spreads[[length(solution$spreads)]]
     return(list(spread = spread, mean_offset = 0))
   }
-  r <- offset_factor / offset_factor[[1]]
+  r <- factor / factor[[1]]
   list(spread = abs(r[2, 2]), mean_offset = r[1, 3])
 }
 

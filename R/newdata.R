@@ -78,7 +78,7 @@ as_newdata <- function(spec, newdata) {
   if (!is.null(spec$matrix_names)) {
     return(matrix_newdata(spec, newdata))
   }
-  newdata <- as_model_data(newdata, "newdata")
+  newdata <- matrix_as_data(spec, newdata, names(spec$prototypes))
   if (is.data.frame(newdata)) {
     return(newdata)
   }

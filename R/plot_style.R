@@ -2,6 +2,10 @@
 
 plot_colours <- c(up = "#D55E00", down = "#0072B2", neutral = "grey45")
 
+series_colours <- c(
+  "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C510A"
+)
+
 new_plot <- function(data, mapping, ...) {
   ggplot2::ggplot(data, mapping) +
     ggplot2::labs(...) +

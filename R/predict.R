@@ -161,6 +161,8 @@ new_row_weights <- function(fit, block, weights = NULL, quiet = FALSE) {
 predict_uncertainty <- function(fit, block, scored, se_fit, interval, level,
                                 weights) {
   covariance <- fit$covariance
+  # A lasso's refit withholds tests, but its predictions are still of use.
+  covariance$df <- if (is.na(covariance$df)) fit$df.residual else covariance$df
   variance <- replace(prediction_variance(fit, block), scored$broken, NA)
   result <- scored$fit
   if (interval %in% c("prediction", "conformal")) {

@@ -1,12 +1,15 @@
 # Least-squares fits to the same rows as an earlier fit.
 
-# Rows for a fit to a matrix, as a data frame with its columns.
-matrix_as_data <- function(spec, newdata) {
-  if (is.null(spec$matrix_names) || is.null(newdata) || is.data.frame(newdata)) {
-    return(if (!is.null(newdata)) as_model_data(newdata, "newdata"))
+# New rows as a data frame. A fit to a matrix, or its refit, takes a matrix too.
+matrix_as_data <- function(spec, newdata, wanted = spec$matrix_names) {
+  names <- spec$matrix_names %||% spec$split_from
+  if (is.null(names) || is.data.frame(newdata)) {
+    return(as_model_data(newdata, "newdata"))
   }
-  frame <- new_frame(spec, newdata)
-  split_matrix(frame$values[[2]], spec$matrix_names, frame$row_names)
+  rows <- matrix_newdata(list(matrix_names = names), newdata)
+  prototype <- matrix(0, 0, length(names), dimnames = list(NULL, names))
+  x <- conform_matrix(rows$x, prototype, "x")
+  split_matrix(x, names, attr(rows, "row.names"), which(names %in% (wanted %||% names)))
 }
 
 split_matrix <- function(x, names, row_names, chosen = seq_along(names)) {
@@ -34,6 +37,7 @@ refit_matrix <- function(fit, chosen, vcov, singular) {
     arguments = list(weights = block$weights, offset = block$offset)
   )
   model <- prepare_model(request, stats::na.fail, NULL)
+  model$spec$split_from <- spec$matrix_names
   model$frame$na_action <- fit$na.action
   fit_frame(model, call("fit_ols", formula = formula), vcov, singular)
 }
@@ -50,4 +54,35 @@ as_formula_fit <- function(fit, purpose) {
   split <- refit_matrix(fit, seq_along(names), list(type = "iid"), fit$singular)
   split$covariance <- fit$covariance
   split
+}
+
+# A fit with some of the terms, from the rows that `fit` stored.
+refit_terms <- function(fit, block, labels) {
+  spec <- fit$spec
+  variables <- as.list(attr(spec$terms, "variables"))[-1]
+  right <- c(lapply(labels, str2lang), variables[attr(spec$terms, "offset")])
+  formula <- call("~", variables[[1]], sum_of_terms(right, spec$intercept))
+  terms <- terms(stats::as.formula(formula, environment(spec$terms)))
+  used <- vapply(as.list(attr(terms, "variables"))[-1], variable_label, "")
+  attr(terms, "predvars") <- as.call(c(quote(list), unname(spec$calls[used])))
+  used <- c(used, intersect(c("(weights)", "(offset)"), names(spec$calls)))
+  values <- .subset(.subset2(fit, "model"), used)
+  if (!is.null(spec$classes)) {
+    values[[1]] <- predicted_class(block$y, spec$classes)
+  }
+  inputs <- intersect(unlist(spec$uses[used]), names(block$inputs))
+  frame <- list(
+    terms = terms, values = values, calls = spec$calls[used], uses = spec$uses[used],
+    row_wise = spec$row_wise[used], inputs = block$inputs[inputs],
+    row_names = block$row_names, positions = fit$rows$positions,
+    na_action = fit$na.action
+  )
+  model <- list(
+    frame = frame, spec = model_spec(frame, check = FALSE),
+    transient = new_transient(env = transient(fit)$env, data = transient(fit)$data)
+  )
+  arguments <- as.list(fit$call)
+  arguments <- arguments[names(arguments) %in% c("data", "weights", "offset", "subset")]
+  call <- as.call(c(quote(fit_ols), formula = formula, arguments))
+  fit_frame(model, call, list(type = "iid"), "drop")
 }

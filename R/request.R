@@ -8,7 +8,8 @@ model_request <- function(call, frame, env, keep_constant = FALSE) {
   }
   first <- given("formula")
   request <- list(formula = first, data = given("data"))
-  if (inherits(first, "formula") || rlang::is_string(first) || is.call(first)) {
+  is_formula <- rlang::is_string(first) || is.call(first)
+  if (is_formula) {
     unused <- intersect(names(call), c("x", "y", "intercept"))
     if (length(unused) > 0) {
       abort(
@@ -28,13 +29,14 @@ model_request <- function(call, frame, env, keep_constant = FALSE) {
     request <- matrix_model(x, y, intercept, env)
   }
   request$arguments <- as.list(call)[c("weights", "offset", "subset")]
-  if (!identical(request$formula, first)) {
+  if (!is_formula) {
     # With a matrix there is no data to look in, and `x` means the caller's.
     request$arguments <- lapply(
       c(weights = "weights", offset = "offset", subset = "subset"), given
     )
   }
   request$env <- env
+  request$is_formula <- is_formula
   request
 }
 

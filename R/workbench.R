@@ -2,20 +2,23 @@
 # training rows, and exact algebra on its factor.
 
 workbench <- function(fit, purpose) {
-  original <- fit
-  note <- NULL
+  note <- if (inherits(fit, "whylm_lasso") || is.list(fit) && isTRUE(fit[["selected"]])) {
+    "This concerns the least-squares refit of the lasso's selection, and takes
+     that selection as given."
+  }
   if (inherits(fit, "whylm_lasso")) {
-    if (is.null(fit$model)) abort_no_rows(purpose)
-    fit <- refit(fit)
-    note <- "This concerns the least-squares refit of the lasso's selection.
-             Its p-values ignore that selection, and so are too small."
+    frame_block(fit, purpose)
+    fit <- refit_selection(one_solution(fit))
   }
   fit <- as_formula_fit(as_whylm(fit), purpose)
+  if (is.na(fit$covariance$df)) {
+    fit$covariance <- iid_covariance(fit$solution)
+  }
   block <- training_block(fit)
   bench <- list(
     fit = fit, spec = fit$spec, solution = fit$solution, block = block,
     view = kept_view(fit$spec, block, fit$solution), weights = block$weights,
-    source_spec = original[["spec"]] %||% fit$spec, note = note
+    note = note
   )
   c(bench, leave_one_out(fit, block))
 }
@@ -128,4 +131,35 @@ with_added_basis <- function(bench, basis) {
   residuals <- bench$residuals - core_multiply(basis, effects)
   h <- bench$leverages + weigh(core_row_squares(basis), bench$weights)
   list(effects = effects, errors = deleted_errors(residuals, h))
+}
+
+# The columns that a variable would have in a model with an intercept.
+main_columns <- function(x) {
+  if (!is_categorical(x)) {
+    return(matrix(standardise(x)))
+  }
+  codes <- as.integer(code_groups(x)$codes)
+  indicators <- matrix(0, length(codes), max(codes))
+  indicators[cbind(seq_along(codes), codes)] <- 1
+  indicators[, -1, drop = FALSE]
+}
+
+product_columns <- function(a, b) {
+  a[, rep(seq_len(ncol(a)), ncol(b)), drop = FALSE] *
+    b[, rep(seq_len(ncol(b)), each = ncol(a)), drop = FALSE]
+}
+
+pairs_of <- function(names) {
+  if (length(names) > 1) utils::combn(names, 2, simplify = FALSE)
+}
+
+# Orders variables by how much the fit would lose without them.
+strongest_first <- function(bench, names) {
+  features <- feature_columns(bench$spec, "variable")
+  root <- coefficient_root(bench$fit)
+  fit <- replace(bench$fit, "covariance", list(iid_covariance(bench$solution)))
+  loss <- vapply(names, function(name) {
+    test_columns(fit, features[[name]], root)$squares
+  }, 0)
+  names[order(-loss)]
 }

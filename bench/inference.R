@@ -99,7 +99,6 @@ report("diagnose() on clean data, 1,000 data sets each", lapply(
   c(30, 100, 300, 1000, 10000),
   function(n) {
     alarms <- simulate_sets(1000, function() diagnosed(n, identity))
-    print(colMeans(alarms))
     list(Rows = n, "Any alarm" = percent(mean(rowSums(alarms) > 0)))
   }
 ))

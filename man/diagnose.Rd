@@ -25,7 +25,7 @@ do not fail them all.
 \details{
 \tabular{lll}{
    Check \tab Evidence \tab Large enough \cr
-   Linearity \tab Squares and cubes of the fitted values and of each predictor \tab They explain 1\% of the residual variance \cr
+   Linearity \tab Squares and cubes of the fitted values and of each predictor; products of the six strongest \tab They explain 1\% of the residual variance \cr
    Constant variance \tab Residual size by quartile or level of the same \tab Standard deviations differ by a quarter \cr
    Gaussian noise \tab The omnibus test \tab Skew beyond 0.5, or kurtosis 1 away from 3 \cr
    Independence \tab Correlation of neighbouring rows \tab Beyond 0.1 \cr

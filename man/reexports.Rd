@@ -8,6 +8,7 @@
 \alias{tidy}
 \alias{glance}
 \alias{augment}
+\alias{refit}
 \title{Objects exported from other packages}
 \keyword{internal}
 \description{
@@ -15,6 +16,6 @@ These objects are imported from other packages. Follow the links
 below to see their documentation.
 
 \describe{
-  \item{generics}{\code{\link[generics]{augment}}, \code{\link[generics]{evaluate}}, \code{\link[generics]{explain}}, \code{\link[generics]{glance}}, \code{\link[generics]{tidy}}}
+  \item{generics}{\code{\link[generics]{augment}}, \code{\link[generics]{evaluate}}, \code{\link[generics]{explain}}, \code{\link[generics]{glance}}, \code{\link[generics]{refit}}, \code{\link[generics]{tidy}}}
 }}
 

@@ -128,6 +128,60 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_sums_by_fold
+SEXP core_sums_by_fold(SEXP view, SEXP weights, SEXP folds, int count);
+RcppExport SEXP _whylm_core_sums_by_fold(SEXP viewSEXP, SEXP weightsSEXP, SEXP foldsSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type folds(foldsSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_sums_by_fold(view, weights, folds, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_lasso_path
+SEXP core_lasso_path(SEXP data, SEXP penalty, SEXP lambdas, bool automatic, SEXP report);
+RcppExport SEXP _whylm_core_lasso_path(SEXP dataSEXP, SEXP penaltySEXP, SEXP lambdasSEXP, SEXP automaticSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type penalty(penaltySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type lambdas(lambdasSEXP);
+    Rcpp::traits::input_parameter< bool >::type automatic(automaticSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_lasso_path(data, penalty, lambdas, automatic, report));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_lasso_size
+SEXP core_lasso_size(SEXP data, SEXP penalty, int size, bool find_range, int held_out);
+RcppExport SEXP _whylm_core_lasso_size(SEXP dataSEXP, SEXP penaltySEXP, SEXP sizeSEXP, SEXP find_rangeSEXP, SEXP held_outSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type penalty(penaltySEXP);
+    Rcpp::traits::input_parameter< int >::type size(sizeSEXP);
+    Rcpp::traits::input_parameter< bool >::type find_range(find_rangeSEXP);
+    Rcpp::traits::input_parameter< int >::type held_out(held_outSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_lasso_size(data, penalty, size, find_range, held_out));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_lasso_folds
+SEXP core_lasso_folds(SEXP data, SEXP penalty, SEXP lambdas, SEXP report);
+RcppExport SEXP _whylm_core_lasso_folds(SEXP dataSEXP, SEXP penaltySEXP, SEXP lambdasSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type penalty(penaltySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type lambdas(lambdasSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_lasso_folds(data, penalty, lambdas, report));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_magnitudes
 SEXP core_magnitudes(SEXP vectors);
 RcppExport SEXP _whylm_core_magnitudes(SEXP vectorsSEXP) {
@@ -345,6 +399,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_independent_meat", (DL_FUNC) &_whylm_core_independent_meat, 5},
     {"_whylm_core_cluster_meat", (DL_FUNC) &_whylm_core_cluster_meat, 2},
     {"_whylm_core_serial_meat", (DL_FUNC) &_whylm_core_serial_meat, 4},
+    {"_whylm_core_sums_by_fold", (DL_FUNC) &_whylm_core_sums_by_fold, 4},
+    {"_whylm_core_lasso_path", (DL_FUNC) &_whylm_core_lasso_path, 5},
+    {"_whylm_core_lasso_size", (DL_FUNC) &_whylm_core_lasso_size, 5},
+    {"_whylm_core_lasso_folds", (DL_FUNC) &_whylm_core_lasso_folds, 4},
     {"_whylm_core_magnitudes", (DL_FUNC) &_whylm_core_magnitudes, 1},
     {"_whylm_core_typical_values", (DL_FUNC) &_whylm_core_typical_values, 1},
     {"_whylm_core_materialise", (DL_FUNC) &_whylm_core_materialise, 1},

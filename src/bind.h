@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Rcpp/Lightest>
+#include <atomic>
 
 #include "core/linalg/design.h"
 #include "core/linalg/products.h"
@@ -25,6 +26,21 @@ Rcpp::RObject guarded(Body body) {
     raise("memory", "Ran out of memory. Use fewer columns, or read the rows in chunks().");
   }
 }
+
+// While it lives, passes its count to an R function whenever the core polls for interrupts.
+class ProgressReport {
+ public:
+  explicit ProgressReport(SEXP report);
+  ~ProgressReport();
+  ProgressReport(const ProgressReport&) = delete;
+  ProgressReport& operator=(const ProgressReport&) = delete;
+
+  void send() const { report_(static_cast<double>(done)); }
+  std::atomic<Index> done{0};
+
+ private:
+  Rcpp::Function report_;
+};
 
 // Throws unless the condition holds: R code and the core disagree about a shape or a type.
 void require(bool condition);

@@ -5,12 +5,15 @@
 namespace whylm::bind {
 namespace {
 
+const ProgressReport* current_progress = nullptr;
+
 // An interrupt or a time limit leaves as a C++ exception, and resumes in R once threads have ended.
 void poll_interrupt() {
   Rcpp::unwindProtect([] {
     R_CheckUserInterrupt();
     return R_NilValue;
   });
+  if (current_progress != nullptr) current_progress->send();
 }
 
 int thread_option() {
@@ -38,6 +41,10 @@ void apply_options() {
   set_thread_count(thread_option());
   select_kernels(kernel_option());
 }
+
+ProgressReport::ProgressReport(SEXP report) : report_(report) { current_progress = this; }
+
+ProgressReport::~ProgressReport() { current_progress = nullptr; }
 
 void raise(const char* kind, const char* message) {
   const Rcpp::Function abort = Rcpp::Environment::namespace_env("whylm")["abort_from_core"];

@@ -1,0 +1,215 @@
+lasso_title <- function(fit) {
+  alpha <- fit$penalty$alpha
+  kind <- if (alpha == 1) "Lasso" else paste0("Elastic net (alpha = ", alpha, ")")
+  paste0(
+    kind, " for ", fit$spec$response, ": ", count_of(nobs(fit), "row"), ", ",
+    count_of(length(fit$penalty$names), "candidate feature"), "."
+  )
+}
+
+# The feature that each of the model's columns belongs to.
+feature_of_column <- function(fit, columns = fit$columns) {
+  findInterval(columns - fit$spec$intercept, fit$penalty$starts)
+}
+
+selected_features <- function(fit) {
+  fit$penalty$names[unique(feature_of_column(one_solution(fit)))]
+}
+
+describe_selection <- function(fit) {
+  range <- fit$lambda_range
+  fixed <- sum(fit$penalty$factors == 0)
+  paste0(
+    count_of(fit$n_features, "feature"), " selected",
+    if (fixed > 0) paste0(", and ", fixed, " unpenalised,"), " at lambda = ",
+    format_number(fit$lambda, 4),
+    if (!is.null(range)) {
+      paste0(" (as for any from ", paste(format_number(range, 4), collapse = " to "), ")")
+    }
+  )
+}
+
+#' @export
+print.whylm_lasso <- function(x, ...) {
+  cat_wrapped(lasso_title(x))
+  cat_wrapped(describe_coding(x$spec))
+  if (length(x$lambda) == 1) {
+    chosen <- selected_features(x)
+    cat_wrapped(
+      describe_selection(x), if (length(chosen) > 0) ": ", and_list(chosen, 30), "."
+    )
+    return(invisible(x))
+  }
+  shown <- thin(length(x$lambda), 12)
+  cat_lines("")
+  cat_table(list(
+    lambda = format_number(x$lambda[shown], 4), features = x$n_features[shown],
+    "R-squared" = sprintf("%.3f", x$r_squared[shown])
+  ), left = 0, indent = 2)
+  cat_lines("")
+  cat_wrapped(
+    length(shown), " of ", length(x$lambda), " solutions shown. coef(fit, k = ) or ",
+    "coef(fit, lambda = ) picks one."
+  )
+  invisible(x)
+}
+
+#' @export
+print.whylm_cv_lasso <- function(x, ...) {
+  cat_wrapped(lasso_title(x))
+  cat_wrapped(describe_coding(x$spec))
+  at <- match(c(x$lambda_min, x$lambda_1se), x$lambda)
+  cat_lines("", paste0(x$fold_count, "-fold cross-validation:"))
+  cat_table(list(
+    lambda = c("min", "1se"), value = format_number(x$lambda[at], 4),
+    features = x$n_features[at], MSE = format_aligned(x$mse[at], 4),
+    SE = format_aligned(x$mse_se[at], 4, x$mse[at]), RMSE = format_aligned(x$rmse[at], 4)
+  ), indent = 2)
+  cat_lines("")
+  chosen <- selected_features(x)
+  cat_wrapped(
+    "Methods use the 1se choice by default: ",
+    if (length(chosen) > 0) and_list(chosen, 30) else "no features", "."
+  )
+  invisible(x)
+}
+
+#' @rdname coef.whylm_lasso
+#' @export
+summary.whylm_lasso <- function(object, lambda = NULL, k = NULL, ...) {
+  check_dots(...)
+  fit <- at_lambda(object, lambda, k)
+  result <- list(title = lasso_title(fit), coding = describe_coding(fit$spec))
+  if (length(fit$lambda) > 1) {
+    result$table <- entry_table(fit)
+  } else {
+    fit <- one_solution(fit)
+    slopes <- c(fit$beta)
+    result$table <- data.frame(
+      term = c("(Intercept)", fit$spec$names[fit$columns]),
+      estimate = c(coef(fit)[[1]], slopes),
+      per_sd = c(NA, slopes * fit$solution$spreads[fit$columns])
+    )
+    result$selection <- describe_selection(fit)
+    result$r_squared <- fit$r_squared
+  }
+  result$optimality <- max(fit$optimality)
+  structure(result, class = "summary.whylm_lasso")
+}
+
+# The features in the order in which they enter the path.
+entry_table <- function(fit) {
+  entered <- apply(fit$beta != 0, 1, function(is_in) max(fit$lambda[is_in], -1))
+  first <- order(-entered)
+  first <- first[!duplicated(feature_of_column(fit)[first]) & entered[first] >= 0]
+  data.frame(
+    feature = fit$penalty$names[feature_of_column(fit)[first]],
+    lambda = as.double(entered[first])
+  )
+}
+
+#' @export
+print.summary.whylm_lasso <- function(x, ...) {
+  cat_wrapped(x$title)
+  cat_wrapped(x$coding)
+  table <- head(x$table, 40)
+  if (is.null(x$selection)) {
+    cat_lines("")
+    columns <- list(feature = table$feature, "enters at" = format_number(table$lambda, 4))
+  } else {
+    cat_wrapped(x$selection, ". Training R-squared: ", format_number(x$r_squared), ".")
+    cat_lines("")
+    columns <- list(
+      " " = unquote(table$term), estimate = format_number(table$estimate, 4),
+      "per SD" = ifelse(is.na(table$per_sd), "", format_aligned(table$per_sd))
+    )
+  }
+  cat_table(columns, indent = 2)
+  if (nrow(x$table) > nrow(table)) {
+    cat_lines(paste0("  (", nrow(x$table) - nrow(table), " more in as.data.frame())"))
+  }
+  cat_lines("")
+  cat_wrapped(
+    "These are good predictors under a linear model, not causes. stability() says ",
+    "how far to trust the choice. Optimality residual: ",
+    format_number(x$optimality, 1), " of lambda."
+  )
+  invisible(x)
+}
+
+#' @export
+as.data.frame.summary.whylm_lasso <- function(x, ...) {
+  x$table
+}
+
+# A falling axis of log lambda, on which models grow to the right.
+lambda_axis <- function() {
+  ggplot2::scale_x_reverse(
+    "Lambda (log scale)",
+    labels = function(at) format_number(10^at, 2)
+  )
+}
+
+#' @rdname coef.whylm_lasso
+#' @export
+plot.whylm_lasso <- function(x, ...) {
+  check_dots(...)
+  if (length(x$columns) == 0) {
+    return(empty_plot("No feature is selected."))
+  }
+  per_sd <- x$beta * x$solution$spreads[x$columns]
+  terms <- unquote(x$spec$names[x$columns])
+  label <- "Coefficient per standard deviation"
+  shown <- which(x$lambda > 0)
+  if (length(shown) < 2) {
+    values <- per_sd[, 1]
+    top <- head(order(-abs(values)), min(30, sum(values != 0)))
+    return(bar_plot(
+      terms[top], values[top], direction_of(values[top]),
+      x = label, title = "The lasso's selection"
+    ))
+  }
+  first <- head(entry_table(x)$feature, 8)
+  feature <- factor(x$penalty$names[feature_of_column(x)], first, shorten(first, 20))
+  lines <- data.frame(
+    term = terms, feature = feature, value = c(per_sd[, shown]),
+    at = rep(log10(x$lambda[shown]), each = length(terms))
+  )
+  new_plot(
+    lines, ggplot2::aes(.data$at, .data$value, group = .data$term),
+    y = label, colour = "First to enter", title = "The lasso path"
+  ) +
+    ggplot2::geom_line(data = lines[is.na(lines$feature), ], colour = "grey80") +
+    ggplot2::geom_line(
+      ggplot2::aes(colour = .data$feature), lines[!is.na(lines$feature), ]
+    ) +
+    ggplot2::scale_colour_manual(values = series_colours) +
+    lambda_axis()
+}
+
+#' @export
+plot.whylm_cv_lasso <- function(x, ...) {
+  check_dots(...)
+  curve <- as.data.frame(x)[x$lambda > 0, ]
+  if (nrow(curve) == 0) {
+    return(empty_plot("No feature is selected."))
+  }
+  sizes <- x$n_features[match(c(x$lambda_1se, x$lambda_min), x$lambda)]
+  new_plot(
+    curve, ggplot2::aes(log10(.data$lambda), .data$mse),
+    y = "Mean squared error, with one standard error",
+    title = paste0(x$fold_count, "-fold cross-validation"),
+    subtitle = paste0(
+      "Solid line: 1se, with ", count_of(sizes[[1]], "feature"),
+      ". Dashed: min, with ", sizes[[2]], "."
+    )
+  ) +
+    ggplot2::geom_ribbon(
+      ggplot2::aes(ymin = .data$mse - .data$mse_se, ymax = .data$mse + .data$mse_se),
+      fill = "grey85"
+    ) +
+    ggplot2::geom_point(colour = plot_colours[["down"]], size = 1) +
+    vertical_line(log10(x$lambda_1se)) +
+    vertical_line(log10(x$lambda_min), "dashed") +
+    lambda_axis()
+}

@@ -1,0 +1,196 @@
+# What the lasso solver is given: the data, as sums or as rows, and the penalty.
+
+# The positions of the model's columns, less the intercept.
+slope_columns <- function(spec) {
+  which(spec$assign > 0)
+}
+
+# The columns [1, X, y].
+lasso_view <- function(spec, block, shift = NULL) {
+  view <- response_view(spec, block, shift = shift)
+  if (!spec$intercept) {
+    view$terms <- c(list(constant_term), view$terms)
+  }
+  view
+}
+
+lasso_shift <- function(spec, block) {
+  c(if (!spec$intercept) 0, choose_shift(spec, block))
+}
+
+block_sums <- function(block, spec, shift, count) {
+  view <- lasso_view(spec, block, shift)
+  if (count == 1) {
+    return(list(core_gram(view, block$weights)))
+  }
+  core_sums_by_fold(view, block$weights, block$folds, count)
+}
+
+# Sums of products pay when rows outnumber columns and each fold's sums are small.
+prefers_sums <- function(spec, block, count) {
+  width <- length(spec$names)
+  !any(vapply(block$variables, is_sparse, NA)) &&
+    width <= max(block$rows, 100) && width <= 4000 && count * width^2 <= 1e8
+}
+
+# `block$folds` assigns the rows to `count` folds, if there are several.
+lasso_data <- function(spec, block, count = 1) {
+  if (!prefers_sums(spec, block, count)) {
+    return(list(
+      intercept = spec$intercept, view = lasso_view(spec, block),
+      weights = block$weights, folds = block$folds
+    ))
+  }
+  shift <- lasso_shift(spec, block)
+  list(
+    intercept = spec$intercept, shift = shift,
+    sums = block_sums(block, spec, shift, count)
+  )
+}
+
+# Sum-to-zero contrasts span the same columns in any level order, also inside an
+# interaction, where treatment contrasts do not.
+interaction_contrasts <- function(spec) {
+  crossed <- Filter(function(term) length(term$variables) > 1, spec$layout)
+  levels <- spec$levels[unique(unlist(lapply(crossed, `[[`, "variables")))]
+  lapply(levels[lengths(levels) > 0], function(labels) {
+    contrasts <- stats::contr.sum(labels)
+    colnames(contrasts) <- paste0("[", head(labels, -1), "]")
+    contrasts
+  })
+}
+
+lasso_spec <- function(spec, values, settings) {
+  summed <- if (settings$by == "term") interaction_contrasts(spec)
+  if (length(summed) > 0) {
+    contrasts <- utils::modifyList(summed, as.list(settings$contrasts))
+    layout <- model_layout(spec$terms, values, spec$levels, contrasts)
+    spec[names(layout)] <- layout
+  }
+  if (length(slope_columns(spec)) == 0) {
+    abort("argument", "The lasso needs at least one predictor to select from.")
+  }
+  spec
+}
+
+# The first column of each feature among the slopes, and the features' names.
+lasso_features <- function(spec, by) {
+  columns <- slope_columns(spec)
+  if (by == "column" || !is.null(spec$matrix_names)) {
+    return(list(starts = seq_along(columns), names = unquote(spec$names[columns])))
+  }
+  list(
+    starts = which(!duplicated(spec$assign[columns])),
+    names = unquote(labels(spec$terms))
+  )
+}
+
+penalty_factors <- function(given, unpenalised, names) {
+  factors <- rep(1, length(names))
+  if (!is.null(given)) {
+    if (!is.numeric(given) || anyNA(given) || any(given < 0) ||
+          is.null(names(given)) && length(given) != length(names)) {
+      abort(
+        "argument", "{.arg penalty.factor} must hold numbers of 0 or more: named
+         by feature, or one for each of the {length(names)} features."
+      )
+    }
+    at <- check_selection(names(given) %||% seq_along(names), names, "penalty.factor")
+    factors[at] <- given
+  }
+  if (!is.null(unpenalised)) {
+    if (inherits(unpenalised, "formula")) {
+      unpenalised <- unquote(labels(terms(unpenalised)))
+    }
+    factors[check_selection(unpenalised, names)] <- 0
+  }
+  if (!any(factors > 0 & is.finite(factors))) {
+    abort(
+      "argument", "No feature is left to penalise.",
+      i = "For a fit without a penalty, use {.fn fit_ols}."
+    )
+  }
+  # As in glmnet, they are scaled to average one.
+  factors / mean(replace(factors, is.infinite(factors), 1))
+}
+
+lasso_penalty <- function(spec, settings) {
+  features <- lasso_features(spec, settings$by)
+  c(features, list(
+    by = settings$by, alpha = settings$alpha, standardise = settings$standardize,
+    factors = penalty_factors(
+      settings$penalty.factor, settings$unpenalised, features$names
+    )
+  ))
+}
+
+# Runs `work(report)`, where the core calls report() with the steps done so far.
+with_progress <- function(label, total, work) {
+  bar <- cli::cli_progress_bar(label, total = total)
+  work(function(done) cli::cli_progress_update(set = done, id = bar))
+}
+
+check_optimality <- function(optimality) {
+  failed <- !(optimality <= 1e-6)
+  if (any(failed)) {
+    warn(
+      "convergence",
+      "The lasso did not converge at {sum(failed)} value{?s} of lambda: optimality
+       is violated by up to {signif(max(optimality), 2)} of lambda.",
+      i = "Some columns are almost dependent, or on very different scales. Use a
+           larger lambda, or {.code standardize = TRUE}."
+    )
+  }
+}
+
+check_lambda <- function(lambda) {
+  if (!is.numeric(lambda) || length(lambda) == 0 ||
+        !all(is.finite(lambda) & lambda >= 0)) {
+    abort("argument", "{.arg lambda} must hold finite numbers of 0 or more.")
+  }
+}
+
+solve_lambdas <- function(data, penalty, lambda, automatic = FALSE) {
+  order <- order(lambda, decreasing = TRUE)
+  path <- with_progress("Solving the lasso", length(lambda), function(report) {
+    core_lasso_path(data, penalty, as.double(lambda[order]), automatic, report)
+  })
+  if (!automatic) {
+    path$beta <- path$beta[, order(order), drop = FALSE]
+    path$summary <- path$summary[order(order), , drop = FALSE]
+  }
+  path
+}
+
+solve_size <- function(data, penalty, k) {
+  check_number(k, 0, sum(penalty$factors > 0), whole = TRUE)
+  if (penalty$alpha == 0) {
+    abort(
+      "argument", "Ridge regression selects every feature, so {.arg k} cannot be met.",
+      i = "Use an {.arg alpha} above 0."
+    )
+  }
+  found <- core_lasso_size(data, penalty, k, TRUE, 0L)
+  size <- length(found$selected)
+  if (size < k) {
+    abort(
+      "size", "No lambda selects {k} feature{?s}: the path ends with {size}.",
+      i = "The other features are constant, repeat those selected, or have no
+           rows or signal left to fit. Ask for fewer."
+    )
+  }
+  if (size > k) {
+    warn(
+      "tie", "No lambda selects exactly {k} feature{?s}, because several tie and
+       enter together.",
+      i = "This fit has {size}."
+    )
+  }
+  c(found$path, list(lambda_range = found$range))
+}
+
+# glmnet's grid, as shares of the smallest lambda that selects nothing.
+lambda_shares <- function(settings, rows, width) {
+  ratio <- settings$lambda.min.ratio %||% if (rows < width) 1e-2 else 1e-4
+  ratio^seq(0, 1, length.out = settings$nlambda)
+}

@@ -1,0 +1,52 @@
+# The lasso beside glmnet, on glmnet's own grid of lambda.
+source("bench/common.R")
+ensure_packages("glmnet")
+source("tests/testthat/helper-lasso.R")
+
+compare <- function(label, x, y) {
+  theirs <- glmnet::glmnet(x, y)
+  lambda <- theirs$lambda
+  folds <- sample(rep_len(1:10, nrow(x)))
+  path <- seconds(function() fit_lasso(x, y, lambda = lambda))
+  cv <- seconds(function() cv_lasso(x, y, folds = folds, lambda = lambda))
+  their_path <- seconds(function() glmnet::glmnet(x, y))
+  their_cv <- seconds(function() glmnet::cv.glmnet(x, y, foldid = folds))
+  tight_time <- system.time(
+    tight <- suppressWarnings(glmnet::glmnet(x, y, thresh = 1e-20, maxit = 1e7))
+  )[[3]]
+  list(
+    Data = label, "Path (s)" = path, "vs glmnet" = times_as_fast(their_path, path),
+    "CV (s)" = cv, "vs cv.glmnet" = times_as_fast(their_cv, cv),
+    Violation = violation(fit_lasso(x, y, lambda = lambda), x, y),
+    "glmnet's" = violation(theirs, x, y),
+    "vs tight glmnet" = times_as_fast(tight_time, path),
+    "Tight glmnet's" = violation(tight, x, y)
+  )
+}
+
+# The worst violation of the optimality conditions, as a share of lambda.
+violation <- function(fit, x, y) {
+  beta <- as.matrix(coef(fit))
+  residuals <- y - as.matrix(x %*% beta[-1, ]) - rep(beta[1, ], each = nrow(x))
+  spreads <- sqrt(Matrix::colMeans(x^2) - Matrix::colMeans(x)^2)
+  pull <- as.matrix(Matrix::crossprod(x, residuals)) / nrow(x) / outer(spreads, fit$lambda)
+  signif(max(ifelse(beta[-1, ] == 0, abs(pull) - 1, abs(pull - sign(beta[-1, ])))), 2)
+}
+
+dense <- lapply(list(c(1e5, 200), c(500, 20000), c(5000, 2000)), function(shape) {
+  d <- lasso_problem(shape[[1]], shape[[2]])
+  if (shape[[1]] == 1e5) {
+    extra <- extra_megabytes(function() cv_lasso(d$x, d$y))
+    cat("Extra memory for CV on", 8 * prod(shape) / 1e6, "MB:", round(extra), "MB\n")
+  }
+  compare(paste(shape, collapse = " x "), d$x, d$y)
+})
+
+sparse <- lapply(list(c(1e5, 1000), c(2000, 50000)), function(shape) {
+  x <- Matrix::rsparsematrix(shape[[1]], shape[[2]], 0.01)
+  signal <- as.vector(x %*% ((-1)^seq_len(ncol(x)) * exp(-(seq_len(ncol(x)) - 1) / 10)))
+  y <- signal + rnorm(nrow(x), sd = sd(signal) / 3)
+  compare(paste(paste(shape, collapse = " x "), "sparse, 1%"), x, y)
+})
+
+report("The lasso", c(dense, sparse))

@@ -1,0 +1,74 @@
+#include "core/lasso/features.h"
+
+#include "core/linalg/spectrum.h"
+
+namespace whylm {
+
+Features::Features(Moments& moments, const Penalty& penalty) : starts_(penalty.starts) {
+  // glmnet scales the response too, which divides the ridge part by its spread.
+  const double response_scale = std::sqrt(moments.mean_square(moments.width()));
+  for (Index f = 0; f < length(penalty.factors); ++f) {
+    offsets_.push_back(length(bases_));
+    const Index j = starts_[f];
+    const double factor = penalty.factors[f];
+    Index rank = 0;
+    if (std::isinf(factor) || response_scale == 0) {
+      // Nothing to fit.
+    } else if (columns(f) > 1) {
+      rank = add_group_basis(moments, f);
+    } else if (moments.mean_square(j) > 0) {
+      const double square = moments.variance(j) > 0 ? moments.variance(j) : moments.mean_square(j);
+      bases_.push_back(penalty.standardise ? 1 / std::sqrt(square) : 1);
+      rank = 1;
+    }
+    ranks_.push_back(rank);
+    lasso_weights_.push_back(rank > 0 ? factor * penalty.alpha * std::sqrt(rank) : 0);
+    ridge_weights_.push_back(rank > 0 ? factor * (1 - penalty.alpha) / response_scale : 0);
+  }
+}
+
+Index Features::add_group_basis(Moments& moments, Index f) {
+  constexpr double kDependent = 1e-11;
+  Indices own;
+  append_columns(f, own);
+  const Index size = length(own);
+  Vector scales;
+  for (const Index j : own) {
+    scales.push_back(moments.mean_square(j) > 0 ? 1 / std::sqrt(moments.mean_square(j)) : 0);
+  }
+  Matrix correlation(size, size);
+  for (Index k = 0; k < size; ++k) {
+    moments.products(own[k], own, correlation.column(k));
+    for (Index i = 0; i < size; ++i) correlation(i, k) *= scales[i] * scales[k];
+  }
+  const Spectrum spectrum = symmetric_spectrum(correlation.in());
+  Index rank = 0;
+  for (Index k = size - 1; k >= 0 && spectrum.values[k] > kDependent; --k, ++rank) {
+    for (Index i = 0; i < size; ++i) {
+      bases_.push_back(scales[i] * spectrum.vectors(i, k) / std::sqrt(spectrum.values[k]));
+    }
+  }
+  return rank;
+}
+
+void Features::append_columns(Index f, Indices& out) const {
+  for (Index j = starts_[f]; j < starts_[f + 1]; ++j) out.push_back(j);
+}
+
+void Features::to_coordinates(Index f, const double* by_column, double* out) const {
+  for (Index k = 0; k < rank(f); ++k) {
+    double total = 0;
+    for (Index i = 0; i < columns(f); ++i) total += basis(f, i, k) * by_column[i];
+    out[k] = total;
+  }
+}
+
+void Features::to_columns(Index f, const double* coordinates, double* out) const {
+  for (Index i = 0; i < columns(f); ++i) {
+    double total = 0;
+    for (Index k = 0; k < rank(f); ++k) total += basis(f, i, k) * coordinates[k];
+    out[i] = total;
+  }
+}
+
+}  // namespace whylm

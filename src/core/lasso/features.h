@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/lasso/moments.h"
+
+namespace whylm {
+
+// Feature f owns the columns from starts[f] up to starts[f + 1], and enters or leaves whole.
+struct Penalty {
+  Indices starts;
+  Vector factors;  // zero leaves a feature unpenalised, and infinity excludes it
+  double alpha;
+  bool standardise;
+};
+
+// The features in the coordinates where they are penalised. A single column is scaled. Several are
+// made orthonormal, so that the penalty depends on their span and not on their coding.
+class Features {
+ public:
+  Features(Moments& moments, const Penalty& penalty);
+
+  Index count() const { return length(ranks_); }
+  Index first_column(Index f) const { return starts_[f]; }
+  Index columns(Index f) const { return starts_[f + 1] - starts_[f]; }
+  // The number of coordinates: zero for a feature that can never enter.
+  Index rank(Index f) const { return ranks_[f]; }
+  // Multiples of lambda: of the norm of the coordinates, and of half its square.
+  double lasso_weight(Index f) const { return lasso_weights_[f]; }
+  double ridge_weight(Index f) const { return ridge_weights_[f]; }
+  bool is_penalised(Index f) const { return lasso_weights_[f] + ridge_weights_[f] > 0; }
+
+  void append_columns(Index f, Indices& out) const;
+  // Turns products with a feature's columns into products with its coordinates.
+  void to_coordinates(Index f, const double* by_column, double* out) const;
+  // Turns a feature's coordinates into coefficients of its columns.
+  void to_columns(Index f, const double* coordinates, double* out) const;
+  double basis(Index f, Index column, Index coordinate) const {
+    return bases_[offsets_[f] + coordinate * columns(f) + column];
+  }
+
+ private:
+  Index add_group_basis(Moments& moments, Index f);
+
+  Indices starts_;
+  Indices ranks_;
+  Indices offsets_;
+  Vector bases_;  // for each feature, a matrix of columns by coordinates
+  Vector lasso_weights_;
+  Vector ridge_weights_;
+};
+
+}  // namespace whylm

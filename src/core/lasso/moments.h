@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "core/linalg/design.h"
+
+namespace whylm {
+
+// Coefficients of the columns that are not zero.
+struct SparseCoefficients {
+  Indices columns;
+  Vector values;
+};
+
+// What the lasso needs to know of the data [1, X, y]: weighted means of products, centred if the
+// model has an intercept. Column numbers count within X, and y is column width().
+class Moments {
+ public:
+  virtual ~Moments() = default;
+
+  Index width() const { return length(means_) - 1; }
+  double mean(Index j) const { return means_[j]; }
+  // Zero for a column that is constant to within rounding error.
+  double variance(Index j) const { return variances_[j]; }
+  double centre(Index j) const { return intercept_ ? means_[j] : 0; }
+  double mean_square(Index j) const {
+    return variances_[j] + (intercept_ ? 0 : means_[j] * means_[j]);
+  }
+
+  // out[k] is the mean product of column j with columns[k].
+  virtual void products(Index j, const Indices& columns, double* out) = 0;
+  virtual void set_coefficients(const SparseCoefficients& coefficients) = 0;
+  // These two concern the residuals of the coefficients last set.
+  virtual void gradient(const Indices& columns, double* out) const = 0;
+  virtual double held_out_error() const = 0;
+
+ protected:
+  Moments(Index width, bool intercept)
+      : intercept_(intercept), means_(width + 1), variances_(width + 1) {}
+
+  bool intercept_;
+  Vector means_;
+  Vector variances_;
+};
+
+// From the sums [1, X, y]'W[1, X, y], whose columns had `shift` subtracted. This suits tall data.
+// `held_out` holds the same sums for other rows, or is null. Both must outlive the result.
+std::unique_ptr<Moments> moments_of_sums(MatrixIn sums, const Vector& shift, MatrixIn held_out,
+                                         bool intercept);
+
+// From the rows of the design [1, X, y], which is read on demand. This suits wide or sparse data.
+// Rows whose code in `folds` equals `fold` are held out; `folds` may be null.
+std::unique_ptr<Moments> moments_of_rows(const Design& design, const double* weights,
+                                         const int* folds, int fold, bool intercept);
+
+// Rounding error relative to a column's size, below which its spread is no information.
+constexpr double kConstantSpread = 16 * kEpsilon;
+
+}  // namespace whylm

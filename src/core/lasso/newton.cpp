@@ -1,0 +1,125 @@
+#include "core/lasso/working_set.h"
+
+// Newton steps on the active members of a WorkingSet.
+namespace whylm {
+
+// The norm of a single coordinate is linear until its sign changes; that of a group is not.
+bool WorkingSet::has_curved_penalty() const {
+  return std::any_of(members_.begin(), members_.end(), [](const Member& member) {
+    return member.active && member.rank > 1 && member.lasso > 0;
+  });
+}
+
+void WorkingSet::update_factor() {
+  factor_.extend(length(active_), [&](Index i, Index j) {
+    const Index row = active_[i];
+    const Index column = active_[j];
+    double entry = gram_(row, column);
+    if (owner_[row] != owner_[column]) return entry;
+    const Member& member = members_[owner_[row]];
+    const double same = i == j ? 1 : 0;
+    if (member.rank > 1 && member.lasso > 0) {
+      const double size = norm(beta_, member);
+      entry += lambda_ * member.lasso / size * (same - beta_[row] / size * beta_[column] / size);
+    }
+    return entry + same * lambda_ * member.ridge;
+  });
+}
+
+Vector WorkingSet::active_slopes() const {
+  Vector slopes;
+  slopes.reserve(active_.size());
+  for (const Index k : active_) {
+    const Member& member = members_[owner_[k]];
+    slopes.push_back(slope(member, norm(beta_, member), k));
+  }
+  return slopes;
+}
+
+// The share of the step, up to all of it, that passes before a member turns through zero; and
+// that member, or -1.
+std::pair<double, Index> WorkingSet::first_to_vanish(const Vector& step) const {
+  std::pair<double, Index> first{1, -1};
+  for (Index position = 0; position < length(active_);) {
+    const Index m = owner_[active_[position]];
+    const Member& member = members_[m];
+    double along = 0;
+    for (Index k = 0; k < member.rank; ++k) along += beta_[member.at + k] * step[position++];
+    if (along >= 0 || lambda_ * member.lasso == 0) continue;
+    const double share = -std::pow(norm(beta_, member), 2) / along;
+    if (share <= first.first) first = {share, m};
+  }
+  return first;
+}
+
+// With the signs fixed the objective is quadratic, so a full step is exact and a partial one
+// shrinks every slope in proportion.
+void WorkingSet::solve_signs_fixed() {
+  update_factor();
+  Vector slopes = active_slopes();
+  for (;;) {
+    Vector step = slopes;
+    factor_.solve(step.data());
+    const auto [share, leaving] = first_to_vanish(step);
+    for (Index position = 0; position < length(active_); ++position) {
+      beta_[active_[position]] += share * step[position];
+      slopes[position] *= 1 - share;
+    }
+    if (leaving < 0) break;
+    const auto at = std::find(active_.begin(), active_.end(), members_[leaving].at);
+    slopes.erase(slopes.begin() + (at - active_.begin()));
+    leave(leaving);
+  }
+  slopes = active_slopes();
+  for (Index position = 0; position < length(active_); ++position) {
+    gradient_[active_[position]] -= slopes[position];
+  }
+  refresh_gradient(false);
+}
+
+// Negative if `move` lowers the objective by more than rounding error can hide.
+double WorkingSet::objective_change(const Vector& move) const {
+  Vector moved = beta_;
+  double change = 0;
+  for (const Index k : active_) {
+    moved[k] += move[k];
+    change += move[k] * (kernels().dot(gram_.column(k), 0, move.data(), length(move)) / 2 -
+                         gradient_[k]);
+  }
+  for (const Member& member : members_) {
+    if (!member.active || member.lasso + member.ridge == 0) continue;
+    const auto penalty = [&](double size) {
+      return lambda_ * size * (member.lasso + member.ridge * size / 2);
+    };
+    change += penalty(norm(moved, member)) - penalty(norm(beta_, member)) * (1 + 8 * kEpsilon);
+  }
+  return change;
+}
+
+// One damped step. The curvature changes as groups turn, so the factor is made afresh.
+void WorkingSet::step_with_groups() {
+  constexpr int kMostHalvings = 30;
+  factor_.clear();
+  update_factor();
+  Vector step = active_slopes();
+  factor_.solve(step.data());
+  factor_.clear();
+  auto [share, leaving] = first_to_vanish(step);
+  for (int halving = 0; halving < kMostHalvings; ++halving) {
+    Vector move(beta_.size());
+    for (Index position = 0; position < length(active_); ++position) {
+      const Index k = active_[position];
+      move[k] = owner_[k] == leaving ? -beta_[k] : share * step[position];
+    }
+    if (objective_change(move) <= 0) {
+      for (const Index k : active_) beta_[k] += move[k];
+      if (leaving >= 0) leave(leaving);
+      refresh_gradient(true);
+      return;
+    }
+    share /= 2;
+    leaving = -1;
+  }
+}
+
+}  // namespace whylm

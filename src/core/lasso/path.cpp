@@ -1,0 +1,117 @@
+#include "core/lasso/path.h"
+
+namespace whylm {
+namespace {
+
+constexpr double kSearchStep = 0.85;
+constexpr double kSearchFloor = 1e-7;  // as a share of lambda_max
+constexpr double kResolution = 1 + 1e-7;
+
+bool has_stalled(const std::vector<LassoPoint>& path) {
+  if (length(path) < 5) return false;
+  const double now = path.back().explained;
+  return now > 0.999 || now - path[path.size() - 2].explained < 1e-5 * now;
+}
+
+bool are_apart(double a, double b) { return std::max(a, b) > kResolution * std::min(a, b); }
+
+double between(double a, double b) { return std::sqrt(a) * std::sqrt(b); }
+
+// Walks from a point by the factor `step`, and returns the last lambda with the same selection.
+double edge_of_selection(LassoSolver& solver, const LassoPoint& point, double step) {
+  const auto same = [&](double lambda) { return solver.solve(lambda).selected == point.selected; };
+  double inside = point.lambda;
+  while (same(inside * step)) {
+    inside *= step;
+    if (inside < kSearchFloor * solver.lambda_max()) return 0;
+  }
+  for (double outside = inside * step; are_apart(inside, outside);) {
+    const double middle = between(inside, outside);
+    (same(middle) ? inside : outside) = middle;
+  }
+  return inside;
+}
+
+}  // namespace
+
+std::vector<LassoPoint> solve_path(LassoSolver& solver, const Vector& lambdas, bool automatic,
+                                   Progress& progress) {
+  std::vector<LassoPoint> path;
+  double previous = solver.lambda_max();
+  for (const double value : lambdas) {
+    const double lambda = automatic ? value * solver.lambda_max() : value;
+    // A far lambda is reached sooner by way of nearer ones.
+    for (previous /= 2; previous > std::max(lambda, 1e-4 * solver.lambda_max()); previous /= 2) {
+      solver.solve(previous);
+    }
+    path.push_back(solver.solve(lambda));
+    previous = std::min(lambda, solver.lambda_max());
+    ++progress;
+    if (automatic && (lambda == 0 || has_stalled(path))) break;
+  }
+  return path;
+}
+
+SizedSelection select_size(LassoSolver& solver, Index size, bool find_range) {
+  double too_few = solver.lambda_max();
+  LassoPoint point = solver.solve(too_few);
+  if (size == 0 || too_few == 0) return {point, too_few, kInfinity};
+  while (length(point.selected) < size && point.lambda > kSearchFloor * solver.lambda_max()) {
+    too_few = point.lambda;
+    point = solver.solve(too_few * kSearchStep);
+  }
+  while (length(point.selected) > size && are_apart(too_few, point.lambda)) {
+    LassoPoint middle = solver.solve(between(too_few, point.lambda));
+    if (length(middle.selected) < size) {
+      too_few = middle.lambda;
+    } else {
+      point = std::move(middle);
+    }
+  }
+  if (!find_range) return {point, kNotANumber, kNotANumber};
+
+  const double highest = edge_of_selection(solver, point, 1 / kSearchStep);
+  const double lowest = edge_of_selection(solver, point, kSearchStep);
+  LassoPoint centre = solver.solve(lowest > 0 ? between(lowest, highest) : highest / 2);
+  return {centre.selected == point.selected ? centre : point, lowest, highest};
+}
+
+std::vector<Matrix> sums_by_fold(const Design& design, const double* weights, Groups folds) {
+  std::vector<std::vector<int>> members(folds.count);
+  for (Index i = 0; i < design.rows(); ++i) members[folds.codes[i] - 1].push_back(static_cast<int>(i));
+  std::vector<Matrix> sums(folds.count);
+  const auto width = static_cast<double>(design.width());
+  parallel_for(folds.count, static_cast<double>(design.rows()) * width * width, [&](Index fold) {
+    sums[fold] = gram(design, {0, length(members[fold]), members[fold].data()}, weights);
+  });
+  return sums;
+}
+
+Matrix sum_without(const std::vector<MatrixIn>& matrices, Index left_out) {
+  Matrix total(matrices.front().rows, matrices.front().columns);
+  for (Index j = 0; j < total.columns(); ++j) {
+    for (Index k = 0; k < length(matrices); ++k) {
+      if (k != left_out) kernels().add_scaled(matrices[k].column(j), 0, 1, total.rows(), total.column(j));
+    }
+  }
+  return total;
+}
+
+FoldErrors cross_validate(Index folds, const FoldSource& with_fold, const Penalty& penalty,
+                          const Vector& lambdas, Progress& progress) {
+  FoldErrors result{Matrix(length(lambdas), folds), Matrix(length(lambdas), folds)};
+  const auto operations = 1e3 * static_cast<double>(folds * penalty.starts.back() * length(lambdas));
+  parallel_for(folds, operations, [&](Index fold) {
+    with_fold(fold, [&](Moments& moments) {
+      LassoSolver solver(moments, penalty);
+      for (Index k = 0; k < length(lambdas); ++k) {
+        result.optimality(k, fold) = solver.solve(lambdas[k]).optimality;
+        result.errors(k, fold) = moments.held_out_error();
+        ++progress;
+      }
+    });
+  });
+  return result;
+}
+
+}  // namespace whylm

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+
+#include "core/lasso/solver.h"
+#include "core/linalg/products.h"
+
+namespace whylm {
+
+// Counts solved lambdas, for a progress bar on another thread.
+using Progress = std::atomic<Index>;
+
+// With `automatic`, the lambdas are shares of lambda_max, and the path ends once the fit stops
+// improving, by glmnet's rule.
+std::vector<LassoPoint> solve_path(LassoSolver& solver, const Vector& lambdas, bool automatic,
+                                   Progress& progress);
+
+struct SizedSelection {
+  LassoPoint point;  // has another size if no lambda gives the one asked for
+  double lowest;     // the range of lambda that selects the same features
+  double highest;
+};
+
+// The largest lambdas that select `size` features.
+SizedSelection select_size(LassoSolver& solver, Index size, bool find_range);
+
+// For each fold, the sums [1, X, y]'W[1, X, y] over its rows. Each row is read once.
+std::vector<Matrix> sums_by_fold(const Design& design, const double* weights, Groups folds);
+
+struct FoldErrors {
+  Matrix errors;  // mean squared error, lambdas by folds
+  Matrix optimality;
+};
+
+// with_fold(fold, use) calls use(moments) with that fold held out.
+using FoldSource = std::function<void(Index, const std::function<void(Moments&)>&)>;
+FoldErrors cross_validate(Index folds, const FoldSource& with_fold, const Penalty& penalty,
+                          const Vector& lambdas, Progress& progress);
+
+// The sum of all the matrices but one. Subtracting it from the total would leave its rounding.
+Matrix sum_without(const std::vector<MatrixIn>& matrices, Index left_out);
+
+}  // namespace whylm

@@ -1,0 +1,174 @@
+#include <numeric>
+
+#include "core/lasso/moments.h"
+
+namespace whylm {
+namespace {
+
+// Calls body(values, rows) over a whole dense column, in place where it is plain data.
+template <typename Body>
+void read_column(const Column& column, Index rows, Body body) {
+  if (column.is(Part::Kind::kReal)) {
+    body(column.parts.front().values, Rows{0, rows});
+    return;
+  }
+  std::array<double, kTileRows> values;
+  for_each_tile({0, rows}, [&](Rows tile) {
+    column.fill(tile, values.data());
+    body(values.data(), tile);
+  });
+}
+
+class RowMoments final : public Moments {
+ public:
+  RowMoments(const Design& design, const double* weights, const int* folds, int fold,
+             bool intercept)
+      : Moments(design.width() - 2, intercept),
+        design_(design),
+        rows_(design.rows()),
+        weights_(rows_),
+        held_out_weights_(rows_),
+        residuals_(rows_),
+        scores_(rows_),
+        scratch_(rows_) {
+    for (Index i = 0; i < rows_; ++i) {
+      const bool held_out = folds != nullptr && folds[i] == fold;
+      (held_out ? held_out_weights_ : weights_)[i] = weights != nullptr ? weights[i] : 1;
+    }
+    const double total = std::accumulate(weights_.begin(), weights_.end(), 0.0);
+    for (double& weight : weights_) weight /= total;
+    for_columns(width() + 1, [&](Index j) { describe(j); });
+  }
+
+  void products(Index j, const Indices& columns, double* out) override {
+    std::fill(scratch_.begin(), scratch_.end(), -lazy_centre(j));
+    add_scaled(j, 1, scratch_.data());
+    kernels().multiply(weights_.data(), rows_, scratch_.data());
+    dots(columns, scratch_, out);
+  }
+
+  void set_coefficients(const SparseCoefficients& coefficients) override {
+    double constant = 0;
+    for (Index k = 0; k < length(coefficients.columns); ++k) {
+      constant += coefficients.values[k] * lazy_centre(coefficients.columns[k]);
+    }
+    std::fill(residuals_.begin(), residuals_.end(), constant);
+    add_scaled(width(), 1, residuals_.data());
+    for (Index k = 0; k < length(coefficients.columns); ++k) {
+      add_scaled(coefficients.columns[k], -coefficients.values[k], residuals_.data());
+    }
+    scores_ = residuals_;
+    kernels().multiply(weights_.data(), rows_, scores_.data());
+  }
+
+  void gradient(const Indices& columns, double* out) const override {
+    dots(columns, scores_, out);
+  }
+
+  double held_out_error() const override {
+    double squares = 0;
+    double total = 0;
+    for (Index i = 0; i < rows_; ++i) {
+      squares += held_out_weights_[i] * residuals_[i] * residuals_[i];
+      total += held_out_weights_[i];
+    }
+    return squares / total;
+  }
+
+ private:
+  const Column& column(Index j) const { return design_.column(j + 1); }
+  const Part* sparse(Index j) const {
+    return column(j).is(Part::Kind::kSparse) ? &column(j).parts.front() : nullptr;
+  }
+
+  // A sparse column is never centred: callers correct for its centre in one step.
+  double lazy_centre(Index j) const { return sparse(j) != nullptr ? centre(j) : 0; }
+
+  template <typename Body>
+  void for_columns(Index count, Body body) const {
+    constexpr Index kBatch = 256;
+    const Index cost = sparse(0) != nullptr ? sparse(0)->size + 1 : rows_;
+    const Index batch = std::clamp<Index>(kBatch * kTileRows / cost, 1, kBatch);
+    parallel_for((count + batch - 1) / batch, static_cast<double>(count * cost), [&](Index task) {
+      for (Index k = task * batch; k < std::min(count, (task + 1) * batch); ++k) body(k);
+    });
+  }
+
+  double dot(Index j, double shift, const double* values) const {
+    double total = 0;
+    if (const Part* part = sparse(j)) {
+      for (int k = 0; k < part->size; ++k) total += part->values[k] * values[part->codes[k]];
+      return total;
+    }
+    read_column(column(j), rows_, [&](const double* x, Rows rows) {
+      total += kernels().dot(x, shift, values + rows.begin, rows.count);
+    });
+    return total;
+  }
+
+  void dots(const Indices& columns, const Vector& values, double* out) const {
+    const double total = std::accumulate(values.begin(), values.end(), 0.0);
+    for_columns(length(columns), [&](Index k) {
+      const Index j = columns[k];
+      out[k] = dot(j, centre(j), values.data()) - lazy_centre(j) * total;
+    });
+  }
+
+  void add_scaled(Index j, double scale, double* out) const {
+    if (const Part* part = sparse(j)) {
+      for (int k = 0; k < part->size; ++k) out[part->codes[k]] += scale * part->values[k];
+      return;
+    }
+    read_column(column(j), rows_, [&](const double* x, Rows rows) {
+      kernels().add_scaled(x, centre(j), scale, rows.count, out + rows.begin);
+    });
+  }
+
+  // The second pass also measures the first one's rounding error, and removes it.
+  void describe(Index j) {
+    const double rough = dot(j, 0, weights_.data());
+    double error = 0;
+    double squares = 0;
+    if (const Part* part = sparse(j)) {
+      double covered = 0;
+      for (int k = 0; k < part->size; ++k) {
+        squares += weights_[part->codes[k]] * std::pow(part->values[k] - rough, 2);
+        covered += weights_[part->codes[k]];
+      }
+      if (covered < 1 - 1e-10) squares += (1 - covered) * rough * rough;
+    } else {
+      std::array<double, kTileRows> weighted;
+      read_column(column(j), rows_, [&](const double* x, Rows part_rows) {
+        for (Index i = 0; i < part_rows.count; i += kTileRows) {
+          const Index count = std::min(kTileRows, part_rows.count - i);
+          const double* weights = weights_.data() + part_rows.begin + i;
+          kernels().subtract(x + i, rough, count, weighted.data());
+          kernels().multiply(weights, count, weighted.data());
+          error += kernels().dot(x + i, rough, weights, count);
+          squares += kernels().dot(x + i, rough, weighted.data(), count);
+        }
+      });
+    }
+    means_[j] = rough + error;
+    const double variance = squares - error * error;
+    const double noise = sparse(j) != nullptr ? 1e-10 : kConstantSpread;
+    variances_[j] = variance > std::pow(noise * rough, 2) ? variance : 0;
+  }
+
+  const Design& design_;
+  Index rows_;
+  Vector weights_;  // sum to one
+  Vector held_out_weights_;
+  Vector residuals_;
+  Vector scores_;  // weights times residuals
+  Vector scratch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Moments> moments_of_rows(const Design& design, const double* weights,
+                                         const int* folds, int fold, bool intercept) {
+  return std::make_unique<RowMoments>(design, weights, folds, fold, intercept);
+}
+
+}  // namespace whylm

@@ -1,0 +1,187 @@
+#include "core/lasso/working_set.h"
+
+// Membership and coordinate descent. The Newton steps are in newton.cpp.
+namespace whylm {
+
+WorkingSet::WorkingSet(Moments& moments, const Features& features)
+    : moments_(moments), features_(features), member_of_(features.count(), -1) {}
+
+void WorkingSet::add(const Indices& new_features) {
+  const Index old_size = length(beta_);
+  const Index old_members = length(members_);
+  for (const Index f : new_features) {
+    member_of_[f] = length(members_);
+    members_.push_back({f, length(owner_), features_.rank(f), features_.lasso_weight(f),
+                        features_.ridge_weight(f), false});
+    owner_.insert(owner_.end(), features_.rank(f), member_of_[f]);
+  }
+  const Index size = length(owner_);
+  gram_.reserve(size);
+  for (Vector* values : {&beta_, &gradient_, &response_products_}) values->resize(size);
+
+  for (Index m = old_members; m < length(members_); ++m) {
+    checkpoint();
+    const Member& member = members_[m];
+    const Index end = member.at + member.rank;
+    features_.append_columns(member.feature, columns_);
+    columns_.push_back(moments_.width());
+    Vector by_column(columns_.size());
+    Vector by_coordinate(end);
+    for (Index k = member.at; k < end; ++k) std::fill_n(gram_.column(k), end, 0.0);
+    for (Index i = 0; i < features_.columns(member.feature); ++i) {
+      moments_.products(features_.first_column(member.feature) + i, columns_, by_column.data());
+      const double* next = by_column.data();
+      for (Index other = 0; other <= m; ++other) {
+        features_.to_coordinates(members_[other].feature, next, &by_coordinate[members_[other].at]);
+        next += features_.columns(members_[other].feature);
+      }
+      for (Index k = 0; k < member.rank; ++k) {
+        const double share = features_.basis(member.feature, i, k);
+        kernels().add_scaled(by_coordinate.data(), 0, share, end, gram_.column(member.at + k));
+        response_products_[member.at + k] += share * by_column.back();
+      }
+    }
+    columns_.pop_back();
+  }
+  for (Index j = 0; j < size; ++j) {
+    for (Index i = std::max(old_size, j + 1); i < size; ++i) gram_(i, j) = gram_(j, i);
+  }
+  for (Index k = old_size; k < size; ++k) {
+    gradient_[k] = response_products_[k] - kernels().dot(gram_.column(k), 0, beta_.data(), size);
+  }
+}
+
+double WorkingSet::norm(const Vector& values, const Member& member) const {
+  const double* x = &values[member.at];
+  return member.rank == 1 ? std::abs(*x) : std::sqrt(kernels().dot(x, 0, x, member.rank));
+}
+
+double WorkingSet::slope(const Member& member, double size, Index k) const {
+  const double direction = size > 0 ? beta_[k] / size : 0;
+  return gradient_[k] - lambda_ * (member.lasso * direction + member.ridge * beta_[k]);
+}
+
+double WorkingSet::violation(const Member& member) const {
+  const double size = norm(beta_, member);
+  if (size == 0) return std::max(norm(gradient_, member) - lambda_ * member.lasso, 0.0);
+  double squares = 0;
+  for (Index k = member.at; k < member.at + member.rank; ++k) {
+    squares += std::pow(slope(member, size, k), 2);
+  }
+  return std::sqrt(squares);
+}
+
+// Minimises over one member. Its own block of the Gram matrix is a multiple of the identity.
+void WorkingSet::descend(Index m) {
+  Member& member = members_[m];
+  const double curvature = gram_(member.at, member.at);
+  Vector target(member.rank);
+  for (Index k = 0; k < member.rank; ++k) {
+    target[k] = gradient_[member.at + k] + curvature * beta_[member.at + k];
+  }
+  const double pull = std::sqrt(kernels().dot(target.data(), 0, target.data(), member.rank));
+  const double excess = pull - lambda_ * member.lasso;
+  const double shrink = excess > 0 ? excess / pull / (curvature + lambda_ * member.ridge) : 0;
+  for (Index k = 0; k < member.rank; ++k) {
+    const Index at = member.at + k;
+    const double change = shrink * target[k] - beta_[at];
+    beta_[at] = shrink * target[k];
+    kernels().add_scaled(gram_.column(at), 0, -change, length(beta_), gradient_.data());
+    if (shrink > 0 && !member.active) active_.push_back(at);
+  }
+  if (shrink > 0) {
+    member.active = true;
+  } else if (member.active) {
+    leave(m);
+  }
+}
+
+void WorkingSet::leave(Index m) {
+  members_[m].active = false;
+  for (Index position = length(active_) - 1; position >= 0; --position) {
+    if (owner_[active_[position]] != m) continue;
+    beta_[active_[position]] = 0;
+    active_.erase(active_.begin() + position);
+    if (position < factor_.size()) factor_.remove(position);
+  }
+}
+
+void WorkingSet::refresh_gradient(bool active_too) {
+  for (Index k = 0; k < length(beta_); ++k) {
+    if (members_[owner_[k]].active && !active_too) continue;
+    gradient_[k] =
+        response_products_[k] - kernels().dot(gram_.column(k), 0, beta_.data(), length(beta_));
+  }
+}
+
+void WorkingSet::solve(double lambda, double tolerance) {
+  constexpr int kMostRounds = 300;
+  const bool has_ridge =
+      std::any_of(members_.begin(), members_.end(), [](const Member& m) { return m.ridge > 0; });
+  if (has_ridge && lambda != lambda_) factor_.clear();
+  lambda_ = lambda;
+  const auto violates = [&](const Member& member) { return violation(member) > tolerance; };
+
+  for (int round = 0; round < kMostRounds; ++round) {
+    checkpoint();
+    if (std::any_of(members_.begin(), members_.end(),
+                    [&](const Member& member) { return member.active && violates(member); })) {
+      if (has_curved_penalty()) {
+        step_with_groups();
+      } else {
+        solve_signs_fixed();
+      }
+    }
+    // The worst go first, since each one that enters may satisfy the others.
+    std::vector<std::pair<double, Index>> violators;
+    for (Index m = 0; m < length(members_); ++m) {
+      if (violates(members_[m])) violators.emplace_back(-violation(members_[m]), m);
+    }
+    if (violators.empty()) return;
+    std::sort(violators.begin(), violators.end());
+    for (const auto& [size, m] : violators) {
+      if (violates(members_[m])) descend(m);
+    }
+  }
+}
+
+double WorkingSet::check(Index f, const double* gradient) {
+  const Member& member = members_[member_of_[f]];
+  std::copy_n(gradient, member.rank, &gradient_[member.at]);
+  return violation(member);
+}
+
+SparseCoefficients WorkingSet::coefficients() const {
+  SparseCoefficients result;
+  for (const Member& member : members_) {
+    if (!member.active) continue;
+    const Index at = length(result.columns);
+    features_.append_columns(member.feature, result.columns);
+    result.values.resize(result.columns.size());
+    features_.to_columns(member.feature, &beta_[member.at], &result.values[at]);
+  }
+  return result;
+}
+
+Indices WorkingSet::selected() const {
+  Indices result;
+  for (const Member& member : members_) {
+    if (member.active && features_.is_penalised(member.feature)) result.push_back(member.feature);
+  }
+  std::sort(result.begin(), result.end());
+  return result;
+}
+
+double WorkingSet::absolute_sum() const {
+  double total = 0;
+  for (const Index k : active_) total += std::abs(beta_[k]) * std::sqrt(gram_.column(k)[k]);
+  return total;
+}
+
+double WorkingSet::explained_square() const {
+  double total = 0;
+  for (const Index k : active_) total += beta_[k] * (response_products_[k] + gradient_[k]);
+  return total;
+}
+
+}  // namespace whylm

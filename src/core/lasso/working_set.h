@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/lasso/features.h"
+#include "core/linalg/cholesky.h"
+
+namespace whylm {
+
+// The lasso restricted to the features that have looked promising, on their Gram matrix.
+// Coordinate descent decides which features enter. Newton steps on those that are in then solve
+// exactly, where descent alone would crawl along correlated columns.
+class WorkingSet {
+ public:
+  WorkingSet(Moments& moments, const Features& features);
+
+  bool contains(Index f) const { return member_of_[f] >= 0; }
+  Index active_count() const { return length(active_); }
+  void add(const Indices& new_features);
+
+  // Returns once no feature violates optimality by more than `tolerance`, or progress stops.
+  void solve(double lambda, double tolerance);
+
+  // Replaces a member's gradient by one from the data, which has not drifted, and returns how far
+  // the member is from optimal.
+  double check(Index f, const double* gradient);
+
+  SparseCoefficients coefficients() const;
+  Indices selected() const;  // the penalised features that are in, sorted
+  double absolute_sum() const;
+  double explained_square() const;
+
+ private:
+  struct Member {
+    Index feature;
+    Index at;  // of its first coordinate
+    Index rank;
+    double lasso;
+    double ridge;
+    bool active;
+  };
+
+  double norm(const Vector& values, const Member& member) const;
+  // The gradient of the fit less that of the penalty, for a coordinate of an active member.
+  double slope(const Member& member, double size, Index k) const;
+  double violation(const Member& member) const;
+  bool has_curved_penalty() const;
+
+  void descend(Index m);
+  void leave(Index m);
+  void update_factor();
+  Vector active_slopes() const;
+  std::pair<double, Index> first_to_vanish(const Vector& step) const;
+  void solve_signs_fixed();
+  void step_with_groups();
+  double objective_change(const Vector& move) const;
+  void refresh_gradient(bool active_too);
+
+  Moments& moments_;
+  const Features& features_;
+  double lambda_ = 0;
+
+  std::vector<Member> members_;
+  Indices member_of_;  // by feature
+  Indices columns_;    // of all members, in order
+  Indices owner_;      // the member of each coordinate
+  GrowingMatrix gram_;
+  Vector response_products_;
+  Vector beta_;
+  Vector gradient_;
+
+  Indices active_;  // coordinates, in the factor's order
+  UpdatedCholesky factor_;
+};
+
+}  // namespace whylm

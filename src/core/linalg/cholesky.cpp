@@ -1,0 +1,92 @@
+#include "core/linalg/cholesky.h"
+
+#include "core/linalg/triangle.h"
+
+namespace whylm {
+namespace {
+
+constexpr Index kBand = 32;
+constexpr double kSmallestPivot = 1e-12;
+
+}  // namespace
+
+void GrowingMatrix::reserve(Index size) {
+  if (size <= values_.rows()) return;
+  const Index capacity = round_up(size + size / 2, 16) + 8;
+  // Operating systems promise more memory than they have, so a failure could come too late.
+  if (8 * std::pow(static_cast<double>(capacity), 2) > memory_limit() / 4) throw std::bad_alloc();
+  Matrix larger(capacity, capacity);
+  for (Index j = 0; j < values_.columns(); ++j) {
+    std::copy_n(values_.column(j), values_.rows(), larger.column(j));
+  }
+  values_ = std::move(larger);
+}
+
+void UpdatedCholesky::extend(Index new_size, const std::function<double(Index, Index)>& entry) {
+  upper_.reserve(new_size);
+  while (size_ < new_size) {
+    checkpoint();
+    const Index count = std::min(kBand, new_size - size_);
+    for (Index j = size_; j < size_ + count; ++j) {
+      for (Index i = 0; i <= j; ++i) upper_(i, j) = entry(i, j);
+    }
+    append_band(count);
+  }
+}
+
+// The next `count` columns hold A. Several are solved at once, which reads the triangle once.
+void UpdatedCholesky::append_band(Index count) {
+  const Index solved = count >= 3 ? size_ / kColumnPadding * kColumnPadding : 0;
+  if (solved > 0) {
+    Tile tile(count, solved);
+    for (Index i = 0; i < solved; ++i) {
+      for (Index k = 0; k < count; ++k) tile.column(i)[k] = upper_(i, size_ + k);
+    }
+    kernels().solve(tile.view(count), upper_.column(0), upper_.in().rows, 0);
+    for (Index i = 0; i < solved; ++i) {
+      for (Index k = 0; k < count; ++k) upper_(i, size_ + k) = tile.column(i)[k];
+    }
+  }
+  for (const Index end = size_ + count; size_ < end; ++size_) {
+    double* x = upper_.column(size_);
+    for (Index i = solved; i < size_; ++i) {
+      x[i] = (x[i] - kernels().dot(upper_.column(i), 0, x, i)) / upper_(i, i);
+    }
+    const double pivot = x[size_] - kernels().dot(x, 0, x, size_);
+    x[size_] = std::sqrt(std::max(pivot, kSmallestPivot * x[size_]));
+  }
+}
+
+// Shifting the later columns left leaves entries below the diagonal, which rotations remove.
+// Columns go a few at a time, because one column's rotations each wait for the last.
+void UpdatedCholesky::remove(Index position) {
+  constexpr Index kTogether = 8;
+  --size_;
+  Vector cosines(size_);
+  Vector sines(size_);
+  const auto rotate = [&](Index i, Index j) {
+    double* x = upper_.column(j) + i;
+    const double top = x[0];
+    x[0] = cosines[i] * top + sines[i] * x[1];
+    x[1] = cosines[i] * x[1] - sines[i] * top;
+  };
+  for (Index start = position; start < size_; start += kTogether) {
+    const Index end = std::min(start + kTogether, size_);
+    for (Index j = start; j < end; ++j) std::copy_n(upper_.column(j + 1), j + 2, upper_.column(j));
+    for (Index i = position; i < end; ++i) {
+      if (i >= start) {
+        const double norm = std::hypot(upper_(i, i), upper_(i + 1, i));
+        cosines[i] = upper_(i, i) / norm;
+        sines[i] = upper_(i + 1, i) / norm;
+      }
+      for (Index j = std::max(start, i); j < end; ++j) rotate(i, j);
+    }
+  }
+}
+
+void UpdatedCholesky::solve(double* x) const {
+  forward_substitute(upper_.in(), size_, x);
+  back_substitute(upper_.in(), size_, x);
+}
+
+}  // namespace whylm

@@ -5,6 +5,30 @@ core_score_features <- function(view, plans, dimnames) {
     .Call(`_whylm_core_score_features`, view, plans, dimnames)
 }
 
+core_deletion_changes <- function(view, triangle, residuals, weights, targets) {
+    .Call(`_whylm_core_deletion_changes`, view, triangle, residuals, weights, targets)
+}
+
+core_largest_values <- function(values, column, sign, count) {
+    .Call(`_whylm_core_largest_values`, values, column, sign, count)
+}
+
+core_greedy_deletion <- function(rows, residuals, target, needed, most) {
+    .Call(`_whylm_core_greedy_deletion`, rows, residuals, target, needed, most)
+}
+
+core_jackknife_quantiles <- function(shifts, sizes, targets, rank) {
+    .Call(`_whylm_core_jackknife_quantiles`, shifts, sizes, targets, rank)
+}
+
+core_nearest_rows <- function(view, scales, targets, count) {
+    .Call(`_whylm_core_nearest_rows`, view, scales, targets, count)
+}
+
+core_search_slices <- function(columns, model, limits, scores) {
+    .Call(`_whylm_core_search_slices`, columns, model, limits, scores)
+}
+
 core_t_p_value <- function(statistic, df) {
     .Call(`_whylm_core_t_p_value`, statistic, df)
 }
@@ -23,6 +47,10 @@ core_chi_squared_p_value <- function(statistic, df) {
 
 core_residual_shape <- function(residuals) {
     .Call(`_whylm_core_residual_shape`, residuals)
+}
+
+core_whiten <- function(view, triangle) {
+    .Call(`_whylm_core_whiten`, view, triangle)
 }
 
 core_row_variances <- function(view, triangle, meat) {

@@ -183,7 +183,11 @@ fit_covariance <- function(fit, choice, block = training_block(fit)) {
       training_clusters(fit, choice), take_rows, block$counted
     )
   }
-  estimate_covariance(fold_block(block), block, fit$spec, fit$solution, choice)
+  covariance <- estimate_covariance(
+    fold_block(block), block, fit$spec, fit$solution, choice
+  )
+  covariance$clusters <- block$clusters
+  covariance
 }
 
 # The fit, with another covariance if one is asked for.

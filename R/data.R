@@ -35,3 +35,23 @@
 #' @examples
 #' table(heart$disease, heart$set)
 "heart"
+
+#' Ice cream and shark attacks
+#'
+#' Simulated weekly records for a coast. Warm weather sells ice cream and brings
+#' swimmers, and swimmers meet sharks. Ice cream has no effect on attacks, and yet it
+#' predicts them until the temperature is known.
+#'
+#' @format A data frame with 260 rows:
+#' \describe{
+#'   \item{attacks}{Shark attacks that week.}
+#'   \item{ice_cream}{Ice-cream sales, in thousands.}
+#'   \item{temperature}{Mean air temperature, in degrees Celsius.}
+#'   \item{wind}{Mean wind speed in km/h, which affects nothing.}
+#'   \item{promotion}{Whether ice cream was on offer, which affects only its sales.}
+#' }
+#' @source Simulated for this package.
+#' @examples
+#' coef(fit_ols(attacks ~ ice_cream, sharks))
+#' coef(fit_ols(attacks ~ ice_cream + temperature, sharks))
+"sharks"

@@ -55,6 +55,7 @@ take_block_rows <- function(block, rows) {
   }
   block$variables <- lapply(block$variables, take_rows, rows)
   block$inputs <- lapply(block$inputs, take_rows, rows)
+  block$clusters <- lapply(block$clusters, take_rows, rows)
   block$rows <- length(block$row_names)
   block
 }

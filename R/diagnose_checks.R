@@ -58,13 +58,9 @@ probe_panel <- function(bench, worst, y, label) {
 }
 
 check_linearity <- function(bench) {
-  scores <- weigh(bench$residuals, bench$weights)
   test <- function(columns) {
-    basis <- added_basis(bench, columns)
-    list(
-      p_value = curvature_p_value(bench, basis),
-      size = sum(core_cross(basis, scores)^2) / bench$solution$sse
-    )
+    added <- with_added_basis(bench, added_columns(bench, columns)$basis)
+    list(p_value = added$p_value, size = sum(added$effects^2) / bench$solution$sse)
   }
   results <- lapply(Filter(is_continuous, bench$probes), function(x) {
     z <- standardise(x)
@@ -93,21 +89,6 @@ check_linearity <- function(bench) {
      ranks the candidates.",
     probe_panel(bench, worst, bench$residuals, "residual")
   )
-}
-
-# The robust score test is valid but weak when a few extreme rows hold the curve.
-# The HC3 Wald test sees those, and needs more evidence as it errs the other way.
-curvature_p_value <- function(bench, basis) {
-  if (ncol(basis) == 0) {
-    return(NA_real_)
-  }
-  added <- with_added_basis(bench, basis)
-  variances <- weigh(replace(added$errors, is.na(added$errors), 0), bench$weights)^2
-  meat <- core_gram(basis, variances)
-  covariance <- list(meat = meat, sigma2 = 1e-6 * max(meat))
-  f <- effect_f(added$effects, seq_len(ncol(basis)), covariance)
-  wald <- core_f_p_value(f, ncol(basis), min(bench$solution$df - ncol(basis), 10))
-  min(robust_score_test(bench, basis), 10 * wald, 1, na.rm = TRUE)
 }
 
 # Codes for the levels of `x`, or for its quartiles.

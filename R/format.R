@@ -134,3 +134,10 @@ capitalise <- function(text) {
 squish <- function(text) {
   gsub("\n *", " ", text)
 }
+
+cat_notes <- function(notes) {
+  if (length(notes) > 0) {
+    cat_lines("")
+    for (note in notes) cat_wrapped(note)
+  }
+}

@@ -154,8 +154,9 @@ new_frame <- function(spec, newdata, response = "none", lenient = FALSE) {
   inputs <- new_inputs(spec, newdata, variables)
   row_names <- attr(newdata, "row.names")
   values <- setNames(vector("list", length(spec$calls)), names(spec$calls))
+  raw <- values
   for (i in variables) {
-    value <- new_variable(spec, i, inputs, nrow(newdata))
+    value <- raw[[i]] <- new_variable(spec, i, inputs, nrow(newdata))
     levels <- known_levels(spec, i)
     if (!is.null(levels)) {
       unseen <- setdiff(observed_levels(value), levels)
@@ -168,7 +169,7 @@ new_frame <- function(spec, newdata, response = "none", lenient = FALSE) {
     }
     values[[i]] <- value
   }
-  list(values = values, inputs = inputs, row_names = row_names, data = newdata)
+  list(values = values, raw = raw, inputs = inputs, row_names = row_names, data = newdata)
 }
 
 # The rows that can be scored, as a block. Its `positions` say where they stand

@@ -1,11 +1,9 @@
 # What the checking and debugging tools share: a least-squares fit with its
 # training rows, and exact algebra on its factor.
 
-workbench <- function(fit, purpose) {
-  note <- if (inherits(fit, "whylm_lasso") || is.list(fit) && isTRUE(fit[["selected"]])) {
-    "This concerns the least-squares refit of the lasso's selection, and takes
-     that selection as given."
-  }
+# Without `leverages`, the bench has no leave-one-out results and costs less.
+workbench <- function(fit, purpose, leverages = TRUE) {
+  selected <- inherits(fit, "whylm_lasso") || is.list(fit) && isTRUE(fit[["selected"]])
   if (inherits(fit, "whylm_lasso")) {
     frame_block(fit, purpose)
     fit <- refit_selection(one_solution(fit))
@@ -15,12 +13,60 @@ workbench <- function(fit, purpose) {
     fit$covariance <- iid_covariance(fit$solution)
   }
   block <- training_block(fit)
-  bench <- list(
-    fit = fit, spec = fit$spec, solution = fit$solution, block = block,
-    view = kept_view(fit$spec, block, fit$solution), weights = block$weights,
-    note = note
+  block$clusters <- fit$covariance$clusters
+  bench <- new_bench(fit, block, leverages)
+  bench$note <- if (selected) {
+    "This concerns the least-squares refit of the lasso's selection, and takes
+     that selection as given."
+  }
+  bench
+}
+
+new_bench <- function(fit, block, leverages = TRUE) {
+  c(
+    list(
+      fit = fit, spec = fit$spec, solution = fit$solution, block = block,
+      view = kept_view(fit$spec, block, fit$solution), weights = block$weights,
+      groups = dependent_groups(fit$covariance, block)
+    ),
+    if (leverages) {
+      leave_one_out(fit, block)
+    } else {
+      list(residuals = take_rows(fit$residuals, block$counted))
+    }
   )
-  c(bench, leave_one_out(fit, block))
+}
+
+# Codes for sets of rows whose noise the fit's covariance lets be correlated.
+dependent_groups <- function(covariance, block) {
+  if (covariance$type == "cluster") {
+    codes <- lapply(block$clusters, function(ids) as.integer(code_groups(ids)$codes))
+    codes[[which.min(vapply(codes, max, 0))]]
+  } else if (!is.null(covariance$lag)) {
+    as.integer(ceiling(seq_len(block$rows) / (covariance$lag + 1)))
+  }
+}
+
+# The bench's model on other rows of its block, or with further columns.
+solve_bench <- function(bench, block, spec = bench$spec) {
+  block$counted <- NULL
+  fold <- fold_block(block)
+  solution <- solve_ols(fold, spec, choose_shift(spec, block))
+  fit <- ols_fields(solution, spec, bench$fit$call, "drop")
+  fit$residuals <- block_residuals(block, spec, solution)
+  fit$transient <- new_transient()
+  choice <- bench$fit$covariance$choice %||% list(type = "iid")
+  fit$covariance <- estimate_covariance(fold, block, spec, solution, choice)
+  c(new_bench(fit, block), list(note = bench$note))
+}
+
+# The data's columns for the rows of the bench.
+bench_data <- function(bench, data = NULL) {
+  if (!is.null(data) && !is.null(bench$spec$split_from)) {
+    data <- matrix_as_data(bench$spec, data)
+  }
+  data <- training_data(bench$fit, data)
+  new_data_frame(lapply(data, take_rows, bench$block$counted), bench$block$row_names)
 }
 
 check_has_noise <- function(bench, purpose) {
@@ -34,49 +80,82 @@ check_has_noise <- function(bench, purpose) {
   }
 }
 
-# The coefficients of the shifted columns for a vector of totals: (X'WX)^-1 x.
-solve_normal <- function(solution, totals) {
-  triangle <- solution$triangle
+# Rows of a block in the coordinates where the training columns are orthonormal.
+whiten <- function(bench, block) {
+  core_whiten(kept_view(bench$spec, block, bench$solution), bench$solution$triangle)
+}
+
+# The coefficients of the shifted columns when `z` is the response.
+regress_on_model <- function(bench, z) {
+  triangle <- bench$solution$triangle
+  totals <- core_cross(bench$view, weigh(z, bench$weights))
   backsolve(triangle, backsolve(triangle, totals, transpose = TRUE))
 }
 
-# The part of each column of `z` that the model's columns do not explain.
-residualise <- function(bench, z) {
-  passes <- if (bench$solution$conditioning > 1e3) 2 else 1
-  for (pass in seq_len(passes)) {
-    totals <- core_cross(bench$view, weigh(z, bench$weights))
-    z <- z - core_multiply(bench$view, solve_normal(bench$solution, totals))
-  }
-  z
-}
-
-# Weighted-orthonormal columns for what `z` adds to the model, which may be none.
-added_basis <- function(bench, z) {
-  z <- as.matrix(z) + 0
-  if (spans_constant(bench$fit)) {
-    z <- z - rep(z[1, ], each = nrow(z))
-  }
-  sizes <- sqrt(diag(core_gram(z, bench$weights)))
+# What the columns `z` add to the model, which may be nothing. `basis` is
+# weighted-orthonormal, and equals (z - origin - X slopes) rotation.
+added_columns <- function(bench, z) {
+  origin <- z[1, ] * spans_constant(bench$fit)
+  shifted <- list(
+    rows = nrow(z), variables = list(z), shift = origin,
+    terms = list(list(variables = 1L, codings = list(NULL)))
+  )
+  u <- core_materialise(shifted)
+  sizes <- sqrt(diag(core_gram(u, bench$weights)))
   sizes[sizes == 0] <- 1
-  u <- residualise(bench, z)
+  slopes <- 0
+  for (pass in seq_len(1 + (bench$solution$conditioning > 1e3))) {
+    step <- regress_on_model(bench, u)
+    u <- u - core_multiply(bench$view, step)
+    slopes <- slopes + step
+  }
   small <- svd(core_factorise(u, bench$weights) / rep(sizes, each = ncol(u)))
-  kept <- small$d > 1e-8
+  kept <- small$d > 1e-9
   rotation <- small$v[, kept, drop = FALSE] / outer(sizes, small$d[kept])
-  core_multiply(u, rotation)
+  list(
+    basis = core_multiply(u, rotation), rotation = rotation, origin = origin,
+    slopes = slopes
+  )
 }
 
-# The score test that `basis` adds nothing, valid under unequal variances.
-robust_score_test <- function(bench, basis) {
+# The exact result of adding orthonormal columns: their effects, the larger model's
+# leave-one-out errors, and a p-value.
+with_added_basis <- function(bench, basis) {
   if (ncol(basis) == 0) {
-    return(NA_real_)
+    return(list(effects = numeric(), errors = bench$errors, p_value = NA_real_))
   }
-  scores <- weigh(bench$residuals, bench$weights)
-  variances <- scores^2 / pmax(1 - bench$leverages, 1e-10)
-  total <- core_cross(basis, scores)
-  spectrum <- eigen(core_gram(basis, variances), symmetric = TRUE)
-  used <- spectrum$values > 1e-12 * bench$fit$covariance$sigma2
-  along <- crossprod(spectrum$vectors[, used, drop = FALSE], total)
-  core_chi_squared_p_value(sum(along^2 / spectrum$values[used]), sum(used))
+  effects <- drop(core_cross(basis, weigh(bench$residuals, bench$weights)))
+  added <- weigh(core_row_squares(basis), bench$weights)
+  errors <- deleted_errors(
+    bench$residuals - core_multiply(basis, effects), bench$leverages + added
+  )
+  # A row that only the new columns fit is predicted as it was before.
+  alone <- which(is.na(errors))
+  errors[alone] <- bench$errors[alone]
+  list(
+    effects = effects, errors = errors,
+    p_value = added_p_value(bench, basis, effects, errors, added)
+  )
+}
+
+# The larger of the classical p-value and a robust one. That one is HC3, clustered
+# if the fit is, with as many degrees of freedom as rows effectively bear on it.
+added_p_value <- function(bench, basis, effects, errors, added_leverages) {
+  count <- length(effects)
+  df <- bench$solution$df - count
+  sigma2 <- max(bench$solution$sse - sum(effects^2), 1e-16 * bench$solution$sse) / df
+  scores <- weigh(replace(errors, is.na(errors), 0), bench$weights)
+  if (is.null(bench$groups)) {
+    meat <- core_gram(basis, scores^2)
+  } else {
+    meat <- core_gram(core_group_sums(basis, bench$groups, scores), NULL)
+    added_leverages <- rowsum(added_leverages, bench$groups)
+  }
+  robust <- effect_f(effects, seq_len(count), list(meat = meat, sigma2 = sigma2))
+  max(core_f_p_value(
+    c(sum(effects^2) / count / sigma2, robust), count,
+    c(df, min(df, count^2 / sum(added_leverages^2)))
+  ))
 }
 
 # Residuals on one scale: weighted, and corrected for leverage.
@@ -85,81 +164,14 @@ scaled_residuals <- function(bench) {
   residuals / sqrt(replace(1 - bench$leverages, bench$leverages == 1, NA))
 }
 
-is_plain_column <- function(x) {
-  is.atomic(x) && NCOL(x) == 1 && !is.complex(x) && !is.raw(x)
-}
-
-# The names of the inputs that the predictors are made from.
-predictor_inputs <- function(spec) {
-  unique(unlist(spec$uses[spec$predictors], use.names = FALSE))
-}
-
-# The predictors' plain inputs, or the variables whose inputs were not kept.
-block_predictors <- function(spec, block) {
-  columns <- block$inputs[intersect(predictor_inputs(spec), names(block$inputs))]
-  for (i in spec$predictors) {
-    name <- names(spec$calls)[[i]]
-    if (!is.null(spec$levels[[i]]) && length(spec$uses[[i]]) == 1 &&
-          rlang::is_call(spec$calls[[i]], c("factor", "as.factor", "ordered"))) {
-      columns[[spec$uses[[i]]]] <- block$variables[[i]]
-    } else if (!any(vapply(columns[spec$uses[[i]]], is_known_column, NA))) {
-      columns[[name]] <- block$variables[[i]]
-    }
-  }
-  Filter(is_known_column, columns)
-}
-
-is_known_column <- function(x) {
-  !is.null(x) && is_plain_column(x)
-}
-
-# A numeric column with enough distinct values to bend.
-is_continuous <- function(x) {
-  !is_categorical(x) && length(unique(x[thin(length(x), 2000)])) > 3
-}
-
-standardise <- function(x) {
-  x <- as.double(x)
-  x <- x - mean(x)
-  x / max(sqrt(mean(x^2)), .Machine$double.xmin)
-}
-
-# The exact effect of adding orthonormal columns: their effects, and the larger
-# model's leave-one-out errors.
-with_added_basis <- function(bench, basis) {
-  effects <- drop(core_cross(basis, weigh(bench$residuals, bench$weights)))
-  residuals <- bench$residuals - core_multiply(basis, effects)
-  h <- bench$leverages + weigh(core_row_squares(basis), bench$weights)
-  list(effects = effects, errors = deleted_errors(residuals, h))
-}
-
-# The columns that a variable would have in a model with an intercept.
-main_columns <- function(x) {
-  if (!is_categorical(x)) {
-    return(matrix(standardise(x)))
-  }
-  codes <- as.integer(code_groups(x)$codes)
-  indicators <- matrix(0, length(codes), max(codes))
-  indicators[cbind(seq_along(codes), codes)] <- 1
-  indicators[, -1, drop = FALSE]
-}
-
-product_columns <- function(a, b) {
-  a[, rep(seq_len(ncol(a)), ncol(b)), drop = FALSE] *
-    b[, rep(seq_len(ncol(b)), each = ncol(a)), drop = FALSE]
-}
-
-pairs_of <- function(names) {
-  if (length(names) > 1) utils::combn(names, 2, simplify = FALSE)
-}
-
-# Orders variables by how much the fit would lose without them.
-strongest_first <- function(bench, names) {
-  features <- feature_columns(bench$spec, "variable")
-  root <- coefficient_root(bench$fit)
-  fit <- replace(bench$fit, "covariance", list(iid_covariance(bench$solution)))
-  loss <- vapply(names, function(name) {
-    test_columns(fit, features[[name]], root)$squares
-  }, 0)
-  names[order(-loss)]
+# Evaluates `code` under its own seed, and leaves the user's random stream alone.
+with_own_seed <- function(seed, code) {
+  saved <- get0(".Random.seed", globalenv(), inherits = FALSE)
+  on.exit(if (is.null(saved)) {
+    rm(".Random.seed", envir = globalenv())
+  } else {
+    assign(".Random.seed", saved, globalenv()) # nolint: object_name_linter.
+  })
+  set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
+  code
 }

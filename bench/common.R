@@ -4,7 +4,7 @@ install_whylm()
 library(whylm)
 
 threads <- as.integer(Sys.getenv("WHYLM_THREADS", "2"))
-options(whylm.threads = threads)
+options(whylm.threads = threads, cli.progress_show_after = Inf)
 set.seed(1)
 
 # The median of several runs, after a collection each. Slow code runs less often.
@@ -81,4 +81,11 @@ simulate_sets <- function(count, run) {
 
 percent <- function(share) {
   sprintf("%.1f%%", 100 * share)
+}
+
+# Runs the parts named on the command line, or all of them.
+run_parts <- function(...) {
+  parts <- list(...)
+  chosen <- commandArgs(trailingOnly = TRUE)
+  for (part in if (length(chosen) > 0) parts[chosen] else parts) part()
 }

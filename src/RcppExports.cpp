@@ -23,6 +23,86 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_deletion_changes
+SEXP core_deletion_changes(SEXP view, SEXP triangle, SEXP residuals, SEXP weights, SEXP targets);
+RcppExport SEXP _whylm_core_deletion_changes(SEXP viewSEXP, SEXP triangleSEXP, SEXP residualsSEXP, SEXP weightsSEXP, SEXP targetsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type triangle(triangleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type residuals(residualsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type targets(targetsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_deletion_changes(view, triangle, residuals, weights, targets));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_largest_values
+SEXP core_largest_values(SEXP values, int column, double sign, int count);
+RcppExport SEXP _whylm_core_largest_values(SEXP valuesSEXP, SEXP columnSEXP, SEXP signSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< double >::type sign(signSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_largest_values(values, column, sign, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_greedy_deletion
+SEXP core_greedy_deletion(SEXP rows, SEXP residuals, SEXP target, double needed, int most);
+RcppExport SEXP _whylm_core_greedy_deletion(SEXP rowsSEXP, SEXP residualsSEXP, SEXP targetSEXP, SEXP neededSEXP, SEXP mostSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type residuals(residualsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< double >::type needed(neededSEXP);
+    Rcpp::traits::input_parameter< int >::type most(mostSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_greedy_deletion(rows, residuals, target, needed, most));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_jackknife_quantiles
+SEXP core_jackknife_quantiles(SEXP shifts, SEXP sizes, SEXP targets, int rank);
+RcppExport SEXP _whylm_core_jackknife_quantiles(SEXP shiftsSEXP, SEXP sizesSEXP, SEXP targetsSEXP, SEXP rankSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type shifts(shiftsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type sizes(sizesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type targets(targetsSEXP);
+    Rcpp::traits::input_parameter< int >::type rank(rankSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_jackknife_quantiles(shifts, sizes, targets, rank));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_nearest_rows
+SEXP core_nearest_rows(SEXP view, SEXP scales, SEXP targets, int count);
+RcppExport SEXP _whylm_core_nearest_rows(SEXP viewSEXP, SEXP scalesSEXP, SEXP targetsSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type scales(scalesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type targets(targetsSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_nearest_rows(view, scales, targets, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_search_slices
+SEXP core_search_slices(SEXP columns, SEXP model, SEXP limits, SEXP scores);
+RcppExport SEXP _whylm_core_search_slices(SEXP columnsSEXP, SEXP modelSEXP, SEXP limitsSEXP, SEXP scoresSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type limits(limitsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type scores(scoresSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_search_slices(columns, model, limits, scores));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_t_p_value
 SEXP core_t_p_value(const Rcpp::NumericVector& statistic, double df);
 RcppExport SEXP _whylm_core_t_p_value(SEXP statisticSEXP, SEXP dfSEXP) {
@@ -75,6 +155,17 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type residuals(residualsSEXP);
     rcpp_result_gen = Rcpp::wrap(core_residual_shape(residuals));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_whiten
+SEXP core_whiten(SEXP view, SEXP triangle);
+RcppExport SEXP _whylm_core_whiten(SEXP viewSEXP, SEXP triangleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type triangle(triangleSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_whiten(view, triangle));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -390,11 +481,18 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_score_features", (DL_FUNC) &_whylm_core_score_features, 3},
+    {"_whylm_core_deletion_changes", (DL_FUNC) &_whylm_core_deletion_changes, 5},
+    {"_whylm_core_largest_values", (DL_FUNC) &_whylm_core_largest_values, 4},
+    {"_whylm_core_greedy_deletion", (DL_FUNC) &_whylm_core_greedy_deletion, 5},
+    {"_whylm_core_jackknife_quantiles", (DL_FUNC) &_whylm_core_jackknife_quantiles, 4},
+    {"_whylm_core_nearest_rows", (DL_FUNC) &_whylm_core_nearest_rows, 4},
+    {"_whylm_core_search_slices", (DL_FUNC) &_whylm_core_search_slices, 4},
     {"_whylm_core_t_p_value", (DL_FUNC) &_whylm_core_t_p_value, 2},
     {"_whylm_core_t_critical", (DL_FUNC) &_whylm_core_t_critical, 2},
     {"_whylm_core_f_p_value", (DL_FUNC) &_whylm_core_f_p_value, 3},
     {"_whylm_core_chi_squared_p_value", (DL_FUNC) &_whylm_core_chi_squared_p_value, 2},
     {"_whylm_core_residual_shape", (DL_FUNC) &_whylm_core_residual_shape, 1},
+    {"_whylm_core_whiten", (DL_FUNC) &_whylm_core_whiten, 2},
     {"_whylm_core_row_variances", (DL_FUNC) &_whylm_core_row_variances, 3},
     {"_whylm_core_independent_meat", (DL_FUNC) &_whylm_core_independent_meat, 5},
     {"_whylm_core_cluster_meat", (DL_FUNC) &_whylm_core_cluster_meat, 2},

@@ -1,5 +1,8 @@
 #include "bind.h"
+#include "core/debug/deletion.h"
+#include "core/debug/neighbours.h"
 #include "core/debug/scores.h"
+#include "core/debug/slices.h"
 
 using namespace whylm;
 using namespace whylm::bind;
@@ -22,6 +25,25 @@ Feature as_feature(SEXP plan, Index design_width) {
   return feature;
 }
 
+BinnedVariables as_binned(SEXP columns, Index rows) {
+  const Index count = Rf_xlength(columns);
+  BinnedVariables variables{rows, count, std::vector<std::uint8_t>(rows * count), {}, {}};
+  for (Index v = 0; v < count; ++v) {
+    SEXP column = VECTOR_ELT(columns, v);
+    SEXP bins = field(column, "bins");
+    const int size = Rf_asInteger(field(column, "size"));
+    require(TYPEOF(bins) == INTSXP && Rf_xlength(bins) == rows && size > 0 && size < kMostBins);
+    const int* codes = INTEGER_RO(bins);
+    for (Index i = 0; i < rows; ++i) {
+      require(codes[i] >= 0 && codes[i] <= size);
+      variables.bins[i * count + v] = static_cast<std::uint8_t>(codes[i]);
+    }
+    variables.sizes.push_back(size);
+    variables.ordered.push_back(Rf_asLogical(field(column, "ordered")) == TRUE);
+  }
+  return variables;
+}
+
 }  // namespace
 
 // Takes the dimnames, because setting them in R would copy both results.
@@ -39,5 +61,86 @@ SEXP core_score_features(SEXP view, SEXP plans, SEXP dimnames) {
     Rf_setAttrib(scores.object, R_DimNamesSymbol, dimnames);
     Rf_setAttrib(std_errors.object, R_DimNamesSymbol, dimnames);
     return named_list({{"scores", scores.object}, {"std_errors", std_errors.object}});
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_deletion_changes(SEXP view, SEXP triangle, SEXP residuals, SEXP weights, SEXP targets) {
+  return guarded([&] {
+    const Design design = as_design(view);
+    const MatrixIn wanted = as_matrix(targets, design.width());
+    const Output out(design.rows(), wanted.columns);
+    deletion_changes(design, Triangle(as_matrix(triangle, design.width())),
+                     as_matrix(residuals, design.rows()).data, as_weights(weights, design.rows()),
+                     wanted, NA_REAL, out.span);
+    return out.object;
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_largest_values(SEXP values, int column, double sign, int count) {
+  return guarded([&] {
+    const MatrixIn all = as_matrix(values);
+    require(column >= 1 && column <= all.columns);
+    return to_r(largest_values({all.column(column - 1), all.rows, 1}, sign, count));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_greedy_deletion(SEXP rows, SEXP residuals, SEXP target, double needed, int most) {
+  return guarded([&] {
+    const MatrixIn candidates = as_matrix(rows, Rf_xlength(target));
+    require(candidates.columns == Rf_xlength(residuals));
+    return to_r(greedy_deletion(candidates, as_vector(residuals), as_vector(target), needed, most));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_jackknife_quantiles(SEXP shifts, SEXP sizes, SEXP targets, int rank) {
+  return guarded([&] {
+    const MatrixIn moves = as_matrix(shifts, Rf_xlength(sizes));
+    const MatrixIn wanted = as_matrix(targets);
+    require(rank >= 1 && rank <= moves.rows && wanted.columns == moves.columns);
+    const Output out(wanted.rows, 2);
+    jackknife_quantiles(moves, as_matrix(sizes).data, wanted, rank - 1, out.span);
+    return out.object;
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_nearest_rows(SEXP view, SEXP scales, SEXP targets, int count) {
+  return guarded([&] {
+    const Design design = as_design(view);
+    require(count >= 1 && count <= design.rows() && Rf_xlength(scales) == design.width());
+    return to_r(nearest_rows(design, as_vector(scales), as_matrix(targets, design.width()), count));
+  });
+}
+
+// Gives each column's merit, and the first column's z and conditions (variable, test, bin).
+// [[Rcpp::export(rng = false)]]
+SEXP core_search_slices(SEXP columns, SEXP model, SEXP limits, SEXP scores) {
+  return guarded([&] {
+    const MatrixIn values = as_matrix(scores);
+    const MatrixIn basis = as_matrix(field(model, "basis"));
+    require(basis.columns == values.rows && values.columns > 0);
+    const auto limit = [&](const char* name) { return Rf_asInteger(field(limits, name)); };
+    const std::vector<Slice> found = search_slices(
+        as_binned(columns, values.rows),
+        {basis, as_matrix(field(model, "meat"), basis.rows),
+         as_weights(field(model, "variances"), values.rows),
+         as_weights(field(model, "weights"), values.rows),
+         Rf_asLogical(field(model, "in_sample")) == TRUE},
+        {limit("fewest_rows"), limit("most_rows"), limit("most_conditions"), limit("one_sided") != 0},
+        values);
+    Vector merits;
+    for (const Slice& slice : found) merits.push_back(slice.merit);
+    const Slice& first = found.front();
+    Matrix conditions(length(first.conditions), 3);
+    for (Index k = 0; k < conditions.rows(); ++k) {
+      conditions(k, 0) = static_cast<double>(first.conditions[k].variable + 1);
+      conditions(k, 1) = static_cast<double>(first.conditions[k].test) + 1;
+      conditions(k, 2) = first.conditions[k].bin;
+    }
+    return named_list({{"merits", to_r(merits)}, {"z", to_r(first.z)}, {"conditions", to_r(conditions)}});
   });
 }

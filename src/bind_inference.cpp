@@ -63,6 +63,16 @@ SEXP core_residual_shape(SEXP residuals) {
 }
 
 // [[Rcpp::export(rng = false)]]
+SEXP core_whiten(SEXP view, SEXP triangle) {
+  return guarded([&] {
+    const Design design = as_design(view);
+    const Output out(design.rows(), design.width());
+    whiten_rows(design, Triangle(as_matrix(triangle, design.width())), out.span);
+    return out.object;
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
 SEXP core_row_variances(SEXP view, SEXP triangle, SEXP meat) {
   return guarded([&] {
     const Design design = as_design(view);

@@ -7,18 +7,6 @@ namespace {
 
 using RowValues = std::array<double, kTileRows>;
 
-void row_dots(Tile& a, Tile& b, Index width, Index rows, double* out) {
-  std::fill_n(out, rows, 0.0);
-  for (Index j = 0; j < width; ++j) kernels().add_product(a.column(j), b.column(j), rows, out);
-}
-
-TileView fill_whitened(const Design& design, const Triangle& triangle, Rows rows, Tile& tile) {
-  design.fill(rows, tile);
-  const TileView view = tile.view(rows.count);
-  triangle.whiten(view);
-  return view;
-}
-
 // Adds `sign` times the scores of `rows` to the tile. Rows outside the data count as zero.
 void add_scores(const Design& design, const double* scores, Rows rows, double sign, Tile& tile) {
   const Index begin = std::max<Index>(rows.begin, 0);
@@ -32,6 +20,30 @@ void add_scores(const Design& design, const double* scores, Rows rows, double si
 }
 
 }  // namespace
+
+void row_dots(Tile& a, Tile& b, Index width, Index rows, double* out) {
+  std::fill_n(out, rows, 0.0);
+  for (Index j = 0; j < width; ++j) kernels().add_product(a.column(j), b.column(j), rows, out);
+}
+
+TileView fill_whitened(const Design& design, const Triangle& triangle, Rows rows, Tile& tile) {
+  design.fill(rows, tile);
+  const TileView view = tile.view(rows.count);
+  triangle.whiten(view);
+  return view;
+}
+
+void whiten_rows(const Design& design, const Triangle& triangle, MatrixOut out) {
+  for_each_part(design.rows(), design.width() * design.width(), [&](Rows part) {
+    Tile tile(part.count, design.width());
+    for_each_tile(part, [&](Rows rows) {
+      fill_whitened(design, triangle, rows, tile);
+      for (Index j = 0; j < design.width(); ++j) {
+        std::copy_n(tile.column(j), rows.count, out.column(j) + rows.begin);
+      }
+    });
+  });
+}
 
 void row_variances(const Design& design, const Triangle& triangle, MatrixIn meat, double* out) {
   const Index width = design.width();

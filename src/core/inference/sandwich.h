@@ -10,6 +10,11 @@ namespace whylm {
 // A row with leverage this close to one is fitted exactly, and its residual shows nothing.
 constexpr double kLeverageOne = 1 - 1e-10;
 
+TileView fill_whitened(const Design& design, const Triangle& triangle, Rows rows, Tile& tile);
+// out[i] is the dot product of row i of a with row i of b.
+void row_dots(Tile& a, Tile& b, Index width, Index rows, double* out);
+void whiten_rows(const Design& design, const Triangle& triangle, MatrixOut out);
+
 // out = q'q for each row, or q' meat q when `meat` is given.
 void row_variances(const Design& design, const Triangle& triangle, MatrixIn meat, double* out);
 

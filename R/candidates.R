@@ -1,0 +1,167 @@
+# Terms that a model might gain, as code that update() accepts.
+
+as_code <- function(expr) {
+  deparse1(expr, backtick = TRUE)
+}
+
+new_candidate <- function(expr, kind, family = as_code(expr)) {
+  list(list(expr = expr, term = as_code(expr), kind = kind, family = family))
+}
+
+# Unused columns that can enter a model as they are, and the names of the rest.
+usable_columns <- function(columns) {
+  usable <- vapply(columns, function(x) {
+    if (is_categorical(x)) {
+      length(observed_levels(x)) <= min(50, length(x) / 3)
+    } else {
+      !any(is.infinite(x))
+    }
+  }, NA)
+  list(columns = columns[usable], skipped = names(columns)[!usable])
+}
+
+# Rows on which many columns can be compared: it gives up on the columns with the
+# most gaps rather than lose a quarter of the rows.
+comparable_rows <- function(columns, rows) {
+  complete <- rep(TRUE, rows)
+  kept <- character()
+  for (name in names(sort(vapply(columns, function(x) sum(is.na(x)), 0)))) {
+    both <- complete & !is.na(columns[[name]])
+    if (mean(both) >= 0.75) {
+      complete <- both
+      kept <- c(kept, name)
+    }
+  }
+  list(rows = which(complete), columns = intersect(names(columns), kept))
+}
+
+# The bench and data narrowed to the rows on which the unused columns are complete.
+with_unused_columns <- function(bench, data, keep_leaks) {
+  data <- bench_data(bench, data)
+  unused <- unused_columns(bench$spec, data, bench$block$y)
+  dropped <- if (!keep_leaks) unused$leaks
+  usable <- usable_columns(unused$columns[setdiff(names(unused$columns), dropped)])
+  shared <- comparable_rows(usable$columns, bench$block$rows)
+  lost <- bench$block$rows - length(shared$rows)
+  skipped <- c(usable$skipped, setdiff(names(usable$columns), shared$columns))
+  if (lost > 0) {
+    bench <- solve_bench(bench, take_block_rows(bench$block, shared$rows))
+    data <- lapply(data, take_rows, shared$rows)
+  }
+  list(
+    bench = bench, data = as.list(data), unused = shared$columns, leaks = unused$leaks,
+    notes = c(
+      bench$note, describe_leaks(dropped),
+      if (lost > 0) {
+        paste0(
+          "All figures are for the ", count_of(bench$block$rows, "row"),
+          " on which every column tried is complete, which leaves out ", lost, "."
+        )
+      },
+      if (length(skipped) > 0) {
+        paste0("Not tried, for too many levels or gaps: ", and_list(skipped), ".")
+      }
+    )
+  )
+}
+
+curve_candidates <- function(name, x) {
+  if (!is.numeric(x) || !is_plain_column(x) || !is_continuous(x) || anyNA(x)) {
+    return(NULL)
+  }
+  symbol <- as.symbol(name)
+  power <- function(degree) call("I", call("^", symbol, degree))
+  exprs <- c(
+    power(2), call("+", power(2), power(3)),
+    if (min(x) > 0 && max(x) > 3 * min(x)) call("log", symbol)
+  )
+  unlist(lapply(exprs, new_candidate, "curve", paste("curve", name)), recursive = FALSE)
+}
+
+# Products of the strongest `most` main effects that the model lacks.
+interaction_candidates <- function(bench, available, most) {
+  spec <- bench$spec
+  variables <- lapply(term_layouts(spec), `[[`, "variables")
+  exprs <- as.list(attr(spec$terms, "variables"))[-1]
+  features <- variable_features(spec)
+  main <- unlist(variables[lengths(variables) == 1])
+  main <- main[!duplicated(features[main]) & vapply(spec$uses[main], function(uses) {
+    all(uses %in% available)
+  }, NA)]
+  main <- main[order(match(features[main], strongest_first(bench, features[main])))]
+  widths <- tabulate(spec$assign)[match(as.list(main), variables)]
+  candidates <- lapply(pairs_of(seq_along(head(main, most))), function(pair) {
+    both <- sort(main[pair])
+    if (prod(widths[pair]) <= 30 && !list(both) %in% variables) {
+      new_candidate(call(":", exprs[[both[[1]]]], exprs[[both[[2]]]]), "interaction")
+    }
+  })
+  unlist(candidates, recursive = FALSE)
+}
+
+# The number of interactions shrinks as the rows grow, to bound the time.
+term_candidates <- function(bench, data, unused) {
+  inputs <- intersect(predictor_inputs(bench$spec), names(data))
+  most <- min(max(floor(sqrt(2e7 / bench$block$rows)), 6), 25)
+  join <- function(lists) unlist(unname(lists), recursive = FALSE)
+  bent <- head(c(inputs, unused), 200)
+  c(
+    join(lapply(lapply(unused, as.symbol), new_candidate, "column")),
+    join(lapply(bent, function(name) {
+      curves <- curve_candidates(name, data[[name]])
+      # An unused column is offered its curve along with itself.
+      if (name %in% inputs || is.null(curves)) {
+        return(curves)
+      }
+      new_candidate(call("+", as.symbol(name), curves[[1]]$expr), "curve", as_code(as.symbol(name)))
+    })),
+    interaction_candidates(bench, names(data), most)
+  )
+}
+
+# The columns of a term for the rows of `data`, or NULL if it has none.
+candidate_columns <- function(expr, data, rows, spec) {
+  scope <- list2env(as.list(environment(spec$terms), all.names = TRUE), parent = baseenv())
+  terms <- terms(stats::as.formula(call("~", expr), scope))
+  variables <- as.list(attr(terms, "variables"))[-1]
+  labels <- vapply(variables, variable_label, "")
+  # A variable of the model keeps the knots and centres that it was fitted with.
+  known <- labels %in% names(spec$calls)
+  variables[known] <- spec$calls[labels[known]]
+  values <- setNames(lapply(variables, evaluate_variable, data, scope), labels)
+  levels <- lapply(values, function(x) if (is_categorical(x)) observed_levels(x))
+  if (any(lengths(levels) == 1)) {
+    return(NULL)
+  }
+  layout <- model_layout(terms, values, levels, NULL)$layout[-1]
+  block <- list(rows = rows, variables = Map(as_core_variable, values, levels))
+  z <- core_materialise(design_view(NULL, block, layout = layout))
+  z[unlist(lapply(values, rows_where, is.na)), ] <- NA
+  z
+}
+
+# The exact result of adding a candidate, or NULL if it adds nothing.
+try_candidate <- function(bench, z) {
+  if (is.null(z) || is.nan(core_magnitudes(list(z)))) {
+    return(NULL)
+  }
+  added <- added_columns(bench, z)
+  if (ncol(added$basis) == 0) {
+    return(NULL)
+  }
+  c(with_added_basis(bench, added$basis), list(added = added))
+}
+
+# Holm's method within each kind of term, with the error rate shared among the
+# kinds, so that many interactions do not drown a few columns.
+adjust_candidates <- function(p, candidates) {
+  kinds <- vapply(candidates, `[[`, "", "kind")
+  within <- stats::ave(p, kinds, FUN = function(p) stats::p.adjust(p, "holm"))
+  pmin(within * length(unique(kinds)), 1)
+}
+
+# Leave-one-out RMSE, over the rows for which the bench's own model has an error.
+loo_rmse <- function(bench, errors) {
+  weights <- weigh(!is.na(bench$errors), bench$weights)
+  sqrt(sum(weights * errors^2, na.rm = TRUE) / sum(weights))
+}

@@ -1,0 +1,293 @@
+#' Is this data like the training data?
+#'
+#' Looks for reasons to distrust predictions for `newdata`, without needing its
+#' response. Data that passes can still follow another relationship; with the
+#' response, [evaluate()] and [find_slices()] test that.
+#'
+#' | `problem` | Meaning |
+#' |---|---|
+#' | `absent column`, `wrong type` | The column cannot be read, so no row can be scored |
+#' | `missing`, `infinite`, `unseen level`, `not estimable` | Those rows cannot be scored |
+#' | `unscored rows differ` | Results for the other rows do not speak for them |
+#' | `missing-value code` | A repeated value, or one like 999, far from all the rest |
+#' | `out of range` | Outside the training range |
+#' | `thin level` | The level had under 5 training rows, or under 10 and 2% |
+#' | `high leverage` | The combination of values is more remote than any training row's, and twice as remote as 99% of them |
+#' | `shift` | The variable moves the mean prediction by over 0.1 SD of the response |
+#'
+#' @inheritParams diagnose
+#' @param newdata A data frame. The default is the training rows, in which codes and
+#'   thin levels are still worth finding.
+#' @return A data frame with a row per finding and the columns `variable`,
+#'   `problem`, `n` (the rows affected) and `detail`. The attribute `"shift"` splits
+#'   the change in the mean prediction exactly among the variables.
+#' @examples
+#' fit <- fit_ols(disease ~ age + chol + restecg, heart)
+#' elsewhere <- transform(heart[1:60, ], age = age + 15)
+#' elsewhere$chol[1:20] <- 0
+#' found <- check_data(fit, elsewhere)
+#' found
+#' plot(found)
+#' @export
+check_data <- function(fit, newdata = NULL) {
+  bench <- workbench(fit, "`check_data()`")
+  spec <- bench$spec
+  newdata <- as_newdata(spec, newdata %||% training_data(bench$fit))
+  findings <- unreadable_columns(spec, newdata)
+  scored <- 0
+  shift <- NULL
+  if (length(findings) == 0) {
+    frame <- new_frame(spec, newdata, lenient = TRUE)
+    block <- new_rows(spec, newdata, lenient = TRUE)
+    broken <- score_rows(bench$fit, block, quiet = TRUE)$broken
+    usable <- if (any(broken)) take_block_rows(block, !broken) else block
+    scored <- usable$rows
+    limit <- max(leverage_limit(bench), new_leverages(bench, bench$block))
+    shift <- prediction_shift(bench, usable)
+    findings <- c(
+      variable_findings(bench, frame),
+      finding("(all)", "not estimable", sum(broken), "breaks a dependency of the training columns"),
+      finding(
+        "(all)", "high leverage", sum(new_leverages(bench, usable) > limit),
+        "an unusual combination of values"
+      ),
+      unscored_differences(spec, newdata, usable$positions), shift$findings
+    )
+  }
+  field <- function(name, type) vapply(findings, `[[`, type, name)
+  structure(
+    new_data_frame(
+      list(
+        variable = field("variable", ""), problem = field("problem", ""),
+        n = field("n", 0L), detail = field("detail", "")
+      ),
+      class = "whylm_data_check"
+    ),
+    rows = nrow(newdata), scored = scored, shift = shift$means, notes = bench$note
+  )
+}
+
+finding <- function(variable, problem, n, detail = "") {
+  if (n > 0) {
+    list(list(variable = variable, problem = problem, n = as.integer(n), detail = detail))
+  }
+}
+
+join_findings <- function(lists) {
+  unlist(unname(lists), recursive = FALSE)
+}
+
+unreadable_columns <- function(spec, newdata) {
+  needed <- unique(unlist(spec$uses[c(spec$predictors, spec$offsets)]))
+  join_findings(lapply(needed, function(name) {
+    if (!name %in% names(newdata)) {
+      return(finding(name, "absent column", nrow(newdata)))
+    }
+    tryCatch(
+      {
+        conform_input(by_value(newdata[[name]]), spec$prototypes[[name]], name)
+        NULL
+      },
+      whylm_error = function(error) {
+        finding(name, "wrong type", nrow(newdata), gsub("\\s+", " ", error$message[[1]]))
+      }
+    )
+  }))
+}
+
+variable_findings <- function(bench, frame) {
+  spec <- bench$spec
+  features <- variable_features(spec)
+  by_variable <- lapply(c(spec$predictors, spec$offsets), function(i) {
+    levels <- spec$levels[[i]]
+    if (!is.null(levels)) {
+      level_findings(features[[i]], frame$raw[[i]], bench$block$variables[[i]])
+    } else {
+      bad <- rows_where(frame$values[[i]], function(x) is.infinite(x) | is.nan(x))
+      finding(features[[i]], "infinite", length(bad), names(spec$calls)[[i]])
+    }
+  })
+  training <- Filter(Negate(is_categorical), block_predictors(spec, bench$block))
+  new <- c(frame$inputs, frame$values)
+  c(
+    join_findings(Map(function(x, name) {
+      finding(name, "missing", length(rows_where(x, is.na)))
+    }, frame$inputs, names(frame$inputs))),
+    join_findings(by_variable),
+    join_findings(Map(number_findings, names(training), new[names(training)], training))
+  )
+}
+
+level_findings <- function(name, new, training) {
+  counts <- table(training)
+  counts <- counts[counts > 0]
+  seen <- table(as.character(new))
+  unseen <- setdiff(names(seen), names(counts))
+  thin <- names(counts)[counts < 5 | counts < 10 & counts < 0.02 * sum(counts)]
+  thin <- intersect(thin, names(seen))
+  rows <- function(levels) sum(seen[names(seen) %in% levels])
+  trained <- count_of(counts[match(thin, names(counts))], "training row")
+  c(
+    finding(name, "unseen level", rows(unseen), and_list(unseen, 5)),
+    finding(name, "thin level", rows(thin), and_list(paste0(thin, " (", trained, ")"), 4))
+  )
+}
+
+customary_codes <- c(0, -1, -9, -99, -999, -9999, 99, 999, 9999, 99999)
+
+# Values that stand apart from all the other training values, and either repeat or
+# are a customary code.
+suspected_codes <- function(new, training) {
+  if (!is.numeric(new) || length(unique(training[thin(length(training), 2000)])) < 10) {
+    return(NULL)
+  }
+  values <- unique(new)
+  counts <- tabulate(match(new, values))
+  repeated <- values[counts >= max(5, 0.05 * length(new)) | counts >= 3 & values %in% -1:0]
+  Filter(function(value) {
+    others <- training[training != value]
+    gap <- max(min(others) - value, value - max(others))
+    gap > (if (value %in% repeated) 0.75 else 3) * stats::sd(others)
+  }, union(repeated, intersect(values, customary_codes)))
+}
+
+number_findings <- function(name, new, training) {
+  new <- new[is.finite(new)]
+  if (length(up_to_two_values(training)) == 2 && all(new %in% training)) {
+    return(level_findings(name, new, training))
+  }
+  codes <- suspected_codes(new, training)
+  limits <- range(training)
+  outside <- new[(new < limits[[1]] | new > limits[[2]]) & !new %in% codes]
+  span <- function(x) paste(unique(format_values(range(x))), collapse = " to ")
+  c(
+    finding(name, "missing-value code", sum(new %in% codes), paste(name, "=", and_list(codes))),
+    if (length(outside) > 0) {
+      finding(
+        name, "out of range", length(outside),
+        paste0(span(new[!new %in% codes]), " here; ", span(limits), " in training")
+      )
+    }
+  )
+}
+
+# Leverages of new rows, and the limit beyond which one counts as unusual. Both are
+# for rows of weight one.
+new_leverages <- function(bench, block) {
+  view <- kept_view(bench$spec, block, bench$solution)
+  core_row_variances(view, bench$solution$triangle, NULL)
+}
+
+left_out_leverages <- function(bench) {
+  bench$leverages / (1 - bench$leverages) / (bench$weights %||% 1)
+}
+
+leverage_limit <- function(bench) {
+  h <- left_out_leverages(bench)
+  2 * stats::quantile(h[is.finite(h)], 0.99, names = FALSE, type = 1)
+}
+
+# The column's most different level or mean between two sets of rows.
+compare_rows <- function(x, first) {
+  known <- !is.na(x) & !is.infinite(x)
+  first <- first[known]
+  if (min(sum(first), sum(!first)) < 5) {
+    return(NULL)
+  }
+  x <- x[known]
+  levels <- if (is_categorical(x)) head(observed_levels(x), 30)
+  columns <- if (is.null(levels)) cbind(as.double(x)) else outer(as.character(x), levels, `==`)
+  means <- rbind(colMeans(columns[first, , drop = FALSE]), colMeans(columns[!first, , drop = FALSE]))
+  size <- abs(means[1, ] - means[2, ]) / pmax(apply(columns, 2, stats::sd), 1e-300)
+  at <- length(size) + 1 - which.max(rev(round(size, 9)))
+  shown <- if (is.null(levels)) format_number(means[, at]) else format_percent(means[, at])
+  list(
+    size = size[[at]], z = size[[at]] / sqrt(1 / sum(first) + 1 / sum(!first)),
+    text = paste0(
+      if (is.null(levels)) "mean" else levels[[at]], " ", shown[[1]], " if scored, ",
+      shown[[2]], " if not"
+    )
+  )
+}
+
+unscored_differences <- function(spec, newdata, scored) {
+  first <- seq_len(nrow(newdata)) %in% scored
+  names <- intersect(c(spec$uses[[1]], predictor_inputs(spec)), names(newdata))
+  columns <- Filter(is_plain_column, lapply(.subset(newdata, names), by_value))
+  limit <- stats::qnorm(0.025 / max(length(columns), 1), lower.tail = FALSE)
+  join_findings(Map(function(x, name) {
+    difference <- compare_rows(x, first)
+    if (isTRUE(difference$z > limit && difference$size > 0.2)) {
+      finding(name, "unscored rows differ", sum(!first), difference$text)
+    }
+  }, columns, names(columns)))
+}
+
+prediction_shift <- function(bench, block) {
+  if (block$rows == 0) {
+    return(NULL)
+  }
+  scores <- explain(bench$fit, new_data_frame(block$inputs, seq_len(block$rows)))$scores
+  means <- colMeans(scores)
+  noise <- sqrt(pmax(colMeans(scores^2) - means^2, 0) * (1 / block$rows + 1 / bench$block$rows))
+  moved <- abs(means) > pmax(0.1 * response_sd(bench$solution), 3 * noise) & block$rows >= 10
+  list(means = means, findings = join_findings(lapply(which(moved), function(f) {
+    finding(
+      names(means)[[f]], "shift", block$rows,
+      paste("moves the mean prediction by", format_number(means[[f]], 2))
+    )
+  })))
+}
+
+#' @export
+print.whylm_data_check <- function(x, ...) {
+  if (is.null(attr(x, "rows"))) {
+    return(NextMethod())
+  }
+  shift <- attr(x, "shift")
+  cat_wrapped(
+    format_count(attr(x, "scored")), " of ", count_of(attr(x, "rows"), "row"), " can be scored.",
+    if (!is.null(shift)) {
+      paste0(
+        " Their mean prediction differs from the training rows' by ",
+        format_number(zapsmall(c(sum(shift), 1), 10)[[1]], 2), "."
+      )
+    },
+    if (nrow(x) == 0) " No problem was found."
+  )
+  for (problem in unique(x$problem)) {
+    rows <- x[x$problem == problem, ]
+    items <- paste0(rows$variable, " (", count_of(rows$n, "row"), ")")
+    cat_lines("", paste0(capitalise(problem), ":"))
+    lines <- if (all(rows$detail == "")) and_list(items, 30) else paste0(items, ": ", rows$detail)
+    for (line in head(lines, 15)) cat_wrapped(line, indent = 2, exdent = 4)
+  }
+  cat_notes(attr(x, "notes"))
+  invisible(x)
+}
+
+#' @export
+as.data.frame.whylm_data_check <- function(x, ...) {
+  plain_data_frame(x)
+}
+
+#' @export
+plot.whylm_data_check <- function(x, ...) {
+  check_dots(...)
+  counted <- as.data.frame(x)[!x$problem %in% c("shift", "unscored rows differ"), ]
+  counted <- head(counted[order(-counted$n), ], 15)
+  shift <- attr(x, "shift") %||% numeric()
+  shift <- head(shift[order(-abs(shift))], 10)
+  if (nrow(counted) + length(shift) == 0) {
+    return(empty_plot("No problem was found."))
+  }
+  panels <- c("Rows affected (%)", "Shift in the mean prediction")
+  plot <- bar_plot(
+    c(sprintf("%s: %s", counted$variable, counted$problem), names(shift)),
+    c(100 * counted$n / attr(x, "rows"), unname(shift)),
+    c(rep("neutral", nrow(counted)), direction_of(unname(shift))),
+    x = NULL, title = "How the data differs from the training data"
+  )
+  plot$data$panel <- rep(panels, c(nrow(counted), length(shift)))
+  plot + ggplot2::facet_wrap(~panel, scales = "free")
+}

@@ -1,0 +1,235 @@
+#' For whom does the model fail?
+#'
+#' Searches for rules of up to three conditions, on any column of the data, that
+#' pick out rows where the model does badly.
+#'
+#' * In a **biased** slice the errors lean one way. The model lacks something, and a
+#'   term for that slice would help.
+#' * In a **hard** slice they are large in both directions, once any bias is removed.
+#'   Predictions there deserve less trust. With two classes, it means more mistakes
+#'   than other rows with such predictions have.
+#'
+#' Each slice is reported after those above it are given a mean of their own, which
+#' merges near-duplicates. A rule says where the model fails and not why, and a
+#' correlated column might describe the same rows.
+#'
+#' @section Error control:
+#' If the model has no such fault, the chance of reporting any slice is at most
+#' about `alpha`, shared between the two kinds. The whole search is repeated on wild
+#' bootstrap samples, which allows for unequal variances, and for clusters or serial
+#' correlation if the fit's `vcov` does. For large data, one part of the rows
+#' proposes rules and the rest tests them. Finding nothing is weak evidence when
+#' there are few rows.
+#'
+#' @inheritParams diagnose
+#' @param newdata A data frame that includes the response. The default is the
+#'   training data, with the columns that the model does not use. A column that
+#'   looks like a leak of the response is left out, as are any past the first 100.
+#' @param alpha A number between 0 and 1: the family-wise error rate.
+#' @param min_size A whole number: the fewest rows in a slice.
+#' @param conditions 1, 2 or 3: the most conditions in a rule.
+#' @param seed A whole number for the bootstrap. Your own random numbers are not
+#'   affected.
+#' @return A data frame with a row per slice: `rule` (R code, as for [subset()]),
+#'   `kind`, `n`, `mean_error` (truth less prediction), `rmse`, `rmse_elsewhere` and
+#'   `p_adjusted`.
+#' @examples
+#' fit <- fit_ols(disease ~ age + sex + cp + thalach + oldpeak, heart)
+#' found <- find_slices(fit)
+#' found
+#' plot(found)
+#' @export
+find_slices <- function(fit, newdata = NULL, alpha = 0.05, min_size = 20,
+                        conditions = 3, seed = 1) {
+  check_number(alpha, 0.001, 0.5)
+  check_number(min_size, 5, .Machine$integer.max, whole = TRUE)
+  check_number(conditions, 1, 3, whole = TRUE)
+  check_number(seed, 0, .Machine$integer.max, whole = TRUE)
+  bench <- workbench(fit, "`find_slices()`")
+  check_has_noise(bench, "`find_slices()`")
+  rows <- if (is.null(newdata) || is_training_data(bench, newdata)) {
+    training_errors(bench, bench_data(bench, newdata))
+  } else {
+    new_errors(bench, new_rows(bench$spec, newdata, "required"))
+  }
+  search_errors(bench, rows, alpha, min_size, conditions, seed)
+}
+
+is_training_data <- function(bench, data) {
+  data <- as_newdata(bench$spec, data)
+  block <- frame_block(bench$fit)
+  nrow(data) <= block$rows + length(bench$fit$na.action) &&
+    all(bench$spec$uses[[1]] %in% names(data)) &&
+    !is.null(locate_rows(bench$fit, block, data))
+}
+
+training_errors <- function(bench, data) {
+  list(
+    block = bench$block, data = data, errors = bench$residuals, groups = bench$groups,
+    weights = bench$weights %||% rep(1, bench$block$rows),
+    inflation = 1 / pmax(1 - bench$leverages, 1e-3)
+  )
+}
+
+new_errors <- function(bench, block) {
+  errors <- block$y - score_rows(bench$fit, block, quiet = TRUE)$fit
+  weights <- new_row_weights(bench$fit, block, quiet = TRUE) %||% rep(1, block$rows)
+  used <- which(is.finite(errors) & weights > 0)
+  covariance <- bench$fit$covariance
+  block <- take_block_rows(block, used)
+  data <- lapply(block$data, function(x) take_rows(by_value(x), block$positions))
+  if (covariance$type == "cluster") {
+    known <- all(cluster_columns(covariance$choice) %in% names(data))
+    block$clusters <- if (known) {
+      evaluate_clusters(covariance$choice, data, baseenv(), block$row_names)
+    } else {
+      list(seq_len(block$rows))
+    }
+  }
+  list(
+    block = block, data = data, errors = errors[used], weights = weights[used],
+    inflation = rep(1, block$rows), groups = dependent_groups(covariance, block),
+    meat = covariance$meat %||% diag(covariance$sigma2, bench$fit$rank)
+  )
+}
+
+search_errors <- function(bench, rows, alpha = 0.05, min_size = 20, conditions = 3,
+                          seed = 1) {
+  spec <- bench$spec
+  unused <- unused_columns(spec, rows$data, rows$block$y)
+  used <- Filter(is_plain_column, .subset(rows$data, intersect(predictor_inputs(spec), names(rows$data))))
+  rows$data <- head(c(used, unused$columns[setdiff(names(unused$columns), unused$leaks)]), 100)
+  settings <- list(level = alpha / 2, fewest_rows = min_size, most_conditions = conditions)
+  searchable <- rows$block$rows >= 2 * min_size
+  found <- if (searchable) with_own_seed(seed, search_both_kinds(bench, rows, settings))
+  new_slices(found, rows, c(
+    bench$note, describe_leaks(unused$leaks),
+    if (!searchable) paste("A search needs", 2 * min_size, "rows, or a lower min_size.")
+  ))
+}
+
+search_both_kinds <- function(bench, rows, settings) {
+  roots <- sqrt(rows$weights)
+  biased <- search_kind(
+    rows,
+    list(
+      residuals = rows$errors * roots, roots = roots, inflation = rows$inflation,
+      meat = rows$meat, rank = bench$fit$rank,
+      basis = function(at) whiten(bench, take_block_rows(rows$block, at)) * roots[at]
+    ),
+    c(settings, one_sided = FALSE, most_share = 0.5)
+  )
+  hard <- search_kind(
+    rows, loss_problem(bench, rows, biased), c(settings, one_sided = TRUE, most_share = 0.9)
+  )
+  c(lapply(biased, c, kind = "biased"), lapply(hard, c, kind = "hard"))
+}
+
+# Losses, less what is usual, once the biased slices have means of their own.
+loss_problem <- function(bench, rows, biased) {
+  count <- rows$block$rows
+  roots <- sqrt(rows$weights)
+  errors <- rows$errors * roots
+  if (length(biased) > 0) {
+    z <- vapply(biased, function(slice) rule_rows(slice$rule, rows$data, count) + 0, errors)
+    basis <- if (is.null(rows$meat)) added_columns(bench, z)$basis * roots else orthonormal(z * roots)
+    errors <- c(remove_fitted(basis, errors))
+  }
+  loss <- abs(errors) * sqrt(rows$inflation)
+  usual <- matrix(1, count)
+  cutoff <- bench$spec$classes$cutoff
+  if (!is.null(cutoff)) {
+    margin <- rows$block$y - errors * rows$inflation / roots - cutoff
+    loss <- ((margin > 0) != (rows$block$y > cutoff)) + 0
+    usual <- cbind(1, margin > 0, margin, abs(margin), margin^2)
+  }
+  q <- orthonormal(usual)
+  list(
+    residuals = c(remove_fitted(q, loss)), roots = rep(1, count), rank = ncol(q),
+    inflation = rep(1, count), basis = function(at) q[at, , drop = FALSE]
+  )
+}
+
+new_slices <- function(found, rows, notes) {
+  w <- rows$weights
+  sizes <- vapply(found, function(slice) {
+    inside <- rule_rows(slice$rule, rows$data, length(w))
+    average <- function(x, rows) sum((w * x)[rows]) / sum(w[rows])
+    squares <- rows$errors^2
+    c(
+      sum(inside), average(rows$errors, inside), sqrt(average(squares, inside)),
+      sqrt(average(squares, !inside))
+    )
+  }, numeric(4))
+  table <- list(
+    rule = vapply(found, `[[`, "", "rule"), kind = vapply(found, `[[`, "", "kind"),
+    n = as.integer(sizes[1, ]), mean_error = sizes[2, ], rmse = sizes[3, ],
+    rmse_elsewhere = sizes[4, ], p_adjusted = pmin(2 * vapply(found, `[[`, 0, "p"), 1)
+  )
+  structure(new_data_frame(table, class = "whylm_slices"), rows = length(w), notes = notes)
+}
+
+describe_slice <- function(slice) {
+  if (slice$kind == "biased") {
+    paste(
+      "predictions are", format_number(abs(slice$mean_error)), "too",
+      if (slice$mean_error > 0) "low" else "high", "on average"
+    )
+  } else {
+    paste("RMSE is", format_number(slice$rmse), "against", format_number(slice$rmse_elsewhere), "elsewhere")
+  }
+}
+
+#' @export
+print.whylm_slices <- function(x, ...) {
+  if (is.null(attr(x, "rows"))) {
+    return(NextMethod())
+  }
+  cat_wrapped(
+    if (nrow(x) == 0) "No slice" else count_of(nrow(x), "slice"), " of the ",
+    count_of(attr(x, "rows"), "row"), " where the model fails more than chance explains."
+  )
+  for (i in seq_len(nrow(x))) {
+    cat_lines("")
+    cat_wrapped(capitalise(x$kind[[i]]), ": ", x$rule[[i]], exdent = 4)
+    cat_wrapped(
+      count_of(x$n[[i]], "row"), "; ", describe_slice(x[i, ]), " (adjusted ",
+      format_p_clause(x$p_adjusted[[i]]), ").",
+      indent = 2
+    )
+  }
+  cat_notes(attr(x, "notes"))
+  invisible(x)
+}
+
+#' @export
+as.data.frame.whylm_slices <- function(x, ...) {
+  plain_data_frame(x)
+}
+
+#' @export
+plot.whylm_slices <- function(x, ...) {
+  check_dots(...)
+  if (nrow(x) == 0) {
+    return(empty_plot("No slice was found."))
+  }
+  table <- as.data.frame(x)
+  labels <- paste0(gsub(" & ", " &\n", table$rule, fixed = TRUE), " (", table$n, " rows)")
+  table$label <- top_down(labels, 120)
+  table$spread <- sqrt(pmax(table$rmse^2 - table$mean_error^2, 0))
+  usual <- stats::median(table$rmse_elsewhere, na.rm = TRUE)
+  new_plot(
+    table, ggplot2::aes(.data$mean_error, .data$label, colour = .data$kind),
+    x = "Truth less prediction: mean and one standard deviation", y = NULL,
+    title = "Where the model fails", caption = "Dashed lines: the RMSE elsewhere."
+  ) +
+    vertical_line() +
+    (if (!is.na(usual)) vertical_line(c(-usual, usual), "dashed")) +
+    ggplot2::geom_pointrange(ggplot2::aes(
+      xmin = .data$mean_error - .data$spread, xmax = .data$mean_error + .data$spread
+    )) +
+    ggplot2::scale_colour_manual(
+      NULL,
+      values = c(biased = plot_colours[["up"]], hard = plot_colours[["down"]])
+    )
+}

@@ -1,0 +1,115 @@
+# The plain columns that the checking tools look at.
+
+is_plain_column <- function(x) {
+  is.atomic(x) && NCOL(x) == 1 && !is.complex(x) && !is.raw(x)
+}
+
+# The names of the inputs that the predictors are made from.
+predictor_inputs <- function(spec) {
+  unique(unlist(spec$uses[spec$predictors], use.names = FALSE))
+}
+
+# The predictors' plain inputs, or the variables whose inputs were not kept.
+block_predictors <- function(spec, block) {
+  columns <- block$inputs[intersect(predictor_inputs(spec), names(block$inputs))]
+  for (i in spec$predictors) {
+    name <- names(spec$calls)[[i]]
+    if (!is.null(spec$levels[[i]]) && length(spec$uses[[i]]) == 1 &&
+          rlang::is_call(spec$calls[[i]], c("factor", "as.factor", "ordered"))) {
+      columns[[spec$uses[[i]]]] <- block$variables[[i]]
+    } else if (!any(vapply(columns[spec$uses[[i]]], is_known_column, NA))) {
+      columns[[name]] <- block$variables[[i]]
+    }
+  }
+  Filter(is_known_column, columns)
+}
+
+is_known_column <- function(x) {
+  !is.null(x) && is_plain_column(x)
+}
+
+# A numeric column with enough distinct values to bend.
+is_continuous <- function(x) {
+  !is_categorical(x) && length(unique(x[thin(length(x), 2000)])) > 3
+}
+
+standardise <- function(x) {
+  x <- as.double(x)
+  x <- x - mean(x)
+  x / max(sqrt(mean(x^2)), .Machine$double.xmin)
+}
+
+# The columns that a variable would have in a model with an intercept.
+main_columns <- function(x) {
+  if (!is_categorical(x)) {
+    return(matrix(standardise(x)))
+  }
+  codes <- as.integer(code_groups(x)$codes)
+  indicators <- matrix(0, length(codes), max(codes))
+  indicators[cbind(seq_along(codes), codes)] <- 1
+  indicators[, -1, drop = FALSE]
+}
+
+product_columns <- function(a, b) {
+  a[, rep(seq_len(ncol(a)), ncol(b)), drop = FALSE] *
+    b[, rep(seq_len(ncol(b)), each = ncol(a)), drop = FALSE]
+}
+
+pairs_of <- function(names) {
+  if (length(names) > 1) utils::combn(names, 2, simplify = FALSE)
+}
+
+# Orders variables by how much the fit would lose without them.
+strongest_first <- function(bench, names) {
+  features <- feature_columns(bench$spec, "variable")
+  root <- coefficient_root(bench$fit)
+  fit <- replace(bench$fit, "covariance", list(iid_covariance(bench$solution)))
+  loss <- vapply(names, function(name) {
+    test_columns(fit, features[[name]], root)$squares
+  }, 0)
+  names[order(-loss)]
+}
+
+# Whether a column on its own all but determines the response, as one made from
+# the response would.
+looks_like_leak <- function(x, y) {
+  rows <- thin(length(y), 20000)
+  rows <- rows[!is.na(x[rows]) & !is.infinite(x[rows])]
+  x <- x[rows]
+  y <- y[rows] - mean(y[rows])
+  total <- sum(y^2)
+  if (length(rows) < 10 || total == 0) {
+    return(FALSE)
+  }
+  codes <- as.integer(code_groups(x)$codes)
+  linear <- 0
+  if (!is_categorical(x)) {
+    linear <- sum(standardise(x) * y)^2 / length(y) / total
+    if (max(codes) > length(y) / 10) {
+      codes <- ceiling(rank(x) / 10)
+    }
+  }
+  sums <- rowsum(cbind(1, y), codes)
+  df <- length(y) - nrow(sums)
+  within <- (total - sum(sums[, 2]^2 / sums[, 1])) / df * length(y)
+  linear > 0.98 || df > length(y) / 2 && within < 0.02 * total
+}
+
+# The plain columns of `data` that the model does not use, and which of them look
+# like leaks of the response.
+unused_columns <- function(spec, data, y) {
+  used <- unlist(spec$uses[c(1, spec$predictors, spec$offsets)])
+  columns <- lapply(.subset(data, setdiff(names(data), c(used, ""))), by_value)
+  varies <- function(x) is_plain_column(x) && any(x != x[!is.na(x)][1], na.rm = TRUE)
+  columns <- Filter(varies, columns)
+  list(
+    columns = columns,
+    leaks = names(columns)[vapply(columns, looks_like_leak, NA, y)]
+  )
+}
+
+describe_leaks <- function(leaks) {
+  if (length(leaks) > 0) {
+    paste0("Left out, as it looks like a leak of the response: ", and_list(leaks), ".")
+  }
+}

@@ -1,0 +1,222 @@
+# The evidence that why() weighs, for all the asked rows at once.
+
+# For each row of a block, the training row that it is, or NA.
+match_training_rows <- function(bench, block, prediction) {
+  if (is.null(block$y)) {
+    return(rep(NA_integer_, block$rows))
+  }
+  training <- bench$block
+  fitted <- score_rows(bench$fit, training, quiet = TRUE)$fit
+  by_name <- match(block$row_names, training$row_names)
+  same <- fitted[by_name] == prediction & training$y[by_name] == block$y
+  found <- replace(by_name, !same %in% TRUE, NA)
+  # Subsets of tibbles lose their row names, so those are matched by value.
+  if (identical(block$all_names, seq_along(block$all_names))) {
+    pool <- which(fitted %in% prediction)
+    key <- function(a, b) complex(real = a, imaginary = b)
+    by_value <- pool[match(key(prediction, block$y), key(fitted[pool], training$y[pool]))]
+    found[is.na(found)] <- by_value[is.na(found)]
+  }
+  found
+}
+
+# The rows in question. A training row is predicted by the fit to the others.
+asked_rows <- function(bench, block) {
+  scored <- score_rows(bench$fit, block, quiet = TRUE)
+  truth <- block$y %||% rep(NA_real_, block$rows)
+  truth[is.infinite(truth)] <- NA
+  own <- match_training_rows(bench, block, scored$fit)
+  trained <- which(!is.na(own))
+  prediction <- replace(scored$fit, scored$broken, NA)
+  prediction[trained] <- truth[trained] - bench$errors[own[trained]]
+  leverages <- new_leverages(bench, block)
+  leverages[trained] <- left_out_leverages(bench)[own[trained]]
+  weights <- new_row_weights(bench$fit, block, quiet = TRUE) %||%
+    rep(mean(bench$weights %||% 1), block$rows)
+  weights[trained] <- (bench$weights %||% rep(1, bench$block$rows))[own[trained]]
+  list(
+    block = block, own = own, truth = truth, prediction = prediction,
+    error = truth - prediction, leverages = leverages, weights = weights,
+    data = lapply(block$data, function(x) take_rows(by_value(x), block$positions))
+  )
+}
+
+# The numeric predictors' training ranges, and which asked rows lie well outside.
+# A training row's own value does not count towards its range.
+range_evidence <- function(bench, asked) {
+  training <- Filter(Negate(is_categorical), block_predictors(bench$spec, bench$block))
+  new <- block_predictors(bench$spec, asked$block)
+  shared <- intersect(names(training), names(new))
+  Map(function(x, value) {
+    x <- as.double(x)
+    ends <- function(sign) x[core_largest_values(x, 1L, sign, 2L)]
+    own <- !is.na(asked$own)
+    low <- ends(-1)[1 + (own & as.double(value) == ends(-1)[[1]])]
+    high <- ends(1)[1 + (own & as.double(value) == ends(1)[[1]])]
+    beyond <- pmax(low - as.double(value), as.double(value) - high)
+    sample <- x[thin(length(x), 5000)]
+    list(
+      value = value, low = low, high = high, outside = (beyond > 0.15 * (high - low)) %in% TRUE,
+      median = stats::median(sample, na.rm = TRUE), sd = stats::sd(sample, na.rm = TRUE)
+    )
+  }, training[shared], new[shared])
+}
+
+# How the nearest training rows fared when each was left out.
+neighbour_evidence <- function(bench, asked) {
+  solution <- bench$solution
+  pool <- which(!is.na(bench$errors))
+  pool <- pool[thin(length(pool), max(2000, 2e9 / asked$block$rows / bench$fit$rank))]
+  count <- min(max(round(length(pool) / 20), 8), 40, length(pool) - 1)
+  spreads <- solution$spreads[solution$kept]
+  # An indicator's spread would make a rare level count for too much.
+  means <- solution$means[solution$kept]
+  indicator <- abs(spreads^2 - means * (1 - means)) < 1e-9
+  scales <- ifelse(indicator, 1.5, 1 / column_scales(solution)[solution$kept])
+  block <- if (length(pool) < bench$block$rows) take_block_rows(bench$block, pool) else bench$block
+  targets <- t(core_materialise(kept_view(bench$spec, asked$block, solution)))
+  nearest <- core_nearest_rows(kept_view(bench$spec, block, solution), scales, targets, count + 1)
+  nearest <- matrix(pool[nearest], count + 1)
+  lapply(seq_len(asked$block$rows), function(i) {
+    rows <- head(setdiff(nearest[, i], asked$own[[i]]), count)
+    errors <- bench$errors[rows]
+    spread <- max(stats::sd(errors), stats::sigma(bench$fit) / sqrt(mean(bench$weights[rows] %||% 1)))
+    independent <- length(unique(bench$groups[rows] %||% rows))
+    list(
+      rows = rows, mean = mean(errors),
+      p_value = 2 * stats::pnorm(-abs(mean(errors)) / spread * sqrt(independent))
+    )
+  })
+}
+
+# The slices of the training rows, and of the asked rows if they are many and new.
+slice_evidence <- function(bench, asked, data) {
+  count <- asked$block$rows
+  describe <- function(table, where) {
+    lapply(seq_len(nrow(table)), function(k) {
+      slice <- as.list(as.data.frame(table)[k, ])
+      slice$where <- where
+      slice$training <- rule_rows(slice$rule, data, bench$block$rows)
+      slice$asked <- rule_rows(slice$rule, asked$data, count)
+      slice
+    })
+  }
+  slices <- describe(search_errors(bench, training_errors(bench, data)), "training rows")
+  new <- which(is.na(asked$own) & !is.na(asked$error))
+  if (length(new) >= 40) {
+    rows <- new_errors(bench, take_block_rows(asked$block, new))
+    slices <- c(slices, describe(search_errors(bench, rows), "new rows"))
+  }
+  slices
+}
+
+# Terms that clearly help the model, and how much each would move the asked rows.
+term_evidence <- function(bench, asked, data) {
+  unused <- unused_columns(bench$spec, data, bench$block$y)
+  columns <- usable_columns(unused$columns[setdiff(names(unused$columns), unused$leaks)])$columns
+  offered <- intersect(names(columns), names(asked$data))
+  needed <- c(intersect(predictor_inputs(bench$spec), names(data)), offered)
+  new <- c(asked$block$inputs, asked$data)
+  rows <- thin(bench$block$rows, 50000)
+  narrow <- function(rows) {
+    if (length(rows) == bench$block$rows) bench else solve_bench(bench, take_block_rows(bench$block, rows))
+  }
+  shared <- comparable_rows(lapply(columns[offered], `[`, rows), length(rows))
+  rows <- rows[shared$rows]
+  small <- narrow(rows)
+  training <- lapply(.subset(data, needed), take_rows, rows)
+  both <- Filter(Negate(is.null), Map(stack_column, training, new[needed]))
+  candidates <- term_candidates(small, training[names(both)], intersect(shared$columns, names(both)))
+  current <- loo_rmse(small, small$errors)
+  found <- lapply(candidates, function(candidate) {
+    z <- suppressWarnings(
+      candidate_columns(candidate$expr, both, length(rows) + asked$block$rows, bench$spec)
+    )
+    result <- try_candidate(small, take_rows(z, seq_along(rows)))
+    gain <- if (!is.null(result)) 1 - loo_rmse(small, result$errors) / current
+    if (isTRUE(gain > 0 && result$p_value < 0.02)) {
+      own <- match(asked$own, rows)
+      shift <- term_shift(small, result, z[-seq_along(rows), , drop = FALSE], asked, own)
+      list(term = candidate$term, gain = gain, shift = shift, p_value = result$p_value)
+    }
+  })
+  p <- adjust_candidates(vapply(found, function(term) term$p_value %||% 1, 0), candidates)
+  ranked <- head(order(-vapply(found, function(term) term$gain %||% 0, 0) * (p < 0.02)), sum(p < 0.02))
+  found[ranked[!duplicated(vapply(candidates[ranked], `[[`, "", "family"))]]
+}
+
+# One column for the training rows and then the asked ones, or NULL if they clash.
+stack_column <- function(training, new) {
+  if (is.matrix(training)) {
+    quietly(rbind(training, new))
+  } else if (is.factor(training) || is.character(training)) {
+    factor(c(as.character(training), as.character(new)), observed_levels(training))
+  } else if (!is.character(new) && !is.factor(new)) {
+    quietly(c(training, new))
+  }
+}
+
+term_shift <- function(bench, result, z, asked, own) {
+  added <- result$added
+  explained <- core_multiply(kept_view(bench$spec, asked$block, bench$solution), added$slopes)
+  u <- z - rep(added$origin, each = nrow(z)) - explained
+  shift <- drop(u %*% added$rotation %*% result$effects)
+  trained <- which(!is.na(own))
+  shift[trained] <- (bench$errors - result$errors)[own[trained]]
+  replace(shift, !is.finite(shift), 0)
+}
+
+# What a value might have been before a slip of the hand, named by the slip.
+likely_originals <- function(value) {
+  digits <- strsplit(format(value, digits = 10, scientific = FALSE), "")[[1]]
+  swappable <- which(grepl("[0-9]", head(digits, -1)) & grepl("[0-9]", digits[-1]))
+  swapped <- vapply(head(swappable, 2), function(k) {
+    as.numeric(paste(replace(digits, k + 0:1, digits[k + 1:0]), collapse = ""))
+  }, 0)
+  c(
+    setNames(value * 10^c(-3:-1, 1:3), rep("a slipped decimal point", 6)),
+    "a wrong sign" = -value, setNames(swapped, rep("swapped digits", length(swapped)))
+  )
+}
+
+# The one mistyped value that best accounts for row i's miss, or NULL.
+typo_evidence <- function(bench, asked, ranges, noise, i) {
+  inputs <- lapply(asked$block$inputs, take_rows, i)
+  typed <- Filter(function(range) is.numeric(range$value), ranges[intersect(names(ranges), names(inputs))])
+  outside <- vapply(ranges, function(range) range$outside[[i]], NA)
+  if (any(outside)) {
+    typed <- typed[intersect(names(typed), if (sum(outside) == 1) names(which(outside)))]
+  }
+  options <- Map(function(range, name) {
+    values <- likely_originals(range$value[[i]])
+    if (range$outside[[i]] && range$value[[i]] %in% customary_codes) {
+      values <- c("a missing-value code" = range$median)
+    }
+    values <- values[which(values >= range$low[[i]] & values <= range$high[[i]])]
+    if (length(values) == 0) {
+      return(NULL)
+    }
+    rows <- lapply(inputs, take_rows, rep(1L, length(values) + 1))
+    rows[[name]] <- c(range$value[[i]], unname(values))
+    moved <- quietly(predict(bench$fit, new_data_frame(rows)))
+    oddness <- function(x) ((x - range$median) / range$sd)^2
+    if (!is.null(moved)) {
+      data.frame(
+        name = name, given = range$value[[i]], value = unname(values), slip = names(values),
+        error = asked$error[[i]] - (moved[-1] - moved[[1]]),
+        oddness = oddness(values) - oddness(range$value[[i]])
+      )
+    }
+  }, typed, names(typed))
+  if (!any(outside) && is.null(bench$spec$classes) && is.symbol(bench$spec$calls[[1]])) {
+    values <- likely_originals(asked$truth[[i]])
+    options <- c(options, list(data.frame(
+      name = bench$spec$response, given = asked$truth[[i]], value = unname(values),
+      slip = names(values), error = unname(values) - asked$prediction[[i]], oddness = 0
+    )))
+  }
+  options <- do.call(rbind, unname(options))
+  z <- options$error / noise$scale[[i]]
+  fits <- which(abs(z) < 2.5 & abs(options$error) < 0.5 * abs(asked$error[[i]]))
+  if (length(fits) > 0) options[fits[which.min((z^2 + options$oddness)[fits])], ]
+}

@@ -1,0 +1,257 @@
+# why()'s findings in words and in a picture.
+
+describe_case <- function(bench, asked, evidence, case, i) {
+  number <- function(value) format_aligned(value, 3, stats::sigma(bench$fit))
+  spread <- function(noise) {
+    core_t_critical(0.95, bench$solution$df) * stats::sigma(bench$fit) *
+      sqrt(noise + asked$leverages[[i]])
+  }
+  interval <- case$prediction + c(-1, 1) * spread(1 / asked$weights[[i]])
+  hard <- Filter(function(s) s$kind == "hard" && s$asked[[i]], evidence$slices)
+  list(
+    lower = interval[[1]], upper = interval[[2]],
+    evidence = c(
+      if (!is.na(asked$own[[i]])) "It is a training row, so it is judged by the fit to the others.",
+      describe_coverage(case, asked$leverages[[i]] / evidence$leverage_limit, i),
+      if (is.na(case$prediction)) {
+        NULL
+      } else if (is.null(bench$spec$classes)) {
+        describe_miss(case, interval, evidence, number)
+      } else {
+        describe_call(case, bench$spec$classes, spread(0), evidence, number, i)
+      },
+      describe_typo(case$typo, number),
+      unlist(lapply(head(case$causes, 3), describe_cause, case, number)),
+      vapply(hard, function(slice) {
+        paste0("It is in a hard slice, ", slice$rule, ", where ", describe_slice(slice), ".")
+      }, ""),
+      describe_neighbours(bench, evidence$neighbours[[i]], case, number)
+    ),
+    next_step = next_step(case)
+  )
+}
+
+describe_coverage <- function(case, leverage_ratio, i) {
+  if (is.na(case$prediction)) {
+    return("The other training rows cannot predict it: none has its levels, or its
+            combination of values.")
+  }
+  c(
+    unlist(Map(function(range, name) {
+      limits <- c(range$low[[i]], range$high[[i]])
+      attributes(limits) <- attributes(unname(range$value[0]))
+      paste0(
+        name, " = ", format_values(range$value[i]), " is well outside the training range, ",
+        paste(format_values(limits), collapse = " to "), "."
+      )
+    }, head(case$outside, 4), head(names(case$outside), 4)), use.names = FALSE),
+    if (case$remote && length(case$outside) == 0) {
+      paste0(
+        "Few training rows combine such values: its leverage is ",
+        format_number(2 * leverage_ratio, 2), " times what 99% of them reach."
+      )
+    }
+  )
+}
+
+describe_chance <- function(chance, among) {
+  rows <- paste("Among", count_of(among, "row"))
+  if (chance >= 1.5) {
+    paste0(rows, ", chance would give about ", format_count(signif(chance, 2)), " misses as bad.")
+  } else {
+    share <- 1 - exp(-chance)
+    paste0(
+      rows, ", chance would give a miss as bad ",
+      if (share < 0.01) "less than 1%" else format_percent(share), " of the time."
+    )
+  }
+}
+
+describe_miss <- function(case, interval, evidence, number) {
+  bounds <- paste0("95% prediction interval, ", number(interval[[1]]), " to ", number(interval[[2]]), ".")
+  if (is.na(case$truth)) {
+    return(paste("The truth is unknown. It should fall in the", bounds))
+  }
+  inside <- case$truth >= interval[[1]] && case$truth <= interval[[2]]
+  c(
+    paste("The truth is", if (inside) "inside" else "outside", "the", bounds),
+    if (!inside) {
+      paste0(
+        describe_chance(case$chance, evidence$among),
+        if (evidence$noise$heavy) " That allows for the training errors' heavy tails."
+      )
+    }
+  )
+}
+
+describe_call <- function(case, classes, margin, evidence, number, i) {
+  wrong <- (case$prediction > classes$cutoff) != (case$truth > classes$cutoff)
+  c(
+    if (abs(case$prediction - classes$cutoff) < margin) {
+      paste0(
+        "A borderline call: the prediction's 95% interval, ", number(case$prediction - margin),
+        " to ", number(case$prediction + margin), ", includes the cutoff."
+      )
+    },
+    if (is.na(wrong)) {
+      "The truth is unknown."
+    } else if (!wrong) {
+      "The class is right."
+    } else {
+      share <- evidence$noise$probability(case$error, i)
+      paste0(
+        "Of rows with such a prediction, ",
+        if (share < 0.01) "under 1%" else paste("about", format_percent(share)), " are ",
+        predicted_class(case$truth, classes), ". ", describe_chance(case$chance, evidence$among)
+      )
+    }
+  )
+}
+
+describe_typo <- function(typo, number) {
+  if (!is.null(typo)) {
+    paste0(
+      "If ", typo$name, " = ", format_values(typo$given), " is ", typo$slip, " for ",
+      format_values(typo$value), ", the miss shrinks to ", number(typo$error), "."
+    )
+  }
+}
+
+describe_cause <- function(cause, case, number) {
+  if (!is.null(cause$term)) {
+    paste0(
+      "Adding ", cause$term$term, " would move the prediction to about ",
+      number(case$prediction + cause$shift), ", and cut the overall error by ",
+      format_percent(cause$term$gain, 1), "."
+    )
+  } else if (!is.null(cause$slice)) {
+    slice <- cause$slice
+    paste0(
+      "For the ", format_count(slice$n), " ", slice$where, " with ", slice$rule, ", ",
+      describe_slice(slice), "."
+    )
+  }
+}
+
+describe_neighbours <- function(bench, near, case, number) {
+  classes <- bench$spec$classes
+  opening <- paste("The", length(near$rows), "most similar training rows")
+  if (!is.null(classes) && !is.na(case$truth)) {
+    same <- sum(bench$block$y[near$rows] == case$truth)
+    return(paste0(opening, " include ", same, " with this row's class."))
+  }
+  paste0(
+    opening, " have a mean error of ", number(near$mean),
+    if (near$p_value < 0.001) ", which is more than chance." else ", which may be chance."
+  )
+}
+
+next_step <- function(case) {
+  cause <- c(case$causes, list(NULL))[[1]]
+  switch(case$verdict,
+    noise = "Change nothing for this row. Only new predictors can narrow such misses.",
+    "one-off" = paste0(
+      "Check this row's ", case$typo$name %||% "values", " against the source. ",
+      "Do not change the model for it."
+    ),
+    systematic = if (!is.null(cause$term)) {
+      paste0("Refit with ", cause$term$term, ". suggest_terms() ranks the alternatives.")
+    } else {
+      "Give the model a term for such rows. See find_slices() and suggest_terms()."
+    },
+    extrapolation = "Check the row's values. If they are right, do not rely on the
+      prediction: fit to data that covers such rows.",
+    inconclusive = if (is.na(case$truth)) {
+      "Nothing warns against this prediction. Ask again when the truth is known."
+    } else {
+      "Check the row against the source, and watch for more rows like it."
+    }
+  )
+}
+
+why_headline <- function(x, i) {
+  numbers <- lapply(x$numbers, `[[`, i)
+  if (is.na(numbers$prediction)) {
+    return(NULL)
+  }
+  number <- function(value) format_aligned(value, 3, stats::sd(x$training$error, na.rm = TRUE))
+  label <- function(value) predicted_class(value, x$classes)
+  paste0(
+    "Predicted ", number(numbers$prediction),
+    if (!is.null(x$classes)) paste0(" (", label(numbers$prediction), ")"),
+    if (is.na(numbers$truth)) {
+      NULL
+    } else if (is.null(x$classes)) {
+      paste0("; truth ", number(numbers$truth), "; error ", number(numbers$error))
+    } else {
+      paste("; truth", label(numbers$truth))
+    },
+    "."
+  )
+}
+
+#' @export
+print.whylm_why <- function(x, top = 5, ...) {
+  cat_wrapped(x$note)
+  rows <- seq_along(x$verdict)
+  if (length(rows) > top || length(rows) == 0) {
+    counts <- sort(table(x$verdict), decreasing = TRUE)
+    cat_wrapped(
+      count_of(length(rows), "row"), ": ", and_list(paste(counts, names(counts))),
+      ". The largest misses follow, and as.data.frame() gives every row."
+    )
+    cat_lines("")
+    rows <- head(order(-abs(x$numbers$error)), top)
+  }
+  for (i in rows) {
+    if (i != rows[[1]]) cat_lines("")
+    cat_wrapped("Row ", x$row[[i]], ": ", toupper(x$verdict[[i]]))
+    cat_wrapped(why_headline(x, i))
+    cat_bullets(x$evidence[[i]])
+    cat_wrapped("Next: ", x$next_step[[i]], exdent = 2)
+  }
+  invisible(x)
+}
+
+#' @export
+as.data.frame.whylm_why <- function(x, ...) {
+  new_data_frame(c(
+    x[c("row", "verdict")], x$numbers,
+    list(evidence = vapply(x$evidence, paste, "", collapse = " "), next_step = x$next_step)
+  ))
+}
+
+#' @export
+plot.whylm_why <- function(x, ...) {
+  check_dots(...)
+  asked <- as.data.frame(x)
+  asked <- asked[!is.na(asked$prediction), ]
+  labelled <- asked[!is.na(asked$error), ]
+  verdicts <- c("noise", "systematic", "one-off", "extrapolation", "inconclusive")
+  training <- x$training[!is.na(x$training$error), ]
+  new_plot(
+    training, ggplot2::aes(.data$prediction, .data$error),
+    x = "Prediction", y = "Truth less prediction", title = "The miss among the training errors",
+    caption = paste0(
+      "Grey: training rows, each left out.",
+      if (any(training$near)) " Black: the most similar ones.",
+      if (anyNA(asked$error)) " Dashed: rows with no truth."
+    )
+  ) +
+    horizontal_line() +
+    ggplot2::geom_point(colour = "grey75", size = 1) +
+    ggplot2::geom_point(data = training[training$near, ], size = 1) +
+    (if (anyNA(asked$error)) vertical_line(asked$prediction[is.na(asked$error)], "dashed")) +
+    ggplot2::geom_point(
+      ggplot2::aes(colour = .data$verdict), labelled,
+      size = if (nrow(labelled) > 20) 1.5 else 3.5
+    ) +
+    ggplot2::geom_text(
+      ggplot2::aes(label = paste0("  ", .data$row, "  ")),
+      head(labelled[order(-abs(labelled$error)), ], 6),
+      hjust = "inward", size = 3.2, check_overlap = TRUE
+    ) +
+    (if (nrow(labelled) > 0) {
+      ggplot2::scale_colour_manual(NULL, values = setNames(series_colours[1:5], verdicts))
+    })
+}

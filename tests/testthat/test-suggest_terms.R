@@ -1,0 +1,74 @@
+brute_loo_rmse <- function(formula, d) {
+  errors <- vapply(seq_len(nrow(d)), function(i) {
+    d$y[i] - suppressWarnings(predict(lm(formula, d[-i, ], weights = w), d[i, ]))
+  }, 0)
+  sqrt(weighted.mean(errors^2, d$w))
+}
+
+test_that("every change has the leave-one-out error of brute-force refits", {
+  d <- random_data(45)[c("y", "x", "z", "g", "h", "o", "w")]
+  d$o[2:3] <- NA
+  for (formula in list(y ~ x + log(z) + g, y ~ 0 + x + g)) {
+    found <- suggest_terms(lm(formula, d, weights = w), d)
+    expect_setequal(found$kind, c("column", "curve", "interaction", "term"))
+    for (k in seq_len(nrow(found))) {
+      sign <- if (found$action[k] == "add") "+" else "-"
+      changed <- update(formula, paste(". ~ .", sign, found$term[k]))
+      expect_close(found$loo_rmse[k], brute_loo_rmse(changed, d[-(2:3), ]), label = found$term[k])
+    }
+    expect_false(is.unsorted(found$loo_rmse))
+  }
+})
+
+test_that("a missing column, curve or interaction comes first", {
+  d <- random_data(400)
+  names(d)[names(d) == "o"] <- "other (unused)"
+  noise <- withr::with_seed(9, rnorm(400))
+  best <- function(signal) {
+    found <- suggest_terms(fit_ols(y ~ x + z + g, transform_y(signal)))
+    if (found$helps[1]) found$term[1] else "nothing"
+  }
+  transform_y <- function(signal) replace(d, "y", list(d$x + signal + noise))
+  expect_equal(best(d$`other (unused)`), "`other (unused)`")
+  expect_equal(best(d$x^2), "I(x^2)")
+  expect_equal(best(d$x * (d$g == "c")), "x:g")
+  expect_equal(best((d$k - 10.5)^2 / 30), "k + I(k^2)")
+  expect_equal(best(0), "nothing")
+})
+
+test_that("the heart model lacks ca and thal, and num is a leak", {
+  found <- suggest_terms(fit_ols(heart_formula, heart_train), heart_train)
+  expect_equal(found$term[1:2], c("ca", "thal"))
+  expect_lt(max(found$p_adjusted[1:2]), 0.05)
+  expect_equal(found$term[found$leak], "num")
+  expect_match(printed(found), "Possible leak: num.*Trimming would not help")
+  expect_draws(plot(found))
+  expect_refusal(
+    suggest_terms(fit_ols(heart_formula, heart_train), heart[1:50, ]), "data_changed", "rows"
+  )
+})
+
+test_that("temperature accounts for ice cream's coefficient", {
+  found <- confounders(lm(attacks ~ ice_cream, sharks), "ice_cream", sharks)
+  slope <- function(formula) coef(lm(formula, sharks))[["ice_cream"]]
+  expect_equal(found$variable[1], "temperature")
+  expect_equal(found$estimate[1], slope(attacks ~ ice_cream + temperature))
+  expect_equal(sum(found$move), slope(attacks ~ .) - slope(attacks ~ ice_cream))
+  expect_equal(
+    found$move[1],
+    -slope(temperature ~ ice_cream) * coef(lm(attacks ~ ., sharks))[["temperature"]]
+  )
+  expect_match(printed(found), "does not survive.*not which causes which")
+  expect_draws(plot(found))
+  inside <- confounders(fit_ols(attacks ~ ., sharks), "ice_cream")
+  expect_equal(as.data.frame(inside), as.data.frame(found))
+})
+
+test_that("confounders() follows weights, factors and the fit's covariance", {
+  d <- random_data()[c("y", "x", "z", "g", "h", "w")]
+  found <- confounders(fit_ols(y ~ x + z, d, weights = w, vcov = "HC3"), "x")
+  full <- fit_ols(y ~ ., d, weights = w, vcov = "HC3")
+  expect_close(unlist(attr(found, "estimates")[2, 2:5]), coef(summary(full))["x", ])
+  expect_equal(sum(found$share), 1)
+  expect_refusal(confounders(full, "g"), "argument", "gb")
+})

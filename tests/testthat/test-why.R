@@ -1,0 +1,80 @@
+why_data <- function(n = 600, seed = 1) {
+  withr::local_seed(seed)
+  d <- data.frame(
+    age = round(rnorm(n, 50, 10)), dose = runif(n, 1, 5),
+    site = sample(c("a", "b", "c", "d", "e"), n, TRUE)
+  )
+  transform(d, y = 0.2 * age + dose + 3 * (site == "e") + rnorm(n))
+}
+
+asked <- data.frame(
+  age = c(50, 52, 480, 55, 125, 45, NA), dose = 3,
+  site = c("a", "a", "b", "e", "a", "a", "a"),
+  y = c(11.2, 24, 12.6, 17.4, 21, NA, 12)
+)
+verdicts <- c(
+  "noise", "one-off", "one-off", "systematic", "extrapolation", "inconclusive",
+  "inconclusive"
+)
+
+test_that("each cause gets its verdict, from any kind of fit", {
+  d <- why_data()
+  d$w <- 1 + d$dose / 5
+  for (fit in list(
+    fit_ols(y ~ age + dose, d), lm(y ~ age + dose, d),
+    fit_ols(y ~ age + dose, d, weights = w), fit_lasso(y ~ age + dose, d, k = 2)
+  )) {
+    expect_equal(why(fit, asked)$verdict, verdicts)
+  }
+  matrix_fit <- fit_ols(as.matrix(d[1:2]), d$y)
+  expect_equal(why(matrix_fit, asked, data = d)$verdict, verdicts)
+})
+
+test_that("the screen gives the evidence and the next step", {
+  found <- why(fit_ols(y ~ age + dose, why_data()), asked)
+  text <- printed(found, top = 7)
+  expect_match(text, "age = 480 is a slipped decimal point for 48")
+  expect_match(text, "site == \"e\".*Next: Refit with site")
+  expect_match(text, "cannot be scored: age is missing")
+  expect_match(printed(found), "^7 rows")
+  expect_equal(as.data.frame(found)$verdict, verdicts)
+  expect_draws(plot(found))
+})
+
+test_that("the worst of many rows is noise, unless it was picked blind", {
+  d <- transform(why_data(), y = y - 3 * (site == "e"))
+  fit <- fit_ols(y ~ age + dose, d)
+  row <- transform(asked[1, ], y = 13 + 3.1)
+  expect_equal(why(fit, row)$verdict, "noise")
+  expect_equal(why(fit, row, among = 1)$verdict, "one-off")
+  expect_equal(why(fit)$verdict, rep("noise", 3))
+})
+
+test_that("a training row is judged without itself", {
+  d <- why_data()
+  d$age[7] <- 10 * d$age[7]
+  fit <- fit_ols(y ~ age + dose + site, d)
+  renumbered <- data.frame(d[7, ], row.names = NULL)
+  for (row in list(d[7, ], renumbered)) {
+    found <- as.data.frame(why(fit, row))
+    expect_equal(found$verdict, "one-off")
+    expect_close(
+      found[c("prediction", "lower", "upper")],
+      data.frame(predict(lm(y ~ age + dose + site, d[-7, ]), row, interval = "prediction"))
+    )
+  }
+  expect_equal(why(fit, transform(d[1, ], site = "new"))$verdict, "extrapolation")
+})
+
+test_that("with two classes, a sure miss is a one-off and a near one noise", {
+  d <- transform(why_data(), ill = age + 2 * (y - 0.2 * age - dose - 3 * (site == "e")) > 50)
+  fit <- fit_ols(ill ~ age + dose, d)
+  rows <- data.frame(age = c(70, 51), dose = 3, ill = FALSE)
+  expect_equal(why(fit, rows)$verdict, c("one-off", "noise"))
+})
+
+test_that("patient 247 is a borderline call that thal would change", {
+  found <- why(fit_ols(heart_formula, heart_train), heart[247, ])
+  expect_match(printed(found), "borderline.*-0.535 to 0.068.*Adding thal")
+  expect_draws(plot(found))
+})

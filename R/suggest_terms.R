@@ -82,10 +82,14 @@ deletion_table <- function(bench) {
   fit <- bench$fit
   labels <- labels(bench$spec$terms)
   droppable <- stats::drop.scope(bench$spec$terms)
+  factors <- labels[vapply(term_layouts(bench$spec), function(term) {
+    !any(vapply(term$codings, is.null, NA))
+  }, NA)]
   root <- coefficient_root(fit)
   results <- vapply(droppable, function(label) {
     columns <- which(bench$spec$assign == match(label, labels))
-    u <- column_hypothesis(fit, columns, root, spans_constant(fit) && !fit$spec$intercept)$u
+    # Without an intercept, the next factor takes over the constant.
+    u <- column_hypothesis(fit, columns, root, any(factors != label))$u
     if (nrow(u) == 0) {
       return(c(loo_rmse(bench, bench$errors), NA))
     }

@@ -58,12 +58,35 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL) {
 
   cases <- vector("list", length(block$all_names))
   if (block$rows > 0) {
-    cases[block$positions] <- judge_rows(bench, asked_rows(bench, block), data, among)
+    asked <- asked_rows(bench, block)
+    apart <- distorting_rows(bench, asked)
+    if (length(apart) < block$rows) {
+      cases[block$positions] <- judge_rows(bench, asked, data, among)
+    }
+    cases[block$positions[apart]] <- lapply(apart, judge_apart, bench, asked, data, among)
   }
   for (i in which(lengths(cases) == 0)) {
     cases[[i]] <- unscored_case(bench, block$data[i, , drop = FALSE])
   }
   new_why(cases, as.character(block$all_names), bench)
+}
+
+# Asked training rows that bend the fit enough to spoil the evidence about them.
+distorting_rows <- function(bench, asked) {
+  move <- abs(asked$error) * asked$weights * sqrt(asked$leverages) /
+    (1 + asked$weights * asked$leverages) / asked$sigma
+  head(intersect(order(-move), which(asked$trained & move > 1 & asked$sigma > 0 & asked$df > 2)), 5)
+}
+
+judge_apart <- function(i, bench, asked, data, among) {
+  own <- asked$own[[i]]
+  others <- solve_bench(bench, take_block_rows(bench$block, -own))
+  row <- asked_rows(others, take_block_rows(asked$block, i))
+  row$trained <- TRUE
+  row$weights <- asked$weights[[i]]
+  case <- judge_rows(others, row, data[-own, , drop = FALSE], among)[[1]]
+  case$neighbours <- case$neighbours + (case$neighbours >= own)
+  case
 }
 
 judge_rows <- function(bench, asked, data, among) {

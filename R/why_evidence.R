@@ -34,8 +34,11 @@ asked_rows <- function(bench, block) {
   weights <- new_row_weights(bench$fit, block, quiet = TRUE) %||%
     rep(mean(bench$weights %||% 1), block$rows)
   weights[trained] <- (bench$weights %||% rep(1, bench$block$rows))[own[trained]]
+  df <- bench$solution$df - !is.na(own)
+  saved <- (weights * (truth - prediction) * bench$residuals[own])
   list(
-    block = block, own = own, truth = truth, prediction = prediction,
+    df = df, sigma = sqrt(pmax(bench$solution$sse - replace(saved, is.na(saved), 0), 0) / df),
+    block = block, own = own, trained = !is.na(own), truth = truth, prediction = prediction,
     error = truth - prediction, leverages = leverages, weights = weights,
     data = lapply(block$data, function(x) take_rows(by_value(x), block$positions))
   )
@@ -80,7 +83,7 @@ neighbour_evidence <- function(bench, asked) {
   lapply(seq_len(asked$block$rows), function(i) {
     rows <- head(setdiff(nearest[, i], asked$own[[i]]), count)
     errors <- bench$errors[rows]
-    spread <- max(stats::sd(errors), stats::sigma(bench$fit) / sqrt(mean(bench$weights[rows] %||% 1)))
+    spread <- max(stats::sd(errors), asked$sigma[[i]] / sqrt(mean(bench$weights[rows] %||% 1)))
     independent <- length(unique(bench$groups[rows] %||% rows))
     list(
       rows = rows, mean = mean(errors),
@@ -198,7 +201,10 @@ typo_evidence <- function(bench, asked, ranges, noise, i) {
     }
     rows <- lapply(inputs, take_rows, rep(1L, length(values) + 1))
     rows[[name]] <- c(range$value[[i]], unname(values))
-    moved <- quietly(predict(bench$fit, new_data_frame(rows)))
+    moved <- quietly({
+      block <- new_rows(bench$spec, new_data_frame(rows), lenient = TRUE)
+      pad_rows(score_rows(bench$fit, block)$fit, block)
+    })
     oddness <- function(x) ((x - range$median) / range$sd)^2
     if (!is.null(moved)) {
       data.frame(
@@ -216,6 +222,9 @@ typo_evidence <- function(bench, asked, ranges, noise, i) {
     )))
   }
   options <- do.call(rbind, unname(options))
+  if (is.null(options)) {
+    return(NULL)
+  }
   z <- options$error / noise$scale[[i]]
   fits <- which(abs(z) < 2.5 & abs(options$error) < 0.5 * abs(asked$error[[i]]))
   if (length(fits) > 0) options[fits[which.min((z^2 + options$oddness)[fits])], ]

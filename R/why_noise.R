@@ -78,7 +78,7 @@ class_noise <- function(bench, asked, among) {
     ifelse(truth > classes$cutoff, second, 1 - second)
   }
   list(
-    scale = rep(stats::sigma(bench$fit), asked$block$rows), probability = probability,
+    scale = asked$sigma, probability = probability,
     chance = function(error, at = TRUE) {
       p <- probability(error, at)
       (p + c(0, cumsum(risks))[findInterval(p, risks) + 1]) * among / length(risks)

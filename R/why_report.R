@@ -1,9 +1,9 @@
 # why()'s findings in words and in a picture.
 
 describe_case <- function(bench, asked, evidence, case, i) {
-  number <- function(value) format_aligned(value, 3, stats::sigma(bench$fit))
+  number <- function(value) format_aligned(value, 3, asked$sigma[[i]])
   spread <- function(noise) {
-    core_t_critical(0.95, bench$solution$df) * stats::sigma(bench$fit) *
+    core_t_critical(0.95, asked$df[[i]]) * asked$sigma[[i]] *
       sqrt(noise + asked$leverages[[i]])
   }
   interval <- case$prediction + c(-1, 1) * spread(1 / asked$weights[[i]])
@@ -11,7 +11,7 @@ describe_case <- function(bench, asked, evidence, case, i) {
   list(
     lower = interval[[1]], upper = interval[[2]],
     evidence = c(
-      if (!is.na(asked$own[[i]])) "It is a training row, so it is judged by the fit to the others.",
+      if (asked$trained[[i]]) "It is a training row, so it is judged by the fit to the others.",
       describe_coverage(case, asked$leverages[[i]] / evidence$leverage_limit, i),
       if (is.na(case$prediction)) {
         NULL

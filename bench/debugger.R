@@ -43,7 +43,7 @@ drawn <- function(n, design, rule = FALSE, size = 0) {
 slices <- function() {
   report("find_slices() at 5%", Map(function(design, name) {
     alarms <- function(n, held_out = FALSE) {
-      found <- simulate_sets(if (n > 5000) 200 else 600, function() {
+      found <- simulate_sets(if (n > 5000) 150 else 400, function() {
         fit <- fit_ols(model, drawn(n, design))
         kinds <- find_slices(fit, if (held_out) drawn(n, design))$kind
         # Where the variances differ, a hard slice is a true finding.
@@ -51,7 +51,7 @@ slices <- function() {
       })
       percent(mean(found))
     }
-    recovered <- simulate_sets(100, function() {
+    recovered <- simulate_sets(60, function() {
       rule <- sample(planted_rules, 1)[[1]]
       d <- drawn(2000, design, rule, 1)
       found <- find_slices(fit_ols(model, d))
@@ -107,10 +107,10 @@ verdicts <- function() {
   labels <- c(names(causes), "inconclusive")
   named <- lapply(causes, function(cause) {
     vapply(designs, function(design) {
-      c(simulate_sets(100, function() do.call(why, cause(design))$verdict))
-    }, character(100))
+      c(simulate_sets(50, function() do.call(why, cause(design))$verdict))
+    }, character(50))
   })
-  report("why(): planted cause by verdict, 600 data sets each", Map(function(found, cause) {
+  report("why(): planted cause by verdict, 300 data sets each", Map(function(found, cause) {
     c(list(Planted = cause), lapply(setNames(nm = labels), function(label) {
       percent(mean(found == label))
     }))
@@ -124,10 +124,10 @@ verdicts <- function() {
 
 conformal <- function() {
   noises <- list("t with 2 DF" = function(n) rt(n, 2), Cauchy = stats::rcauchy, Lognormal = stats::rlnorm)
-  report("Coverage of 90% conformal intervals, 2,000 data sets", Map(function(noise, name) {
+  report("Coverage of 90% conformal intervals, 500 data sets", Map(function(noise, name) {
     design <- function(d, shift) true_mean(d) + noise(nrow(d))
     coverage <- function(n) {
-      percent(mean(simulate_sets(2000, function() {
+      percent(mean(simulate_sets(500, function() {
         new <- drawn(50, design)
         bounds <- predict(fit_ols(model, drawn(n, design)), new, interval = "conformal", level = 0.9)
         mean(new$y >= bounds[, "lwr"] & new$y <= bounds[, "upr"])

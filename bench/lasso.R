@@ -11,17 +11,30 @@ compare <- function(label, x, y) {
   cv <- seconds(function() cv_lasso(x, y, folds = folds, lambda = lambda))
   their_path <- seconds(function() glmnet::glmnet(x, y))
   their_cv <- seconds(function() glmnet::cv.glmnet(x, y, foldid = folds))
-  tight_time <- system.time(
-    tight <- suppressWarnings(glmnet::glmnet(x, y, thresh = 1e-20, maxit = 1e7))
-  )[[3]]
+  tight <- tight_glmnet(x, y)
   list(
     Data = label, "Path (s)" = path, "vs glmnet" = times_as_fast(their_path, path),
     "CV (s)" = cv, "vs cv.glmnet" = times_as_fast(their_cv, cv),
     Violation = violation(fit_lasso(x, y, lambda = lambda), x, y),
     "glmnet's" = violation(theirs, x, y),
-    "vs tight glmnet" = times_as_fast(tight_time, path),
-    "Tight glmnet's" = violation(tight, x, y)
+    "vs tight glmnet" = paste0(if (is.na(tight[[2]])) "over ", times_as_fast(tight[[1]], path)),
+    "Tight glmnet's" = tight[[2]]
   )
+}
+
+# glmnet's time and violation at a threshold tight enough to come near 1e-6. It is
+# stopped after a time limit.
+tight_glmnet <- function(x, y, limit = 30) {
+  job <- parallel::mcparallel({
+    time <- system.time(fit <- glmnet::glmnet(x, y, thresh = 1e-20, maxit = 1e9))
+    c(time[[3]], violation(fit, x, y))
+  })
+  result <- parallel::mccollect(job, wait = FALSE, timeout = limit)
+  if (is.null(result)) {
+    tools::pskill(job$pid, tools::SIGKILL)
+    return(c(limit, NA))
+  }
+  result[[1]]
 }
 
 # The worst violation of the optimality conditions, as a share of lambda.

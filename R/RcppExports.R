@@ -133,6 +133,14 @@ core_triangle_norm <- function(upper) {
     .Call(`_whylm_core_triangle_norm`, upper)
 }
 
+core_checksum <- function(view) {
+    .Call(`_whylm_core_checksum`, view)
+}
+
+core_hash_text <- function(text) {
+    .Call(`_whylm_core_hash_text`, text)
+}
+
 core_solve <- function(factor, shift, intercept, rows) {
     .Call(`_whylm_core_solve`, factor, shift, intercept, rows)
 }

@@ -18,17 +18,20 @@ cluster_columns <- function(choice) {
   symbols_in(as.call(c(quote(list), choice$clusters)))
 }
 
+check_cluster_ids <- function(ids, name, row_names) {
+  check_column_type(ids, name, length(row_names))
+  if (has_missing(ids)) {
+    abort_values(
+      ids, name, is.na, row_names, "missing",
+      "Every fitted row needs a cluster. Leave those rows out with `subset`."
+    )
+  }
+  ids
+}
+
 evaluate_clusters <- function(choice, data, env, row_names) {
   Map(function(expr, name) {
-    ids <- evaluate_variable(expr, data, env)
-    check_column_type(ids, name, length(row_names))
-    if (has_missing(ids)) {
-      abort_values(
-        ids, name, is.na, row_names, "missing",
-        "Every fitted row needs a cluster. Leave those rows out with `subset`."
-      )
-    }
-    ids
+    check_cluster_ids(evaluate_variable(expr, data, env), name, row_names)
   }, choice$clusters, names(choice$clusters))
 }
 
@@ -59,8 +62,7 @@ training_clusters <- function(fit, choice) {
   evaluate_clusters(choice, data, choice$env %||% baseenv(), row_names)
 }
 
-# Codes from 1 for the distinct values of `x`, and those values. Unlike numbers
-# made from them, the text of 64-bit integers never collides.
+# Codes from 1 for the distinct values of `x`, and those values.
 code_groups <- function(x) {
   if (is.factor(x)) {
     levels <- observed_levels(x)

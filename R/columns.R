@@ -25,7 +25,9 @@ by_value <- function(x) {
   }
   if (inherits(x, "integer64")) {
     require_package("bit64", "to read integer64 columns")
-    return(as.double(x))
+    values <- suppressWarnings(as.double(x))
+    check_distinct(x, values)
+    return(values)
   }
   if (inherits(x, "POSIXlt")) {
     return(as.POSIXct(x))
@@ -34,6 +36,23 @@ by_value <- function(x) {
     return(replace(as.vector(unclass(x)), is.na(x), NA))
   }
   x
+}
+
+# Beyond 2^53, neighbouring integers share a double. That is a loss only if the data
+# has such neighbours, as identifiers do.
+check_distinct <- function(x, values) {
+  if (any(abs(values) > 2^53, na.rm = TRUE) && length(unique(values)) < length(unique(x))) {
+    abort(
+      "column", "An integer64 column has values too close to tell apart as numbers,
+       near {format(x[which.max(abs(values))])}.",
+      i = "Convert identifiers with {.fn as.character}, or subtract an origin."
+    )
+  }
+}
+
+# A column that the model does not use is no reason to stop.
+unused_by_value <- function(x) {
+  tryCatch(by_value(x), whylm_error = function(error) as.character(x))
 }
 
 # data.table changes columns in place, so a fit must own its copy.

@@ -86,7 +86,11 @@ independent_block <- function(block, spec, solution, power) {
   )
   exact <- take_block_rows(block, found$exact_rows)
   list(
-    meat = found$meat, names = exact$row_names,
+    meat = found$meat,
+    names = paste0(
+      exact$row_names, if (is.null(block$place)) "" else paste(" of chunk", block$place$number),
+      recycle0 = TRUE
+    ),
     rows = core_materialise(kept_view(spec, exact, solution))
   )
 }
@@ -133,9 +137,6 @@ automatic_lag <- function(residuals) {
 }
 
 serial_covariance <- function(fold, block, spec, solution, lag) {
-  if (is.null(block)) {
-    abort_no_rows("A HAC covariance depends on the order of the rows, so it")
-  }
   if (isTRUE(lag >= solution$n)) {
     abort("argument", "{.arg lag} must be less than the {solution$n} rows.")
   }
@@ -176,6 +177,9 @@ estimate_covariance <- function(fold, block, spec, solution, choice) {
 fit_covariance <- function(fit, choice, block = training_block(fit)) {
   if (choice$type == "iid") {
     return(iid_covariance(fit$solution))
+  }
+  if (inherits(fit, "whylm_stream")) {
+    return(stream_covariance(fit, choice))
   }
   block$residuals <- take_rows(fit$residuals, block$counted)
   if (choice$type == "cluster") {

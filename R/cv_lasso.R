@@ -80,8 +80,8 @@ assign_folds <- function(folds, data, frame, block) {
   as.integer(factor(folds))
 }
 
-check_fold_ids <- function(ids) {
-  if (anyNA(ids) || length(unique(ids)) < 2) {
+check_fold_ids <- function(ids, fewest = 2) {
+  if (anyNA(ids) || length(unique(ids)) < fewest) {
     abort(
       "argument", "{.arg folds} must put every fitted row in one of at least two folds."
     )

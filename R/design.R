@@ -50,7 +50,7 @@ new_block <- function(spec, values, row_names) {
 }
 
 take_block_rows <- function(block, rows) {
-  for (field in c("row_names", "y", "offset", "weights", "positions")) {
+  for (field in c("row_names", "y", "offset", "weights", "positions", "fold_ids")) {
     block[[field]] <- block[[field]][rows]
   }
   block$variables <- lapply(block$variables, take_rows, rows)
@@ -95,6 +95,14 @@ design_view <- function(spec, block, columns = NULL, shift = NULL,
   list(
     rows = block$rows, variables = block$variables, terms = layout,
     columns = columns, shift = shift
+  )
+}
+
+# A view of plain numeric vectors and matrices, side by side.
+columns_view <- function(variables, shift = NULL) {
+  list(
+    rows = NROW(variables[[1]]), variables = variables, shift = shift,
+    terms = lapply(seq_along(variables), function(k) list(variables = k, codings = list(NULL)))
   )
 }
 

@@ -139,7 +139,12 @@ with_response <- function(spec, newdata, y) {
 }
 
 evaluate_new <- function(fit, newdata, y) {
-  totals <- new_error_totals(with_response(fit$spec, newdata, y), fit)
+  source <- as_source(newdata)
+  totals <- if (is.null(source)) {
+    new_error_totals(with_response(fit$spec, newdata, y), fit)
+  } else {
+    source_error_totals(source, fit)
+  }
   if (totals$sums[["n"]] == 0) {
     abort(
       "rows", "No row of {.arg newdata} has every predictor and the response.",

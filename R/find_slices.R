@@ -77,7 +77,7 @@ new_errors <- function(bench, block) {
   used <- which(is.finite(errors) & weights > 0)
   covariance <- bench$fit$covariance
   block <- take_block_rows(block, used)
-  data <- lapply(block$data, function(x) take_rows(by_value(x), block$positions))
+  data <- lapply(block$data, function(x) take_rows(unused_by_value(x), block$positions))
   if (covariance$type == "cluster") {
     known <- all(cluster_columns(covariance$choice) %in% names(data))
     block$clusters <- if (known) {

@@ -97,7 +97,12 @@ lasso_setup <- function(call, frame, env, folds = NULL) {
   } else {
     stats::na.fail
   }
-  setup <- lasso_in_memory(request, na_action, settings, folds)
+  source <- as_source(request$data)
+  setup <- if (is.null(source)) {
+    lasso_in_memory(request, na_action, settings, folds)
+  } else {
+    lasso_streamed(source, request, na_action, settings, folds)
+  }
   c(setup, list(
     call = call, settings = settings, penalty = lasso_penalty(setup$spec, settings)
   ))

@@ -64,6 +64,11 @@ fit_ols <- function(formula, data, weights, subset,
   singular <- check_choice(singular, c("drop", "min_norm"))
   call <- portable_call(match.call(), "fit_ols")
   request <- model_request(call, environment(), parent.frame(), TRUE)
+  source <- as_source(request$data)
+  if (!is.null(source)) {
+    options <- list(na_action = na.action, contrasts = contrasts, vcov = vcov, singular = singular)
+    return(fit_stream(source, request, call, options))
+  }
   model <- prepare_model(request, na.action, contrasts)
   fit_frame(model, call, vcov, singular)
 }

@@ -42,7 +42,7 @@ as_model_data <- function(data, arg = "data") {
   }
   abort(
     "argument",
-    "{.arg {arg}} must be a data frame, not {.obj_type_friendly {data}}."
+    "{.arg {arg}} must be a data frame in memory, not {.obj_type_friendly {data}}."
   )
 }
 
@@ -170,7 +170,7 @@ model_frame <- function(terms, data, arguments, na_action) {
   if (is.data.frame(data) && .row_names_info(data, 2L) == 0) {
     abort("rows", "The data has no rows.", i = "Check how it was filtered.")
   }
-  extras <- list(weights = arguments$weights, offset = arguments$offset)
+  extras <- list(weights = arguments[["weights"]], offset = arguments[["offset"]])
   frame <- evaluate_frame(terms, data, extras)
   if (!is.null(arguments$subset)) {
     frame <- apply_subset(frame, arguments$subset, data, environment(terms))

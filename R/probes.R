@@ -99,7 +99,7 @@ looks_like_leak <- function(x, y) {
 # like leaks of the response.
 unused_columns <- function(spec, data, y) {
   used <- unlist(spec$uses[c(1, spec$predictors, spec$offsets)])
-  columns <- lapply(.subset(data, setdiff(names(data), c(used, ""))), by_value)
+  columns <- lapply(.subset(data, setdiff(names(data), c(used, ""))), unused_by_value)
   varies <- function(x) is_plain_column(x) && any(x != x[!is.na(x)][1], na.rm = TRUE)
   columns <- Filter(varies, columns)
   list(

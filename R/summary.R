@@ -62,6 +62,7 @@ summary.whylm_ols <- function(object, correlation = FALSE, vcov = NULL,
   )
   result$weights <- fit[["weights"]]
   result$na.action <- fit$na.action
+  result$omitted <- fit[["omitted"]] %||% length(fit$na.action)
   result$notes <- summary_notes(fit, result)
   if (correlation || fit$covariance$type != "iid") {
     result$vcov <- vcov.whylm_ols(fit, complete = FALSE)

@@ -60,8 +60,8 @@ cat_fit_statistics <- function(x, digits) {
     "Residual standard error:", number(x$sigma), "on", format_count(x$df[[2]]),
     "degrees of freedom"
   ))
-  if (!is.null(x$na.action)) {
-    cat_lines(paste0("  (", stats::naprint(x$na.action), ")"))
+  if (x$omitted > 0) {
+    cat_lines(paste0("  (", count_of(x$omitted, "observation"), " deleted due to missingness)"))
   }
   cat_lines(paste0(
     "Multiple R-squared: ", number(x$r.squared),

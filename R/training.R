@@ -21,7 +21,7 @@ abort_no_rows <- function(purpose) {
   abort(
     "streamed", "{purpose} needs the training rows, and a fit to chunks, files
      or a database does not keep them.",
-    i = "Fit the model to a sample of the rows in memory for this."
+    i = "Give rows as {.arg newdata} where that applies, or fit a sample in memory."
   )
 }
 
@@ -128,7 +128,7 @@ training_data <- function(fit, data = NULL, wanted = NULL) {
     if (!is.null(rows)) {
       rows <- if (!identical(rows, seq_len(nrow(candidate)))) rows
       others <- .subset(candidate, setdiff(names(candidate), names(columns)))
-      others <- lapply(others, function(x) take_rows(by_value(x), rows))
+      others <- lapply(others, function(x) take_rows(unused_by_value(x), rows))
       return(new_data_frame(c(columns, others), block$row_names))
     }
   }

@@ -40,7 +40,7 @@ asked_rows <- function(bench, block) {
     df = df, sigma = sqrt(pmax(bench$solution$sse - replace(saved, is.na(saved), 0), 0) / df),
     block = block, own = own, trained = !is.na(own), truth = truth, prediction = prediction,
     error = truth - prediction, leverages = leverages, weights = weights,
-    data = lapply(block$data, function(x) take_rows(by_value(x), block$positions))
+    data = lapply(block$data, function(x) take_rows(unused_by_value(x), block$positions))
   )
 }
 

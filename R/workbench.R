@@ -96,11 +96,7 @@ regress_on_model <- function(bench, z) {
 # weighted-orthonormal, and equals (z - origin - X slopes) rotation.
 added_columns <- function(bench, z) {
   origin <- z[1, ] * spans_constant(bench$fit)
-  shifted <- list(
-    rows = nrow(z), variables = list(z), shift = origin,
-    terms = list(list(variables = 1L, codings = list(NULL)))
-  )
-  u <- core_materialise(shifted)
+  u <- core_materialise(columns_view(list(z), origin))
   sizes <- sqrt(diag(core_gram(u, bench$weights)))
   sizes[sizes == 0] <- 1
   slopes <- 0

@@ -32,7 +32,7 @@ response, \code{\link[=evaluate]{evaluate()}} and \code{\link[=find_slices]{find
    \verb{missing-value code} \tab A repeated value, or one like 999, far from all the rest \cr
    \verb{out of range} \tab Outside the training range \cr
    \verb{thin level} \tab The level had under 5 training rows, or under 10 and 2\% \cr
-   \verb{high leverage} \tab The combination of values is unlike 99\% of training rows, by a factor of two \cr
+   \verb{high leverage} \tab The combination of values is more remote than any training row's, and twice as remote as 99\% of them \cr
    \code{shift} \tab The variable moves the mean prediction by over 0.1 SD of the response \cr
 }
 }

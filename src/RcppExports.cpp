@@ -400,6 +400,26 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_checksum
+SEXP core_checksum(SEXP view);
+RcppExport SEXP _whylm_core_checksum(SEXP viewSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_checksum(view));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_hash_text
+SEXP core_hash_text(SEXP text);
+RcppExport SEXP _whylm_core_hash_text(SEXP textSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type text(textSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_hash_text(text));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_solve
 SEXP core_solve(SEXP factor, SEXP shift, bool intercept, double rows);
 RcppExport SEXP _whylm_core_solve(SEXP factorSEXP, SEXP shiftSEXP, SEXP interceptSEXP, SEXP rowsSEXP) {
@@ -513,6 +533,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_outer_gram", (DL_FUNC) &_whylm_core_outer_gram, 1},
     {"_whylm_core_row_squares", (DL_FUNC) &_whylm_core_row_squares, 1},
     {"_whylm_core_triangle_norm", (DL_FUNC) &_whylm_core_triangle_norm, 1},
+    {"_whylm_core_checksum", (DL_FUNC) &_whylm_core_checksum, 1},
+    {"_whylm_core_hash_text", (DL_FUNC) &_whylm_core_hash_text, 1},
     {"_whylm_core_solve", (DL_FUNC) &_whylm_core_solve, 4},
     {"_whylm_core_residual_gradient", (DL_FUNC) &_whylm_core_residual_gradient, 3},
     {"_whylm_core_compensated_residuals", (DL_FUNC) &_whylm_core_compensated_residuals, 2},

@@ -1,4 +1,5 @@
 #include "bind.h"
+#include "core/linalg/checksum.h"
 #include "core/linalg/factor.h"
 #include "core/linalg/spectrum.h"
 #include "core/linalg/triangle.h"
@@ -116,4 +117,22 @@ SEXP core_row_squares(SEXP matrix) {
 // [[Rcpp::export(rng = false)]]
 SEXP core_triangle_norm(SEXP upper) {
   return guarded([&] { return to_r(triangle_norm(as_matrix(upper))); });
+}
+
+// The low 48 bits, so that R can add checksums exactly.
+// [[Rcpp::export(rng = false)]]
+SEXP core_checksum(SEXP view) {
+  return guarded([&] { return to_r(static_cast<double>(checksum(as_design(view)) & 0xFFFFFFFFFFFFU)); });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_hash_text(SEXP text) {
+  return guarded([&] {
+    require(Rf_isString(text));
+    const Output out(Rf_xlength(text));
+    for (Index i = 0; i < out.span.rows; ++i) {
+      out.span.data[i] = static_cast<double>(hash_text(CHAR(STRING_ELT(text, i))) >> 11U);
+    }
+    return out.object;
+  });
 }

@@ -74,3 +74,15 @@ correct_digits <- function(value, certified) {
   scale <- ifelse(certified == 0, 1, abs(certified))
   min(15, -log10(abs(value - certified) / scale))
 }
+
+chunks_of <- function(d, size, prepare = identity) {
+  chunks(function(i) {
+    rows <- (i - 1) * size + seq_len(size)
+    if (rows[[1]] <= nrow(d)) prepare(d[rows[rows <= nrow(d)], , drop = FALSE])
+  })
+}
+
+chunks_from <- function(...) {
+  parts <- list(...)
+  chunks(function(i) if (i <= length(parts)) parts[[i]])
+}

@@ -29,10 +29,10 @@ class Moments {
 
   // out[k] is the mean product of column j with columns[k].
   virtual void products(Index j, const Indices& columns, double* out) = 0;
-  virtual void set_coefficients(const SparseCoefficients& coefficients) = 0;
-  // These two concern the residuals of the coefficients last set.
-  virtual void gradient(const Indices& columns, double* out) const = 0;
-  virtual double held_out_error() const = 0;
+  // out(k, s) is the mean product of columns[k] with the residuals of solutions[s].
+  virtual Matrix gradients(const std::vector<SparseCoefficients>& solutions,
+                           const Indices& columns) const = 0;
+  virtual double held_out_error(const SparseCoefficients& solution) const = 0;
 
  protected:
   Moments(Index width, bool intercept)

@@ -37,17 +37,21 @@ double edge_of_selection(LassoSolver& solver, const LassoPoint& point, double st
 std::vector<LassoPoint> solve_path(LassoSolver& solver, const Vector& lambdas, bool automatic,
                                    Progress& progress) {
   std::vector<LassoPoint> path;
-  double previous = solver.lambda_max();
-  for (const double value : lambdas) {
-    const double lambda = automatic ? value * solver.lambda_max() : value;
+  const double scale = automatic ? solver.lambda_max() : 1;
+  while (path.size() < lambdas.size()) {
+    Vector batch{scale * lambdas[path.size()]};
     // A far lambda is reached sooner by way of nearer ones.
-    for (previous /= 2; previous > std::max(lambda, 1e-4 * solver.lambda_max()); previous /= 2) {
-      solver.solve(previous);
+    double nearer = std::min(path.empty() ? kInfinity : path.back().lambda, solver.lambda_max()) / 2;
+    for (; nearer > std::max(batch.front(), 1e-4 * solver.lambda_max()); nearer /= 2) solver.solve(nearer);
+    for (Index k = length(path) + 1; k < length(lambdas) && length(batch) < solver.batch_size(); ++k) {
+      if (scale * lambdas[k] < 0.7 * batch.front()) break;
+      batch.push_back(scale * lambdas[k]);
     }
-    path.push_back(solver.solve(lambda));
-    previous = std::min(lambda, solver.lambda_max());
-    ++progress;
-    if (automatic && (lambda == 0 || has_stalled(path))) break;
+    for (LassoPoint& point : solver.solve_together(batch)) {
+      path.push_back(std::move(point));
+      ++progress;
+      if (automatic && (scale == 0 || has_stalled(path))) return path;
+    }
   }
   return path;
 }
@@ -104,10 +108,10 @@ FoldErrors cross_validate(Index folds, const FoldSource& with_fold, const Penalt
   parallel_for(folds, operations, [&](Index fold) {
     with_fold(fold, [&](Moments& moments) {
       LassoSolver solver(moments, penalty);
-      for (Index k = 0; k < length(lambdas); ++k) {
-        result.optimality(k, fold) = solver.solve(lambdas[k]).optimality;
-        result.errors(k, fold) = moments.held_out_error();
-        ++progress;
+      const std::vector<LassoPoint> path = solve_path(solver, lambdas, false, progress);
+      for (Index k = 0; k < length(path); ++k) {
+        result.optimality(k, fold) = path[k].optimality;
+        result.errors(k, fold) = moments.held_out_error(path[k].coefficients);
       }
     });
   });

@@ -28,8 +28,6 @@ class RowMoments final : public Moments {
         rows_(design.rows()),
         weights_(rows_),
         held_out_weights_(rows_),
-        residuals_(rows_),
-        scores_(rows_),
         scratch_(rows_) {
     for (Index i = 0; i < rows_; ++i) {
       const bool held_out = folds != nullptr && folds[i] == fold;
@@ -43,39 +41,44 @@ class RowMoments final : public Moments {
   void products(Index j, const Indices& columns, double* out) override {
     std::fill(scratch_.begin(), scratch_.end(), -lazy_centre(j));
     add_scaled(j, 1, scratch_.data());
-    kernels().multiply(weights_.data(), rows_, scratch_.data());
-    dots(columns, scratch_, out);
+    weighted_dots(columns, {scratch_.data(), rows_, 1}, {out, length(columns), 1});
   }
 
-  void set_coefficients(const SparseCoefficients& coefficients) override {
-    double constant = 0;
-    for (Index k = 0; k < length(coefficients.columns); ++k) {
-      constant += coefficients.values[k] * lazy_centre(coefficients.columns[k]);
-    }
-    std::fill(residuals_.begin(), residuals_.end(), constant);
-    add_scaled(width(), 1, residuals_.data());
-    for (Index k = 0; k < length(coefficients.columns); ++k) {
-      add_scaled(coefficients.columns[k], -coefficients.values[k], residuals_.data());
-    }
-    scores_ = residuals_;
-    kernels().multiply(weights_.data(), rows_, scores_.data());
+  Matrix gradients(const std::vector<SparseCoefficients>& solutions,
+                   const Indices& columns) const override {
+    Matrix out(length(columns), length(solutions));
+    if (columns.empty()) return out;
+    Matrix residuals(rows_, length(solutions));
+    for (Index s = 0; s < length(solutions); ++s) fill_residuals(solutions[s], residuals.column(s));
+    weighted_dots(columns, residuals.out(), out.out());
+    return out;
   }
 
-  void gradient(const Indices& columns, double* out) const override {
-    dots(columns, scores_, out);
-  }
-
-  double held_out_error() const override {
+  double held_out_error(const SparseCoefficients& solution) const override {
+    Vector residuals(rows_);
+    fill_residuals(solution, residuals.data());
     double squares = 0;
     double total = 0;
     for (Index i = 0; i < rows_; ++i) {
-      squares += held_out_weights_[i] * residuals_[i] * residuals_[i];
+      squares += held_out_weights_[i] * residuals[i] * residuals[i];
       total += held_out_weights_[i];
     }
     return squares / total;
   }
 
  private:
+  void fill_residuals(const SparseCoefficients& solution, double* out) const {
+    double constant = 0;
+    for (Index k = 0; k < length(solution.columns); ++k) {
+      constant += solution.values[k] * lazy_centre(solution.columns[k]);
+    }
+    std::fill_n(out, rows_, constant);
+    add_scaled(width(), 1, out);
+    for (Index k = 0; k < length(solution.columns); ++k) {
+      add_scaled(solution.columns[k], -solution.values[k], out);
+    }
+  }
+
   const Column& column(Index j) const { return design_.column(j + 1); }
   const Part* sparse(Index j) const {
     return column(j).is(Part::Kind::kSparse) ? &column(j).parts.front() : nullptr;
@@ -106,11 +109,18 @@ class RowMoments final : public Moments {
     return total;
   }
 
-  void dots(const Indices& columns, const Vector& values, double* out) const {
-    const double total = std::accumulate(values.begin(), values.end(), 0.0);
+  // Multiplies `values` by the weights in place. Each column is fetched once for all of them.
+  void weighted_dots(const Indices& columns, MatrixOut values, MatrixOut out) const {
+    Vector totals(values.columns);
+    for (Index s = 0; s < values.columns; ++s) {
+      totals[s] = kernels().dot(values.column(s), 0, weights_.data(), rows_);
+      kernels().multiply(weights_.data(), rows_, values.column(s));
+    }
     for_columns(length(columns), [&](Index k) {
       const Index j = columns[k];
-      out[k] = dot(j, centre(j), values.data()) - lazy_centre(j) * total;
+      for (Index s = 0; s < values.columns; ++s) {
+        out(k, s) = dot(j, centre(j), values.column(s)) - lazy_centre(j) * totals[s];
+      }
     });
   }
 
@@ -159,8 +169,6 @@ class RowMoments final : public Moments {
   Index rows_;
   Vector weights_;  // sum to one
   Vector held_out_weights_;
-  Vector residuals_;
-  Vector scores_;  // weights times residuals
   Vector scratch_;
 };
 

@@ -23,7 +23,6 @@ LassoSolver::LassoSolver(Moments& moments, const Penalty& penalty)
   for (Index f = 0; f < features_.count(); ++f) {
     if (features_.rank(f) == 0) continue;
     usable_.push_back(f);
-    features_.append_columns(f, usable_columns_);
     if (!features_.is_penalised(f)) unpenalised.push_back(f);
     const double scale = features_.columns(f) > 1
                              ? 1
@@ -33,8 +32,7 @@ LassoSolver::LassoSolver(Moments& moments, const Penalty& penalty)
   }
   working_.add(unpenalised);
   working_.solve(kHugeLambda, tolerance(0));
-  moments_.set_coefficients(working_.coefficients());
-  measure(usable_, usable_columns_);
+  measure(usable_);
   for (const Index f : usable_) {
     if (!features_.is_penalised(f) || pulls_[f] <= tolerance(0)) continue;
     const double weight = penalty.factors[f] * std::sqrt(features_.rank(f));
@@ -49,23 +47,49 @@ double LassoSolver::tolerance(double lambda) const {
   return std::max(1e-9 * std::min(lambda, lambda_max_), 16 * kEpsilon * size * largest_scale_);
 }
 
-void LassoSolver::measure(const Indices& which, const Indices& columns) {
-  Vector by_column(columns.size());
-  moments_.gradient(columns, by_column.data());
+double LassoSolver::relative(double violation, double lambda) const {
+  const double scale = std::max(lambda, kLeastLambda * lambda_max_);
+  return scale > 0 ? violation / scale : 0;
+}
+
+Indices LassoSolver::columns_of(const Indices& which) const {
+  Indices columns;
+  columns.reserve(which.size());
+  for (const Index f : which) features_.append_columns(f, columns);
+  return columns;
+}
+
+// Returns the worst violation among those features that are in the working set.
+double LassoSolver::record_pulls(const Indices& which, const double* by_column) {
   Vector own;
-  const double* next = by_column.data();
-  worst_member_ = 0;
+  double worst = 0;
   for (const Index f : which) {
     own.resize(features_.rank(f));
-    features_.to_coordinates(f, next, own.data());
-    next += features_.columns(f);
+    features_.to_coordinates(f, by_column, own.data());
+    by_column += features_.columns(f);
     double squares = 0;
     for (const double value : own) squares += value * value;
     pulls_[f] = std::sqrt(squares);
-    if (working_.contains(f)) {
-      worst_member_ = std::max(worst_member_, working_.check(f, own.data()));
-    }
+    if (working_.contains(f)) worst = std::max(worst, working_.check(f, own.data()));
   }
+  return worst;
+}
+
+double LassoSolver::measure(const Indices& which) {
+  return record_pulls(which,
+                      moments_.gradients({working_.coefficients()}, columns_of(which)).column(0));
+}
+
+double LassoSolver::strength(Index f) const {
+  return features_.lasso_weight(f) > 0 ? pulls_[f] / features_.lasso_weight(f) : kInfinity;
+}
+
+double LassoSolver::worst_excess(const Indices& which, double lambda) const {
+  double worst = 0;
+  for (const Index f : outsiders_above(which, lambda, 0)) {
+    worst = std::max(worst, pulls_[f] - lambda * features_.lasso_weight(f));
+  }
+  return worst;
 }
 
 Indices LassoSolver::outsiders_above(const Indices& among, double lambda, double margin) const {
@@ -80,9 +104,6 @@ Indices LassoSolver::outsiders_above(const Indices& among, double lambda, double
 
 // Correlated features violate together, and a few of them satisfy the rest.
 bool LassoSolver::admit_strongest(Indices candidates) {
-  const auto strength = [&](Index f) {
-    return features_.lasso_weight(f) > 0 ? pulls_[f] / features_.lasso_weight(f) : kInfinity;
-  };
   std::stable_sort(candidates.begin(), candidates.end(),
                    [&](Index a, Index b) { return strength(a) > strength(b); });
   candidates.resize(std::min(length(candidates), 16 + working_.active_count() / 8));
@@ -90,44 +111,58 @@ bool LassoSolver::admit_strongest(Indices candidates) {
   return !candidates.empty();
 }
 
-// Solves until no feature violates optimality, and returns the worst violation left.
-double LassoSolver::settle(double lambda, const Indices& promising) {
+LassoPoint LassoSolver::solve_among(double lambda, const Indices& among) {
   constexpr int kMostRefinements = 4;
+  // The sequential strong rule: a gradient rarely moves faster than lambda does.
+  const Indices promising = outsiders_above(among, lambda - std::abs(last_lambda_ - lambda), 0);
+  admit_strongest(outsiders_above(promising, lambda, 0));
+  last_lambda_ = lambda;
   for (int refinements = 0;;) {
     const double limit = tolerance(lambda);
     working_.solve(lambda, limit);
-    moments_.set_coefficients(working_.coefficients());
+    measure(outsiders_above(promising, 0, -1));
+    if (admit_strongest(outsiders_above(promising, lambda, limit))) continue;
+    const double worst_member = measure(among);
+    if (admit_strongest(outsiders_above(among, lambda, limit))) continue;
+    if (worst_member > 4 * tolerance(lambda) && ++refinements <= kMostRefinements) continue;
 
-    const Indices watched = outsiders_above(promising, 0, -1);
-    Indices columns;
-    for (const Index f : watched) features_.append_columns(f, columns);
-    measure(watched, columns);
-    if (admit_strongest(outsiders_above(watched, lambda, limit))) continue;
-
-    measure(usable_, usable_columns_);
-    const Indices violators = outsiders_above(usable_, lambda, 0);
-    if (admit_strongest(outsiders_above(violators, lambda, limit))) continue;
-    if (worst_member_ > 4 * tolerance(lambda) && ++refinements <= kMostRefinements) continue;
-
-    double worst = worst_member_;
-    for (const Index f : violators) {
-      worst = std::max(worst, pulls_[f] - lambda * features_.lasso_weight(f));
-    }
-    return worst;
+    const double square = moments_.mean_square(moments_.width());
+    return {lambda, working_.coefficients(), working_.selected(),
+            relative(std::max(worst_member, worst_excess(among, lambda)), lambda),
+            square > 0 ? working_.explained_square() / square : 0};
   }
 }
 
-LassoPoint LassoSolver::solve(double lambda) {
-  // The sequential strong rule: a gradient rarely moves faster than lambda does.
-  const Indices promising = outsiders_above(usable_, lambda - std::abs(last_lambda_ - lambda), 0);
-  admit_strongest(outsiders_above(promising, lambda, 0));
-  const double worst = settle(lambda, promising);
-  last_lambda_ = lambda;
+Index LassoSolver::batch_size() const {
+  return length(usable_) > 2000 + 8 * working_.active_count() ? 6 : 1;
+}
 
-  const double square = moments_.mean_square(moments_.width());
-  const double scale = std::max(lambda, kLeastLambda * lambda_max_);
-  return {lambda, working_.coefficients(), working_.selected(), scale > 0 ? worst / scale : 0,
-          square > 0 ? working_.explained_square() / square : 0};
+std::vector<LassoPoint> LassoSolver::solve_together(const Vector& lambdas) {
+  if (length(lambdas) == 1) return {solve(lambdas.front())};
+  Vector strengths;
+  for (const Index f : usable_) strengths.push_back(strength(f));
+  const auto cut = strengths.end() - std::min(200 + 5 * working_.active_count(), length(strengths));
+  std::nth_element(strengths.begin(), cut, strengths.end());
+  Indices likely;
+  Indices rest;
+  for (const Index f : usable_) (strength(f) > *cut || working_.contains(f) ? likely : rest).push_back(f);
+
+  std::vector<LassoPoint> points;
+  std::vector<SparseCoefficients> solutions;
+  for (const double lambda : lambdas) {
+    points.push_back(solve_among(lambda, likely));
+    solutions.push_back(points.back().coefficients);
+  }
+  const Matrix gradients = moments_.gradients(solutions, columns_of(rest));
+  Indices failed;
+  for (Index s = 0; s < length(points); ++s) {
+    record_pulls(rest, gradients.column(s));
+    const double excess = worst_excess(rest, lambdas[s]);
+    points[s].optimality = std::max(points[s].optimality, relative(excess, lambdas[s]));
+    if (excess > tolerance(lambdas[s])) failed.push_back(s);
+  }
+  for (const Index s : failed) points[s] = solve(lambdas[s]);
+  return points;
 }
 
 }  // namespace whylm

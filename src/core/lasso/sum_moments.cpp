@@ -9,8 +9,7 @@ class SumMoments final : public Moments {
       : Moments(sums.rows - 2, intercept),
         sums_(sums),
         held_out_(held_out),
-        weight_(sums(0, 0)),
-        multipliers_(sums.rows) {
+        weight_(sums(0, 0)) {
     for (Index j = 0; j <= width(); ++j) {
       const double square = sums(j + 1, j + 1) / weight_;
       means_[j] = sums(j + 1, 0) / weight_;
@@ -27,41 +26,49 @@ class SumMoments final : public Moments {
     }
   }
 
-  void set_coefficients(const SparseCoefficients& coefficients) override {
-    std::fill(multipliers_.begin(), multipliers_.end(), 0.0);
-    multipliers_.front() = -centre(width());
-    multipliers_.back() = 1;
-    for (Index k = 0; k < length(coefficients.columns); ++k) {
-      multipliers_[coefficients.columns[k] + 1] = -coefficients.values[k];
-      multipliers_.front() += coefficients.values[k] * centre(coefficients.columns[k]);
+  Matrix gradients(const std::vector<SparseCoefficients>& solutions,
+                   const Indices& columns) const override {
+    Matrix out(length(columns), length(solutions));
+    for (Index s = 0; s < length(solutions); ++s) {
+      const Vector multipliers = residual_multipliers(solutions[s]);
+      const double mean_residual = product(sums_, 0, multipliers) / weight_;
+      for (Index k = 0; k < length(columns); ++k) {
+        out(k, s) = product(sums_, columns[k] + 1, multipliers) / weight_ -
+                    centre(columns[k]) * mean_residual;
+      }
     }
+    return out;
   }
 
-  void gradient(const Indices& columns, double* out) const override {
-    const double mean_residual = residual_product(sums_, 0) / weight_;
-    for (Index k = 0; k < length(columns); ++k) {
-      out[k] = residual_product(sums_, columns[k] + 1) / weight_ -
-               centre(columns[k]) * mean_residual;
-    }
-  }
-
-  double held_out_error() const override {
+  double held_out_error(const SparseCoefficients& solution) const override {
+    const Vector multipliers = residual_multipliers(solution);
     double squares = 0;
     for (Index j = 0; j < held_out_.columns; ++j) {
-      if (multipliers_[j] != 0) squares += multipliers_[j] * residual_product(held_out_, j);
+      if (multipliers[j] != 0) squares += multipliers[j] * product(held_out_, j, multipliers);
     }
     return std::max(squares, 0.0) / held_out_(0, 0);
   }
 
  private:
-  double residual_product(MatrixIn sums, Index j) const {
-    return kernels().dot(sums.column(j), 0, multipliers_.data(), sums.rows);
+  // The residual is [1, X, y] times these.
+  Vector residual_multipliers(const SparseCoefficients& solution) const {
+    Vector multipliers(sums_.rows);
+    multipliers.front() = -centre(width());
+    multipliers.back() = 1;
+    for (Index k = 0; k < length(solution.columns); ++k) {
+      multipliers[solution.columns[k] + 1] = -solution.values[k];
+      multipliers.front() += solution.values[k] * centre(solution.columns[k]);
+    }
+    return multipliers;
+  }
+
+  static double product(MatrixIn sums, Index j, const Vector& multipliers) {
+    return kernels().dot(sums.column(j), 0, multipliers.data(), sums.rows);
   }
 
   MatrixIn sums_;
   MatrixIn held_out_;
   double weight_;
-  Vector multipliers_;  // the residual is [1, X, y] times these
 };
 
 }  // namespace

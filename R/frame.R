@@ -1,7 +1,7 @@
 # The front door: turns a formula and data into the rows that a model uses.
 
 as_model_terms <- function(formula, data, env) {
-  if (rlang::is_string(formula) || rlang::is_call(formula, "~")) {
+  if (!is.object(formula) && (rlang::is_string(formula) || rlang::is_call(formula, "~"))) {
     formula <- quietly(stats::as.formula(formula, env))
   }
   if (!inherits(formula, "formula") || length(formula) != 3) {

@@ -32,18 +32,25 @@ null_scores <- function(problem, count) {
 }
 
 # A function that gives a merit's p-value over the whole search. It draws only as
-# many replicates as it takes to see that a merit is not significant.
+# many replicates as it takes to see that a merit is not significant, and then
+# gives 1.
 bootstrap_judge <- function(problem, columns, limits, level) {
   model <- search_model(problem)
   replicates <- max(499, ceiling(10 / level) - 1)
   merits <- numeric()
   function(merit) {
-    p_value <- function() (1 + sum(merits >= merit)) / (1 + replicates)
-    while (length(merits) < replicates && p_value() <= level) {
-      scores <- null_scores(problem, min(max(length(merits), 20), 100, replicates - length(merits)))
+    repeat {
+      beaten <- sum(merits >= merit)
+      hopeless <- stats::pbinom(beaten - 1, length(merits), level, lower.tail = FALSE) < 0.002
+      if (hopeless || (1 + beaten) / (1 + replicates) > level) {
+        return(1)
+      }
+      if (length(merits) == replicates) {
+        return((1 + beaten) / (1 + replicates))
+      }
+      scores <- null_scores(problem, min(max(length(merits), 8), 100, replicates - length(merits)))
       merits <<- c(merits, core_search_slices(columns, model, limits, scores)$merits)
     }
-    p_value()
   }
 }
 

@@ -9,7 +9,7 @@
 #' | `chunks(read)` | |
 #' | An Arrow dataset, table or query, as from `arrow::open_dataset()` | arrow |
 #' | A database table or query from `dplyr::tbl()` | dbplyr and a DBI driver |
-#' | A sparklyr table | sparklyr, and whylm on the executors |
+#' | A sparklyr table | sparklyr and arrow, with arrow and whylm on the executors |
 #'
 #' On Spark each partition is reduced where it lies, and must fit in an executor's
 #' memory. DuckDB streams its results if arrow is installed. For PostgreSQL use
@@ -190,10 +190,6 @@ select_columns <- function(table, columns) {
   dplyr::select(dplyr::ungroup(table), dplyr::all_of(columns))
 }
 
-first_rows <- function(table, columns) {
-  in_chunk(1, dplyr::collect(head(select_columns(table, columns), 1000)))
-}
-
 database_source <- function(table) {
   require_package("dbplyr", "to read a database table")
   connection <- dbplyr::remote_con(table)
@@ -215,6 +211,8 @@ database_source <- function(table) {
   }
   list(
     names = colnames(table), fold = reader_fold(open),
-    head = function(columns) first_rows(table, columns)
+    head = function(columns) {
+ in_chunk(1, dplyr::collect(head(select_columns(table, columns), 1000)))
+ }
   )
 }

@@ -19,8 +19,8 @@ frame_levels <- function(frame) {
     x <- values[[i]]
     if (is_categorical(x)) {
       # Levels that have no weight go last, where they displace no others.
-      weighty <- if (!is.null(counted)) observed_levels(x[counted])
-      levels[[i]] <- union(weighty, observed_levels(x))
+      seen <- observed_levels(x)
+      levels[[i]] <- if (is.null(counted)) seen else union(observed_levels(x[counted]), seen)
     } else if (i == 1) {
       levels[i] <- list(up_to_two_values(take_rows(x, counted)))
     }
@@ -88,6 +88,5 @@ model_spec <- function(frame, contrasts = NULL, levels = frame_levels(frame),
 
 # The terms, with the attributes that model.frame() adds.
 frame_terms <- function(terms, values) {
-  attr(terms, "dataClasses") <- vapply(values, stats::.MFclass, "") # nolint
-  terms
+  structure(terms, dataClasses = vapply(values, stats::.MFclass, ""))
 }

@@ -27,14 +27,15 @@ evaluate_variable <- function(expr, inputs, env, kind = "column") {
 
 # The named columns of `data`, and any objects in `env` with a value per row.
 gather_inputs <- function(symbols, data, env, rows) {
-  repeated <- intersect(symbols, names(data)[duplicated(names(data))])
+  names <- names(data)
+  repeated <- if (anyDuplicated(names)) intersect(symbols, names[duplicated(names)])
   if (length(repeated) > 0) {
     abort(
       "column", "The data has several columns called {.var {repeated}}.",
       i = "Rename or remove all but one."
     )
   }
-  in_data <- symbols %in% names(data)
+  in_data <- symbols %in% names
   inputs <- setNames(vector("list", length(symbols)), symbols)
   for (i in seq_along(symbols)) {
     value <- if (in_data[[i]]) {

@@ -17,7 +17,8 @@
 #'
 #' People ask about the worst of many rows, and the worst is always large. So a miss
 #' counts as a one-off only if chance would give one as large, among `among` rows,
-#' less than 5% of the time. That allows for unequal variances and heavy tails, as
+#' less than 5% of the time, or 10% if one mistyped value would account for it.
+#' That allows for unequal variances and heavy tails, as
 #' far as the training rows show them.
 #'
 #' A verdict is a reading of the evidence, not a proof. "Noise" means that these
@@ -187,7 +188,8 @@ choose_verdict <- function(case, beyond, chance_left, shifts) {
     return(if (slip) "one-off" else "extrapolation")
   }
   mostly_explained <- any(abs(shifts) > 0.4 * abs(case$error), na.rm = TRUE)
-  if (isTRUE(chance_left < 0.05) && !mostly_explained) {
+  rare <- chance_left < if (is.null(case$typo)) 0.05 else 0.1
+  if (isTRUE(rare) && !mostly_explained) {
     "one-off"
   } else if (length(shifts) > 0) {
     "systematic"

@@ -22,20 +22,21 @@ noise_profile <- function(bench, errors, block) {
   list(training = relative(fitted), new = relative(c(new)))
 }
 
-# Student's t that matches the errors' shoulders, or a Gaussian unless there are
-# clearly too many of them. A few gross errors have no say.
-tail_model <- function(errors) {
+# Student's t that matches the shoulders of one `side` of the errors, or a Gaussian
+# unless there are clearly too many of them. A few gross errors have no say.
+tail_model <- function(side, errors) {
   scale <- robust_sd(errors)
-  z <- abs(errors) / scale
+  z <- abs(side) / scale
   shoulders <- sum(z > 2.5 & z < 5)
-  if (stats::pbinom(shoulders - 1, length(z), 0.015, lower.tail = FALSE) > 0.005) {
-    ordinary <- errors[z < 4]
-    return(list(scale = sqrt(mean(ordinary^2)), df = max(length(ordinary) - 1, 1)))
+  if (stats::pbinom(shoulders - 1, length(z), 0.015, lower.tail = FALSE) > 0.003) {
+    ordinary <- errors[abs(errors) < 4 * scale]
+    return(list(scale = sqrt(mean(ordinary^2)), df = max(length(ordinary) - 1, 1), heavy = FALSE))
   }
+  scale <- robust_sd(side)
   ratio <- stats::quantile(z, 0.975, names = FALSE) / stats::median(z)
   choices <- c(2, 2.5, 3, 4, 5, 7, 10, 20)
   df <- choices[[which.min(abs(stats::qt(0.9875, choices) / stats::qt(0.75, choices) - ratio))]]
-  list(scale = scale * stats::qnorm(0.75) / stats::qt(0.75, df), df = df)
+  list(scale = scale * stats::qnorm(0.75) / stats::qt(0.75, df), df = df, heavy = TRUE)
 }
 
 # For each asked row: `scale`, the size of its noise, and `chance(error)`, how many
@@ -52,11 +53,21 @@ continuous_noise <- function(bench, asked, slices, among) {
     profile$training[inside] <- profile$training[inside] * ratio
     profile$new[slice$asked] <- profile$new[slice$asked] * ratio
   }
-  tails <- tail_model(errors / profile$training)
-  scale <- tails$scale * sqrt(profile$new^2 / asked$weights + asked$leverages)
+  # Skewed noise has a different tail on each side.
+  errors <- errors / profile$training
+  tails <- lapply(c(-1, 1), function(side) {
+    tail_model(if (sum(side * errors > 0) >= 100) errors[side * errors > 0] else errors, errors)
+  })
+  spread <- sqrt(profile$new^2 / asked$weights + asked$leverages)
+  tail_of <- function(error) tails[[1 + isTRUE(error > 0)]]
   list(
-    scale = scale, heavy = tails$df <= 20 && length(errors) > 30,
-    chance = function(error, at = TRUE) among * core_t_p_value(error / scale[at], tails$df)
+    scale = robust_sd(errors) * spread, heavy = function(error) tail_of(error)$heavy,
+    chance = function(errors, at) {
+      vapply(errors, function(error) {
+        tail <- tail_of(error)
+        among * core_t_p_value(error / tail$scale / spread[[at]], tail$df)
+      }, 0)
+    }
   )
 }
 
@@ -79,7 +90,7 @@ class_noise <- function(bench, asked, among) {
   }
   list(
     scale = asked$sigma, probability = probability,
-    chance = function(error, at = TRUE) {
+    chance = function(error, at) {
       p <- probability(error, at)
       (p + c(0, cumsum(risks))[findInterval(p, risks) + 1]) * among / length(risks)
     }

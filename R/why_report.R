@@ -78,7 +78,7 @@ describe_miss <- function(case, interval, evidence, number) {
     if (!inside) {
       paste0(
         describe_chance(case$chance, evidence$among),
-        if (evidence$noise$heavy) " That allows for the training errors' heavy tails."
+        if (evidence$noise$heavy(case$error)) " That allows for the training errors' heavy tails."
       )
     }
   )

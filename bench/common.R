@@ -89,3 +89,7 @@ run_parts <- function(...) {
   chosen <- commandArgs(trailingOnly = TRUE)
   for (part in if (length(chosen) > 0) parts[chosen] else parts) part()
 }
+
+shape_label <- function(shape) {
+  paste(format(shape, big.mark = ",", scientific = FALSE, trim = TRUE), collapse = " x ")
+}

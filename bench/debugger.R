@@ -97,7 +97,7 @@ causes <- list(
   },
   extrapolation = function(design) {
     row <- predictors(1)
-    row$dose <- round(runif(1, 7, 10), 2)
+    row$dose <- round(runif(1, 7, 15), 2)
     row$y <- design(row, -(row$dose - 5))
     list(fit_ols(model, drawn(1000, design)), row)
   }

@@ -52,14 +52,14 @@ dense <- lapply(list(c(1e5, 200), c(500, 20000), c(5000, 2000)), function(shape)
     extra <- extra_megabytes(function() cv_lasso(d$x, d$y))
     cat("Extra memory for CV on", 8 * prod(shape) / 1e6, "MB:", round(extra), "MB\n")
   }
-  compare(paste(shape, collapse = " x "), d$x, d$y)
+  compare(shape_label(shape), d$x, d$y)
 })
 
 sparse <- lapply(list(c(1e5, 1000), c(2000, 50000)), function(shape) {
   x <- Matrix::rsparsematrix(shape[[1]], shape[[2]], 0.01)
   signal <- as.vector(x %*% ((-1)^seq_len(ncol(x)) * exp(-(seq_len(ncol(x)) - 1) / 10)))
   y <- signal + rnorm(nrow(x), sd = sd(signal) / 3)
-  compare(paste(paste(shape, collapse = " x "), "sparse, 1%"), x, y)
+  compare(paste(shape_label(shape), "sparse, 1%"), x, y)
 })
 
 report("The lasso", c(dense, sparse))

@@ -79,7 +79,8 @@ install_whylm <- function() {
 }
 
 # Runs a folder of tests and ends R with its verdict. In CI a skip is a failure.
-run_tests <- function(folder, filter = NULL) {
+run_tests <- function(folder) {
+  filter <- if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE)[[1]]
   results <- as.data.frame(testthat::test_dir(
     folder, filter,
     reporter = "summary", stop_on_failure = FALSE, package = "whylm",

@@ -12,5 +12,4 @@ ensure_packages(suggested[c("testthat", "withr")])
 ensure_packages(suggested[!names(suggested) %in% not_needed], required = FALSE)
 
 Sys.setenv(NOT_CRAN = "true")
-filter <- commandArgs(trailingOnly = TRUE)
-run_tests("tests/testthat", if (length(filter) > 0) filter[[1]])
+run_tests("tests/testthat")

@@ -71,7 +71,7 @@ WHYLM_TARGET void build_panel(double* r, TileView tile, Index at, Panel& panel) 
 
 // Applies the panel that starts at column `at` to the kBlockWidth columns from `target`.
 WHYLM_TARGET void apply_panel(double* r, TileView tile, Index at, const Panel& panel,
-                              Index target) {
+                              Index target, const double* upcoming) {
   const double* reflectors = column_of(tile, at);
   double* columns = column_of(tile, target);
   double step[4][kBlockWidth];
@@ -90,6 +90,7 @@ WHYLM_TARGET void apply_panel(double* r, TileView tile, Index at, const Panel& p
   }
 
   for (Index row = 0; row < tile.rows; row += kLanes) {
+    __builtin_prefetch(upcoming + row, 0, 2);
     Vec u[4];
     WHYLM_UNROLL for (int i = 0; i < 4; ++i) u[i] = load(reflectors + i * tile.stride + row);
     WHYLM_UNROLL for (int j = 0; j < kBlockWidth; ++j) {
@@ -100,14 +101,16 @@ WHYLM_TARGET void apply_panel(double* r, TileView tile, Index at, const Panel& p
   }
 }
 
-WHYLM_TARGET void fold(double* r, TileView tile, Index first) {
+WHYLM_TARGET void fold(double* r, TileView tile, Index first, const double* const* upcoming) {
   Panel panels[kPanelsPerSweep];
+  Index fetched = upcoming != nullptr ? 0 : tile.columns;
   for (Index start = first; start < tile.columns; start += 4 * kPanelsPerSweep) {
     Index built = 0;
     for (Index group = start; group < tile.columns; group += 4) {
       for (Index k = 0; k < built; ++k) {
         for (Index target = group; target < group + 4; target += kBlockWidth) {
-          apply_panel(r, tile, start + 4 * k, panels[k], target);
+          const double* next = fetched < tile.columns ? upcoming[fetched++] : tile.data;
+          apply_panel(r, tile, start + 4 * k, panels[k], target, next);
         }
       }
       if (built < kPanelsPerSweep) build_panel(r, tile, group, panels[built++]);

@@ -36,8 +36,9 @@ struct Kernels {
   const char* name;
 
   // Replaces the row-major upper triangle r by the factor of [r; tile], and destroys the tile.
-  // Columns of the tile before `first` must be zero.
-  void (*fold)(double* r, TileView tile, Index first);
+  // Columns of the tile before `first` must be zero. `upcoming`, if not null, has an address for
+  // each column from which as many rows are fetched into the cache meanwhile.
+  void (*fold)(double* r, TileView tile, Index first, const double* const* upcoming);
   // out += a'b. With `upper`, blocks wholly below the diagonal are skipped.
   void (*cross)(TileView a, TileView b, double* out, Index out_stride, bool upper);
   // out = a b, where b has `depth` rows and out.columns columns.
@@ -54,6 +55,9 @@ struct Kernels {
   void (*add_product)(const double* x, const double* y, Index n, double* out);
   // The sum of (x - shift) * y
   double (*dot)(const double* x, double shift, const double* y, Index n);
+  // out[k] += that sum for each of `count` vectors y, `stride` apart. It reads x once from memory.
+  void (*dots)(const double* x, double shift, const double* y, Index stride, Index count, Index n,
+               double* out);
   // (x, y) = (cosine x + sine y, cosine y - sine x)
   void (*rotate)(double cosine, double sine, Index n, double* x, double* y);
   Extent (*extent)(const double* x, Index n);

@@ -28,5 +28,5 @@ WHYLM_INLINE Index smaller(Index a, Index b) { return a < b ? a : b; }
 // clang-format on
 
 constexpr Kernels kTable = {kName,    fold,        cross, combine, solve,  subtract,
-                            multiply, add_scaled, add_product, dot,   rotate,  extent,
+                            multiply, add_scaled, add_product, dot, dots, rotate,  extent,
                             add_scaled_compensated, dot_compensated};

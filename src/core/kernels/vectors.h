@@ -50,6 +50,32 @@ WHYLM_TARGET double dot(const double* x, double shift, const double* y, Index n)
   return total;
 }
 
+WHYLM_TARGET void dots(const double* x, double shift, const double* y, Index stride, Index count,
+                       Index n, double* out) {
+  constexpr Index kTogether = 5;
+  const Vec shifts = broadcast(shift);
+  Index k = 0;
+  for (; k + kTogether <= count; k += kTogether) {
+    const double* first = y + k * stride;
+    Vec totals[kTogether] = {};
+    Index i = 0;
+    for (; i + kLanes <= n; i += kLanes) {
+      // In a matrix, the next column follows this one.
+      __builtin_prefetch(reinterpret_cast<const char*>(x + i) + n * sizeof(double));
+      const Vec v = load(x + i) - shifts;
+      WHYLM_UNROLL for (Index s = 0; s < kTogether; ++s) {
+        totals[s] = multiply_add(v, load(first + s * stride + i), totals[s]);
+      }
+    }
+    WHYLM_UNROLL for (Index s = 0; s < kTogether; ++s) {
+      double total = sum(totals[s]);
+      for (Index tail = i; tail < n; ++tail) total += (x[tail] - shift) * first[s * stride + tail];
+      out[k + s] += total;
+    }
+  }
+  for (; k < count; ++k) out[k] += dot(x, shift, y + k * stride, n);
+}
+
 WHYLM_TARGET void rotate(double cosine, double sine, Index n, double* x, double* y) {
   const Vec c = broadcast(cosine);
   const Vec s = broadcast(sine);

@@ -29,7 +29,7 @@ class Moments {
 
   // out[k] is the mean product of column j with columns[k].
   virtual void products(Index j, const Indices& columns, double* out) = 0;
-  // out(k, s) is the mean product of columns[k] with the residuals of solutions[s].
+  // out(s, k) is the mean product of columns[k] with the residuals of solutions[s].
   virtual Matrix gradients(const std::vector<SparseCoefficients>& solutions,
                            const Indices& columns) const = 0;
   virtual double held_out_error(const SparseCoefficients& solution) const = 0;

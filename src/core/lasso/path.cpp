@@ -44,7 +44,7 @@ std::vector<LassoPoint> solve_path(LassoSolver& solver, const Vector& lambdas, b
     double nearer = std::min(path.empty() ? kInfinity : path.back().lambda, solver.lambda_max()) / 2;
     for (; nearer > std::max(batch.front(), 1e-4 * solver.lambda_max()); nearer /= 2) solver.solve(nearer);
     for (Index k = length(path) + 1; k < length(lambdas) && length(batch) < solver.batch_size(); ++k) {
-      if (scale * lambdas[k] < 0.7 * batch.front()) break;
+      if (scale * lambdas[k] < 0.6 * batch.front()) break;
       batch.push_back(scale * lambdas[k]);
     }
     for (LassoPoint& point : solver.solve_together(batch)) {

@@ -41,12 +41,12 @@ class RowMoments final : public Moments {
   void products(Index j, const Indices& columns, double* out) override {
     std::fill(scratch_.begin(), scratch_.end(), -lazy_centre(j));
     add_scaled(j, 1, scratch_.data());
-    weighted_dots(columns, {scratch_.data(), rows_, 1}, {out, length(columns), 1});
+    weighted_dots(columns, {scratch_.data(), rows_, 1}, {out, 1, length(columns)});
   }
 
   Matrix gradients(const std::vector<SparseCoefficients>& solutions,
                    const Indices& columns) const override {
-    Matrix out(length(columns), length(solutions));
+    Matrix out(length(solutions), length(columns));
     if (columns.empty()) return out;
     Matrix residuals(rows_, length(solutions));
     for (Index s = 0; s < length(solutions); ++s) fill_residuals(solutions[s], residuals.column(s));
@@ -97,19 +97,23 @@ class RowMoments final : public Moments {
     });
   }
 
-  double dot(Index j, double shift, const double* values) const {
-    double total = 0;
+  // out[s] += the dot product of column j, less `shift` if it is dense, with each of `values`.
+  void add_dots(Index j, double shift, MatrixIn values, double* out) const {
     if (const Part* part = sparse(j)) {
-      for (int k = 0; k < part->size; ++k) total += part->values[k] * values[part->codes[k]];
-      return total;
+      for (Index s = 0; s < values.columns; ++s) {
+        const double* v = values.column(s);
+        double total = 0;
+        for (int k = 0; k < part->size; ++k) total += part->values[k] * v[part->codes[k]];
+        out[s] += total;
+      }
+      return;
     }
     read_column(column(j), rows_, [&](const double* x, Rows rows) {
-      total += kernels().dot(x, shift, values + rows.begin, rows.count);
+      kernels().dots(x, shift, values.data + rows.begin, rows_, values.columns, rows.count, out);
     });
-    return total;
   }
 
-  // Multiplies `values` by the weights in place. Each column is fetched once for all of them.
+  // out(s, k) is the weighted product of values[, s] with columns[k]. It destroys `values`.
   void weighted_dots(const Indices& columns, MatrixOut values, MatrixOut out) const {
     Vector totals(values.columns);
     for (Index s = 0; s < values.columns; ++s) {
@@ -118,9 +122,8 @@ class RowMoments final : public Moments {
     }
     for_columns(length(columns), [&](Index k) {
       const Index j = columns[k];
-      for (Index s = 0; s < values.columns; ++s) {
-        out(k, s) = dot(j, centre(j), values.column(s)) - lazy_centre(j) * totals[s];
-      }
+      for (Index s = 0; s < values.columns; ++s) out(s, k) = -lazy_centre(j) * totals[s];
+      add_dots(j, centre(j), {values.data, rows_, values.columns}, out.column(k));
     });
   }
 
@@ -136,7 +139,8 @@ class RowMoments final : public Moments {
 
   // The second pass also measures the first one's rounding error, and removes it.
   void describe(Index j) {
-    const double rough = dot(j, 0, weights_.data());
+    double rough = 0;
+    add_dots(j, 0, {weights_.data(), rows_, 1}, &rough);
     double error = 0;
     double squares = 0;
     if (const Part* part = sparse(j)) {

@@ -64,6 +64,10 @@ double LassoSolver::record_pulls(const Indices& which, const double* by_column) 
   Vector own;
   double worst = 0;
   for (const Index f : which) {
+    if (features_.columns(f) == 1 && !working_.contains(f)) {
+      pulls_[f] = std::abs(features_.basis(f, 0, 0) * *by_column++);
+      continue;
+    }
     own.resize(features_.rank(f));
     features_.to_coordinates(f, by_column, own.data());
     by_column += features_.columns(f);
@@ -134,14 +138,14 @@ LassoPoint LassoSolver::solve_among(double lambda, const Indices& among) {
 }
 
 Index LassoSolver::batch_size() const {
-  return length(usable_) > 2000 + 8 * working_.active_count() ? 6 : 1;
+  return length(usable_) > 2000 + 8 * working_.active_count() ? 10 : 1;
 }
 
 std::vector<LassoPoint> LassoSolver::solve_together(const Vector& lambdas) {
   if (length(lambdas) == 1) return {solve(lambdas.front())};
   Vector strengths;
   for (const Index f : usable_) strengths.push_back(strength(f));
-  const auto cut = strengths.end() - std::min(200 + 5 * working_.active_count(), length(strengths));
+  const auto cut = strengths.end() - std::min(500 + 6 * working_.active_count(), length(strengths));
   std::nth_element(strengths.begin(), cut, strengths.end());
   Indices likely;
   Indices rest;
@@ -155,8 +159,10 @@ std::vector<LassoPoint> LassoSolver::solve_together(const Vector& lambdas) {
   }
   const Matrix gradients = moments_.gradients(solutions, columns_of(rest));
   Indices failed;
+  Vector by_column(gradients.columns());
   for (Index s = 0; s < length(points); ++s) {
-    record_pulls(rest, gradients.column(s));
+    for (Index k = 0; k < gradients.columns(); ++k) by_column[k] = gradients(s, k);
+    record_pulls(rest, by_column.data());
     const double excess = worst_excess(rest, lambdas[s]);
     points[s].optimality = std::max(points[s].optimality, relative(excess, lambdas[s]));
     if (excess > tolerance(lambdas[s])) failed.push_back(s);

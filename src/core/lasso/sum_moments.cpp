@@ -28,12 +28,12 @@ class SumMoments final : public Moments {
 
   Matrix gradients(const std::vector<SparseCoefficients>& solutions,
                    const Indices& columns) const override {
-    Matrix out(length(columns), length(solutions));
+    Matrix out(length(solutions), length(columns));
     for (Index s = 0; s < length(solutions); ++s) {
       const Vector multipliers = residual_multipliers(solutions[s]);
       const double mean_residual = product(sums_, 0, multipliers) / weight_;
       for (Index k = 0; k < length(columns); ++k) {
-        out(k, s) = product(sums_, columns[k] + 1, multipliers) / weight_ -
+        out(s, k) = product(sums_, columns[k] + 1, multipliers) / weight_ -
                     centre(columns[k]) * mean_residual;
       }
     }

@@ -81,7 +81,11 @@ void Column::fill(Rows rows, double* out) const {
 
 void Column::add_scaled(Rows rows, double scale, double* out) const {
   Scratch scratch;
-  kernels().add_scaled(unshifted(*this, rows, scratch.data()), shift, scale, rows.count, out);
+  const Index step = is(Part::Kind::kReal) && rows.index == nullptr ? rows.count : kTileRows;
+  for (Index done = 0; done < rows.count; done += step) {
+    const Rows some{rows.begin + done, std::min(step, rows.count - done), rows.index};
+    kernels().add_scaled(unshifted(*this, some, scratch.data()), shift, scale, some.count, out + done);
+  }
 }
 
 double Column::dot(Rows rows, const double* values) const {

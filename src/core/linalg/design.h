@@ -29,9 +29,9 @@ struct Column {
 
   bool is(Part::Kind kind) const { return parts.size() == 1 && parts.front().kind == kind; }
 
-  // These take at most kTileRows rows.
-  void fill(Rows rows, double* out) const;
   void add_scaled(Rows rows, double scale, double* out) const;
+  // These two take at most kTileRows rows.
+  void fill(Rows rows, double* out) const;
   double dot(Rows rows, const double* values) const;
 };
 

@@ -7,15 +7,22 @@
 namespace whylm {
 namespace {
 
-// fill(rows, tile) writes those rows of the matrix to be factorised.
+// fill(rows, tile) writes those rows of the matrix to be factorised. If it reads them from `source`,
+// each next tile is fetched from memory while the last is being folded.
 template <typename Fill>
-TriangularFactor factorise_rows(Index row_count, Index width, Fill fill) {
+TriangularFactor factorise_rows(Index row_count, Index width, const Design* source, Fill fill) {
   const auto factorise_part = [&](Rows part) {
     TriangularFactor factor(width);
     Tile tile(part.count, width);
+    std::vector<const double*> upcoming(round_up(width, kColumnPadding), tile.column(0));
     for_each_tile(part, [&](Rows rows) {
       fill(rows, tile);
-      factor.fold(tile.view(rows.count));
+      const bool more = source != nullptr && rows.end() + kTileRows <= part.end();
+      for (Index j = 0; more && j < width; ++j) {
+        const Column& column = source->column(j);
+        if (column.is(Part::Kind::kReal)) upcoming[j] = column.parts.front().values + rows.end();
+      }
+      factor.fold(tile.view(rows.count), more ? upcoming.data() : nullptr);
     });
     return factor;
   };
@@ -24,7 +31,7 @@ TriangularFactor factorise_rows(Index row_count, Index width, Fill fill) {
 }
 
 TriangularFactor factorise_dense(const Design& design, const double* weights) {
-  return factorise_rows(design.rows(), design.width(),
+  return factorise_rows(design.rows(), design.width(), &design,
                         [&](Rows rows, Tile& tile) { design.fill_weighted(rows, weights, tile); });
 }
 
@@ -78,7 +85,7 @@ TriangularFactor factorise_by_level(const Design& design, const IndicatorSet& se
   const Matrix means = group_means(narrow, groups, weights, totals);
 
   const TriangularFactor within =
-      factorise_rows(design.rows(), narrow.width(), [&](Rows rows, Tile& tile) {
+      factorise_rows(design.rows(), narrow.width(), &narrow, [&](Rows rows, Tile& tile) {
         narrow.fill(rows, tile);
         const int* codes = set.codes + rows.begin;
         for (Index j = 0; j < narrow.width(); ++j) {
@@ -90,7 +97,7 @@ TriangularFactor factorise_by_level(const Design& design, const IndicatorSet& se
       });
 
   const Index summary_rows = groups.count + narrow.width();
-  return factorise_rows(summary_rows, design.width(), [&](Rows rows, Tile& tile) {
+  return factorise_rows(summary_rows, design.width(), nullptr, [&](Rows rows, Tile& tile) {
     for (const Index j : set.columns) std::fill_n(tile.column(j), rows.count, 0.0);
     for (Index i = 0; i < rows.count; ++i) {
       const Index g = rows[i];
@@ -126,7 +133,7 @@ void TriangularFactor::merge(const TriangularFactor& other) {
     for (Index j = begin; j < width_; ++j) {
       for (Index i = 0; i < count; ++i) tile.column(j)[i] = other.row(begin + i)[j];
     }
-    kernels().fold(row(0), tile.view(count), begin);
+    kernels().fold(row(0), tile.view(count), begin, nullptr);
   }
 }
 

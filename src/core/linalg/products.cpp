@@ -38,9 +38,7 @@ void add_indicator_group_sums(const IndicatorSet& set, Index rows, Groups groups
   }
 }
 
-}  // namespace
-
-void multiply_tile(const Design& design, Rows rows, const double* coefficients, double* out) {
+void multiply_run(const Design& design, Rows rows, const double* coefficients, double* out) {
   std::fill_n(out, rows.count, 0.0);
   for (const Index j : design.dense_columns()) {
     if (coefficients[j] != 0) design.column(j).add_scaled(rows, coefficients[j], out);
@@ -53,13 +51,19 @@ void multiply_tile(const Design& design, Rows rows, const double* coefficients, 
   }
 }
 
+}  // namespace
+
 void multiply(const Design& design, MatrixIn coefficients, MatrixOut out) {
+  // Memory is read fastest in long runs, and a run of results still fits the cache.
+  const Index run = std::max(32 * kTileRows / std::max<Index>(out.columns, 1), kTileRows);
   for_each_part(design.rows(), design.row_cost() * out.columns, [&](Rows part) {
-    for_each_tile(part, [&](Rows rows) {
+    for (Index begin = part.begin; begin < part.end(); begin += run) {
+      const Rows rows{begin, std::min(run, part.end() - begin)};
+      checkpoint();
       for (Index k = 0; k < out.columns; ++k) {
-        multiply_tile(design, rows, coefficients.column(k), out.column(k) + rows.begin);
+        multiply_run(design, rows, coefficients.column(k), out.column(k) + begin);
       }
-    });
+    }
   });
 }
 

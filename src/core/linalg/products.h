@@ -11,9 +11,6 @@ struct Groups {
   Index count;
 };
 
-// out = X b for one tile of rows.
-void multiply_tile(const Design& design, Rows rows, const double* coefficients, double* out);
-
 // out = X B
 void multiply(const Design& design, MatrixIn coefficients, MatrixOut out);
 

@@ -1,0 +1,51 @@
+destination: site
+
+template:
+  bootstrap: 5
+
+reference:
+  - title: Least squares
+    contents:
+      - fit_ols
+      - summary.whylm_ols
+      - predict.whylm_ols
+      - vcov.whylm_ols
+      - covariances
+      - test_terms
+      - tidy.whylm_ols
+      - as_lm
+      - lm_differences
+  - title: The lasso
+    contents:
+      - fit_lasso
+      - cv_lasso
+      - coef.whylm_lasso
+      - stability
+  - title: Explain and evaluate
+    contents:
+      - explain.whylm_ols
+      - print.whylm_explanation
+      - evaluate.whylm_ols
+  - title: Debug
+    contents:
+      - why
+      - diagnose
+      - influential_rows
+      - find_slices
+      - check_data
+      - suggest_terms
+      - confounders
+  - title: Data
+    contents:
+      - chunks
+      - heart
+      - sharks
+
+articles:
+  - title: Articles
+    navbar: ~
+    contents:
+      - heart
+      - lasso
+      - coefficients
+      - "`large-data`"

@@ -1,0 +1,5 @@
+# Run by .ci/engines, which provides the engines.
+source("tools/setup.R")
+install_whylm()
+ensure_packages("RPostgres")
+run_tests("tests/engines")

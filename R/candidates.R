@@ -121,7 +121,7 @@ term_candidates <- function(bench, data, unused) {
 
 # The columns of a term for the rows of `data`, or NULL if it has none.
 candidate_columns <- function(expr, data, rows, spec) {
-  scope <- list2env(as.list(environment(spec$terms), all.names = TRUE), parent = baseenv())
+  scope <- environment(spec$terms)
   terms <- terms(stats::as.formula(call("~", expr), scope))
   variables <- as.list(attr(terms, "variables"))[-1]
   labels <- vapply(variables, variable_label, "")

@@ -72,19 +72,13 @@ code_groups <- function(x) {
   list(codes = match(x, keys), keys = keys)
 }
 
-# Per cluster: the total score, and (to spot clusters that the model fits
-# exactly) the total weight and column sums.
+# Each cluster's total score, for each way of clustering and for their crossing.
 cluster_block <- function(block, spec, solution) {
   view <- kept_view(spec, block, solution)
   scores <- weigh(residual_task(block, spec, solution), block$weights)
   groups <- lapply(block$clusters, code_groups)
   totals <- lapply(groups, function(group) {
-    sizes <- design_view(spec, block, layout = list(constant_term))
-    list(
-      keys = list(group$keys), scores = core_group_sums(view, group$codes, scores),
-      columns = core_group_sums(view, group$codes, block$weights),
-      weights = core_group_sums(sizes, group$codes, block$weights)
-    )
+    list(keys = list(group$keys), scores = core_group_sums(view, group$codes, scores))
   })
   if (length(groups) == 2) {
     codes <- lapply(groups, function(group) as.integer(group$codes))
@@ -117,10 +111,29 @@ merge_clusters <- function(a, b) {
   }, a, b)
 }
 
-# The clusters whose indicator is a combination of the model's columns.
-exact_clusters <- function(totals, solution) {
+# Each cluster's total weight and column sums.
+cluster_columns_block <- function(block, spec, solution, way) {
+  group <- code_groups(block$clusters[[way]])
+  sum_of <- function(view) core_group_sums(view, group$codes, block$weights)
+  list(list(
+    keys = list(group$keys), columns = sum_of(kept_view(spec, block, solution)),
+    weights = sum_of(design_view(spec, block, layout = list(constant_term)))
+  ))
+}
+
+# The clusters whose indicator is a combination of the model's columns. Any such
+# cluster makes its way's meat singular, so a regular one saves the pass.
+exact_clusters <- function(fold, spec, solution, way, meat) {
+  root <- suppressWarnings(chol(meat, pivot = TRUE, tol = 1e-8 * max(meat, solution$sse / solution$df)))
+  if (attr(root, "rank") == nrow(meat) && max(meat) > 1e-8 * solution$sse / solution$df) {
+    return(NULL)
+  }
+  totals <- fold(cluster_columns_block, merge_clusters, spec = spec, solution = solution, way = way)[[1]]
   explained <- core_row_variances(totals$columns, solution$triangle, NULL)
-  which(explained >= leverage_one * totals$weights)
+  exact <- which(explained >= leverage_one * totals$weights)
+  if (length(exact) > 0) {
+    list(keys = totals$keys[[1]][exact], rows = totals$columns[exact, , drop = FALSE])
+  }
 }
 
 repair_meat <- function(meat, solution) {
@@ -163,22 +176,22 @@ cluster_covariance <- function(fold, spec, solution, choice) {
   }
   scales <- c(1, 1, -1)[seq_along(counts)] * counts / (counts - 1) *
     (solution$n - 1) / solution$df
-  meat <- Reduce(`+`, Map(function(total, scale) {
+  meats <- Map(function(total, scale) {
     scale * core_cluster_meat(total$scores, solution$triangle)
-  }, totals, scales))
+  }, totals, scales)
+  meat <- Reduce(`+`, meats)
   two_way <- length(ways) == 2
   covariance <- c(
     covariance, if (two_way) repair_meat(meat, solution) else list(meat = meat)
   )
   for (way in ways) {
-    exact <- exact_clusters(totals[[way]], solution)
-    if (length(exact) > 0) {
-      rows <- totals[[way]]$columns[exact, , drop = FALSE]
-      covariance$blind <- cbind(covariance$blind, effect_directions(rows, solution))
+    exact <- exact_clusters(fold, spec, solution, way, meats[[way]])
+    if (!is.null(exact)) {
+      covariance$blind <- cbind(covariance$blind, effect_directions(exact$rows, solution))
       covariance$notes <- c(covariance$notes, paste0(
         "Standard errors that rest on the mean of a single cluster are NA: the ",
         "model's columns single out ", names[[way]], " = ",
-        and_list(totals[[way]]$keys[[1]][exact], 4),
+        and_list(exact$keys, 4),
         ", whose residuals therefore sum to zero and show no noise."
       ))
     }

@@ -58,60 +58,6 @@ explain.lm <- function(x, newdata = NULL, ...) {
 #' @rawNamespace S3method(dplyr::explain, whylm_ols)
 NULL
 
-# A scorer is what explain_rows() needs to know of a model.
-ols_scorer <- function(fit) {
-  solution <- fit$solution
-  covariance <- fit$covariance
-  root <- coefficient_root(fit)
-  blind <- along_blind(root, covariance)
-  if (!is.null(blind)) {
-    blind[blind^2 <= 1e-14 * core_row_squares(root)] <- 0
-  }
-  blind <- cbind(solution$null_space, blind)
-  scales <- column_scales(solution)
-  list(
-    coefficients = zero_dropped(fit$coefficients),
-    shift = head(solution$shift, -1), predictor = solution$predictor,
-    predict = function(block) score_rows(fit, block)$fit,
-    p_values = function(features, by) feature_p_values(fit, features, by),
-    correlation = function(features) score_correlation(fit, features),
-    uncertainty = function(columns) {
-      u <- root[columns, , drop = FALSE]
-      own <- blind[columns, , drop = FALSE]
-      own <- own[, colSums(own != 0) > 0, drop = FALSE]
-      undefined <- ncol(own) == 0 && anyNA(combination_variance(u, covariance))
-      list(
-        covariance = if (!undefined) combination_covariance(u, covariance),
-        blind = own, scale = scales[columns]
-      )
-    }
-  )
-}
-
-# How the features' contributions correlate over the training rows.
-score_correlation <- function(fit, features) {
-  solution <- fit$solution
-  owned <- feature_coefficients(features, zero_dropped(fit$coefficients))
-  # A dropped column is the combination of kept ones that its dependency gives.
-  dropped <- owned[-solution$kept, , drop = FALSE]
-  owned <- (owned - solution$null_space %*% dropped)[solution$kept, , drop = FALSE]
-  effects <- core_multiply(solution$triangle, owned)
-  means <- drop((solution$means - solution$shift)[solution$kept] %*% owned)
-  as_correlation(core_gram(effects, NULL) / solution$total_weight - tcrossprod(means))
-}
-
-# A column per feature, with its coefficients and zeros elsewhere.
-feature_coefficients <- function(features, coefficients) {
-  owned <- matrix(0, length(coefficients), length(features))
-  columns <- unlist(features, use.names = FALSE)
-  owned[cbind(columns, rep(seq_along(features), lengths(features)))] <- coefficients[columns]
-  owned
-}
-
-as_correlation <- function(covariance) {
-  covariance / tcrossprod(sqrt(pmax(diag(covariance), 0)))
-}
-
 # The reference value of each column of the extended layout, and of the offset.
 explanation_reference <- function(fit, baseline, extended) {
   spec <- fit$spec

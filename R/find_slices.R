@@ -17,8 +17,8 @@
 #' If the model has no such fault, the chance of reporting any slice is at most
 #' about `alpha`, shared between the two kinds. The whole search is repeated on wild
 #' bootstrap samples, which allows for unequal variances, and for clusters or serial
-#' correlation if the fit's `vcov` does. For large data, one part of the rows
-#' proposes rules and the rest tests them. Finding nothing is weak evidence when
+#' correlation if the fit's `vcov` does. For large data, up to 100,000 rows
+#' propose rules and up to 200,000 others test them. Finding nothing is weak evidence when
 #' there are few rows.
 #'
 #' @inheritParams diagnose
@@ -167,69 +167,4 @@ new_slices <- function(found, rows, notes) {
     rmse_elsewhere = sizes[4, ], p_adjusted = pmin(2 * vapply(found, `[[`, 0, "p"), 1)
   )
   structure(new_data_frame(table, class = "whylm_slices"), rows = length(w), notes = notes)
-}
-
-describe_slice <- function(slice) {
-  if (slice$kind == "biased") {
-    paste(
-      "predictions are", format_number(abs(slice$mean_error)), "too",
-      if (slice$mean_error > 0) "low" else "high", "on average"
-    )
-  } else {
-    paste("RMSE is", format_number(slice$rmse), "against", format_number(slice$rmse_elsewhere), "elsewhere")
-  }
-}
-
-#' @export
-print.whylm_slices <- function(x, ...) {
-  if (is.null(attr(x, "rows"))) {
-    return(NextMethod())
-  }
-  cat_wrapped(
-    if (nrow(x) == 0) "No slice" else count_of(nrow(x), "slice"), " of the ",
-    count_of(attr(x, "rows"), "row"), " where the model fails more than chance explains."
-  )
-  for (i in seq_len(nrow(x))) {
-    cat_lines("")
-    cat_wrapped(capitalise(x$kind[[i]]), ": ", x$rule[[i]], exdent = 4)
-    cat_wrapped(
-      count_of(x$n[[i]], "row"), "; ", describe_slice(x[i, ]), " (adjusted ",
-      format_p_clause(x$p_adjusted[[i]]), ").",
-      indent = 2
-    )
-  }
-  cat_notes(attr(x, "notes"))
-  invisible(x)
-}
-
-#' @export
-as.data.frame.whylm_slices <- function(x, ...) {
-  plain_data_frame(x)
-}
-
-#' @export
-plot.whylm_slices <- function(x, ...) {
-  check_dots(...)
-  if (nrow(x) == 0) {
-    return(empty_plot("No slice was found."))
-  }
-  table <- as.data.frame(x)
-  labels <- paste0(gsub(" & ", " &\n", table$rule, fixed = TRUE), " (", table$n, " rows)")
-  table$label <- top_down(labels, 120)
-  table$spread <- sqrt(pmax(table$rmse^2 - table$mean_error^2, 0))
-  usual <- stats::median(table$rmse_elsewhere, na.rm = TRUE)
-  new_plot(
-    table, ggplot2::aes(.data$mean_error, .data$label, colour = .data$kind),
-    x = "Truth less prediction: mean and one standard deviation", y = NULL,
-    title = "Where the model fails", caption = "Dashed lines: the RMSE elsewhere."
-  ) +
-    vertical_line() +
-    (if (!is.na(usual)) vertical_line(c(-usual, usual), "dashed")) +
-    ggplot2::geom_pointrange(ggplot2::aes(
-      xmin = .data$mean_error - .data$spread, xmax = .data$mean_error + .data$spread
-    )) +
-    ggplot2::scale_colour_manual(
-      NULL,
-      values = c(biased = plot_colours[["up"]], hard = plot_colours[["down"]])
-    )
 }

@@ -135,7 +135,7 @@ search_kind <- function(rows, whole, settings) {
 # Up to half the rows, in whole groups, and few enough that their basis is small.
 proposing_rows <- function(rows, rank) {
   count <- rows$block$rows
-  share <- min(0.5, 2e5 / count, 1e7 / rank / count)
+  share <- min(0.5, 1e5 / count, 1e7 / rank / count)
   groups <- rows$groups %||% seq_len(count)
   chosen <- sample.int(max(groups), ceiling(share * max(groups)))
   which(replace(logical(max(groups)), chosen, TRUE)[groups])
@@ -154,7 +154,7 @@ confirm_slices <- function(proposed, whole, rows, others, level) {
   if (length(proposed) == 0) {
     return(list())
   }
-  at <- others[thin(length(others), 2e7 / whole$rank)]
+  at <- others[thin(length(others), min(2e5, 2e7 / whole$rank))]
   problem <- problem_part(whole, rows, at)
   confirmed <- list()
   for (slice in proposed) {

@@ -8,7 +8,7 @@ options(whylm.threads = threads, cli.progress_show_after = Inf)
 set.seed(1)
 
 # The median of several runs, after a collection each. Slow code runs less often.
-seconds <- function(run, budget = 4) {
+seconds <- function(run, budget = 2) {
   times <- numeric()
   while (length(times) < 9 && (length(times) < 2 || sum(times) < budget)) {
     gc()
@@ -57,6 +57,7 @@ times_as_fast <- function(theirs, ours) {
 
 # `rows` is a list of named lists.
 report <- function(title, rows) {
+  force(rows)
   line <- function(cells) cat("|", paste(cells, collapse = " | "), "|\n")
   cat("\n", title, "\n\n", sep = "")
   line(names(rows[[1]]))

@@ -43,7 +43,7 @@ drawn <- function(n, design, rule = FALSE, size = 0) {
 slices <- function() {
   report("find_slices() at 5%", Map(function(design, name) {
     alarms <- function(n, held_out = FALSE) {
-      found <- simulate_sets(if (n > 5000) 150 else 400, function() {
+      found <- simulate_sets(if (n > 5000) 100 else 400, function() {
         fit <- fit_ols(model, drawn(n, design))
         kinds <- find_slices(fit, if (held_out) drawn(n, design))$kind
         # Where the variances differ, a hard slice is a true finding.

@@ -81,7 +81,8 @@ special <- function() {
       function() predict(theirs, d, type = "terms", se.fit = TRUE)$se.fit[1:100, ]
     ),
     pair("HC3, 1e6 x 20", "lm and sandwich", ours("HC3"), function() errors(sandwich::vcovHC(lm(f, d)))),
-    pair("HC3, 1e6 x 20", "feols, HC1", ours("HC3"), fixest("hetero")),
+    pair("HC3, 1e6 x 20", "feols", ours("HC3"), fixest("hc3")),
+pair("HC1, 1e6 x 20", "feols", ours("HC1"), fixest("hetero")),
     pair("1,000 clusters", "lm and sandwich", ours(~g), function() errors(sandwich::vcovCL(lm(f, d), d$g))),
     pair("1,000 clusters", "feols", ours(~g), fixest(~g))
   ))

@@ -48,7 +48,7 @@ ensure_packages <- function(packages, required = TRUE) {
 }
 
 # Builds a copy, so that the checkout stays clean, and only if it has changed.
-install_whylm <- function() {
+install_whylm <- function(flags = NULL) {
   ensure_packages(declared_packages(c("Imports", "LinkingTo")))
   files <- c(
     "DESCRIPTION", "NAMESPACE", "LICENSE",
@@ -68,7 +68,7 @@ install_whylm <- function() {
   message("Building whylm, which takes about a minute.")
   log <- tempfile()
   status <- tools::Rcmd(
-    c("INSTALL", "-l", shQuote(project_library), shQuote(copy)),
+    c("INSTALL", flags, "-l", shQuote(project_library), shQuote(copy)),
     stdout = log, stderr = log
   )
   if (status != 0) {

@@ -1,0 +1,108 @@
+# The checks of diagnose() that concern the columns and single rows.
+
+# Generalised variance inflation per column, for the variables' own columns.
+variance_inflation <- function(bench) {
+  solution <- bench$solution
+  features <- feature_columns(bench$spec, "variable")
+  columns <- unlist(features, use.names = FALSE)
+  owner <- rep(names(features), lengths(features))
+  own <- !columns %in% columns[duplicated(columns)] & columns %in% solution$kept
+  owner <- owner[own]
+  if (length(unique(owner)) < 2) {
+    return(list(values = setNames(rep(1, length(unique(owner))), unique(owner))))
+  }
+  factor <- core_factorise(
+    design_view(
+      bench$spec, bench$block, c(length(bench$spec$names) + 1L, columns[own]),
+      c(0, solution$means[columns[own]]), c(bench$spec$layout, list(constant_term))
+    ),
+    bench$weights
+  )
+  decomposition <- qr(factor[-1, -1], tol = 1e-11)
+  used <- seq_len(decomposition$rank)
+  triangle <- qr.R(decomposition)[used, used, drop = FALSE]
+  triangle <- triangle / rep(sqrt(colSums(triangle^2)), each = length(used))
+  inverse <- t(backsolve(triangle, diag(length(used))))
+  log_volume <- function(x) sum(log(abs(diag(core_factorise(x, NULL)))))
+  owner <- owner[decomposition$pivot[used]]
+  values <- vapply(split(used, factor(owner, unique(owner))), function(j) {
+    volume <- log_volume(triangle[, j, drop = FALSE]) +
+      log_volume(inverse[, j, drop = FALSE])
+    exp(2 * volume / length(j))
+  }, 0)
+  # The others that do most to reproduce the worst variable.
+  worst <- owner == names(which.max(values))
+  slopes <- abs(crossprod(inverse, inverse[, worst, drop = FALSE]))
+  pull <- tapply(rowSums(slopes)[!worst], owner[!worst], max)
+  list(values = values, partners = names(sort(-pull[pull >= 0.3 * max(pull)])))
+}
+
+check_collinearity <- function(bench) {
+  inflation <- variance_inflation(bench)
+  values <- sort(inflation$values, decreasing = TRUE)
+  largest <- max(values, 1)
+  others <- setdiff(names(values)[values > 10][-1], inflation$partners)
+  dependencies <- describe_dependencies(bench$fit, 3)
+  near <- if (largest > 10) {
+    paste0(
+      names(values)[[1]], " is nearly a combination of ",
+      and_list(inflation$partners), ", which multiplies its coefficient's variance by ",
+      format_number(largest), ".",
+      if (length(others) > 0) paste0(" Also above 10: ", and_list(others), ".")
+    )
+  }
+  finding <- c(dependencies, near) %||% character()
+  new_check(
+    length(finding) > 0, NA_real_, if (length(dependencies) > 0) Inf else largest,
+    if (length(finding) > 0) {
+      paste(finding, collapse = " ")
+    } else {
+      paste0("The largest variance inflation is ", format_number(largest, 2), ".")
+    },
+    "the separate coefficients and scores of those variables. Predictions for
+     rows like the training rows stand.",
+    "read those variables together, or keep one of them.",
+    new_panel(
+      seq_along(values), sqrt(unname(values)), "inflation of SE by rank",
+      function(x) sqrt(c(10, 10)),
+      ifelse(seq_along(values) <= 4, shorten(names(values), 14), "")
+    )
+  )
+}
+
+check_influence <- function(bench) {
+  solution <- bench$solution
+  h <- bench$leverages
+  squares <- bench$scaled^2
+  studentised <- squares * (solution$df - 1) / pmax(solution$sse - squares, 0)
+  move <- sqrt(studentised * h / (1 - h))
+  cook <- squares * h / (1 - h) / bench$fit$covariance$sigma2 / bench$fit$rank
+  limit <- core_t_critical(1 - check_level / solution$n, solution$df - 1)
+  found <- which(move > 1 & studentised > limit^2 | cook > 1)
+  found <- found[order(-move[found])]
+  worst <- c(found, which.max(move))[[1]]
+  names <- bench$block$row_names
+  exact <- names[h == 1]
+  labelled <- head(union(worst, found), 5)
+  new_check(
+    length(found) > 0,
+    min(solution$n * core_t_p_value(sqrt(studentised[[worst]]), solution$df - 1), 1),
+    move[[worst]],
+    paste0(
+      "Deleting row ", names[[worst]], " moves the fit most: by ",
+      format_number(move[[worst]], 2), " standard errors.",
+      if (length(found) > 1) paste0(" Also outsized: ", and_list(names[found[-1]]), "."),
+      if (length(exact) > 0) {
+        paste0(" Fitted exactly, and so beyond checking: ", and_list(exact), ".")
+      }
+    ),
+    "any coefficient or prediction that leans on those rows.",
+    "check them for mistakes with why(), and see what they move with
+     influential_rows().",
+    new_panel(
+      h, bench$scaled / stats::sigma(bench$fit), "scaled residual by leverage",
+      function(x) c(0, 0),
+      replace(character(length(h)), labelled, shorten(as.character(names[labelled]), 14))
+    )
+  )
+}

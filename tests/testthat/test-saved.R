@@ -1,0 +1,23 @@
+test_that("fits saved in every format still give their results", {
+  for (version in seq_len(format_version)) {
+    saved <- readRDS(test_path("fixtures", sprintf("format-%d.rds", version)))
+    expect_setequal(
+      vapply(saved$fits, function(fit) class(fit)[[1]], ""),
+      c("whylm_ols", "whylm_stream", "whylm_lasso", "whylm_cv_lasso")
+    )
+    for (name in names(saved$fits)) {
+      fit <- saved$fits[[name]]
+      expect_equal(fit$format_version, version)
+      expect_equal(saved_results(fit), saved$results[[name]], label = name)
+      expect_match(printed(summary(fit)), "age|cp")
+    }
+  }
+})
+
+test_that("a request beyond the memory limit is refused before it starts", {
+  d <- data.frame(y = sin(1:30000), g = factor(rep(1:10000, 3)))
+  limit <- mem.maxVSize()
+  withr::defer(mem.maxVSize(limit))
+  mem.maxVSize(2000)
+  expect_refusal(fit_ols(y ~ g, d), "memory", "10,000 columns.*`g`")
+})

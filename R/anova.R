@@ -1,5 +1,5 @@
-# anova(), drop1() and add1(), from the small triangle. Under a robust covariance
-# their F tests are Wald tests.
+# anova(), drop1() and add1(), from the small triangle. Under a robust
+# covariance their F tests are Wald tests.
 
 new_anova <- function(columns, rows, heading, fit) {
   if (fit$covariance$type != "iid") {
@@ -27,7 +27,10 @@ anova.whylm_ols <- function(object, ...) {
   f <- unname(c(f, NA))
   new_anova(
     list(
-      Df = df, "Sum Sq" = squares, "Mean Sq" = squares / df, "F value" = f,
+      Df = df,
+      "Sum Sq" = squares,
+      "Mean Sq" = squares / df,
+      "F value" = f,
       "Pr(>F)" = core_f_p_value(f, df, covariance$df)
     ),
     c(labels(object$spec$terms)[as.integer(names(axes))], "Residuals"),
@@ -42,7 +45,8 @@ nested_test <- function(a, b) {
   smaller <- names(coef(if (a$rank > b$rank) b else a))
   if (!all(smaller %in% larger$spec$names)) {
     abort(
-      "argument", "With a robust covariance, each model's columns must be among
+      "argument",
+      "With a robust covariance, each model's columns must be among
        those of the next.",
       i = "Use {.fn test_contrast} on the larger model."
     )
@@ -56,7 +60,8 @@ compare_models <- function(fits, ...) {
   for_lists <- utils::getS3method("anova", "lmlist")
   if (any(vapply(fits, nobs, 0) != nobs(fits[[1]]))) {
     abort(
-      "rows", "The models were fitted to different numbers of rows.",
+      "rows",
+      "The models were fitted to different numbers of rows.",
       i = "Fit them all to the rows that are complete for the largest."
     )
   }
@@ -75,13 +80,22 @@ compare_models <- function(fits, ...) {
   tests <- cbind(NA, mapply(nested_test, head(fits, -1), fits[-1]))
   new_anova(
     c(table[1:4], list(F = tests[1, ], "Pr(>F)" = tests[2, ])),
-    rownames(table), attr(table, "heading"), robust
+    rownames(table),
+    attr(table, "heading"),
+    robust
   )
 }
 
 #' @importFrom stats drop1
 #' @export
-drop1.whylm_ols <- function(object, scope, scale = 0, test = "none", k = 2, ...) {
+drop1.whylm_ols <- function(
+  object,
+  scope,
+  scale = 0,
+  test = "none",
+  k = 2,
+  ...
+) {
   test <- check_choice(test, c("none", "Chisq", "F"))
   labels <- labels(object$spec$terms)
   if (missing(scope)) {
@@ -100,10 +114,17 @@ drop1.whylm_ols <- function(object, scope, scale = 0, test = "none", k = 2, ...)
   sse <- solution$sse + c(0, field("squares")[-1])
   columns <- list(Df = df, "Sum of Sq" = field("squares"), RSS = sse)
   columns[[if (scale > 0) "Cp" else "AIC"]] <- information_criterion(
-    sse, object$rank - c(0, df[-1]), solution$n, scale, k
+    sse,
+    object$rank - c(0, df[-1]),
+    solution$n,
+    scale,
+    k
   )
   if (test == "F") {
-    columns[c("F value", "Pr(>F)")] <- list(field("statistic"), field("p_value"))
+    columns[c("F value", "Pr(>F)")] <- list(
+      field("statistic"),
+      field("p_value")
+    )
   } else if (test == "Chisq") {
     change <- if (object$covariance$type != "iid") {
       field("statistic") * df
@@ -126,13 +147,23 @@ add1.whylm_ols <- function(object, scope, ...) {
   if (object$covariance$type == "iid" || length(tested) == 0) {
     return(table)
   }
-  tests <- vapply(rownames(table)[-1], function(term) {
-    formula <- stats::update.formula(object, paste("~ . +", term))
-    call <- stats::update(object, formula, evaluate = FALSE)
-    nested_test(object, eval(call, environment(formula)))
-  }, numeric(2), USE.NAMES = FALSE)
+  tests <- vapply(
+    rownames(table)[-1],
+    function(term) {
+      formula <- stats::update.formula(object, paste("~ . +", term))
+      call <- stats::update(object, formula, evaluate = FALSE)
+      nested_test(object, eval(call, environment(formula)))
+    },
+    numeric(2),
+    USE.NAMES = FALSE
+  )
   new_anova(
-    c(table[-tested], list("F value" = c(NA, tests[1, ]), "Pr(>F)" = c(NA, tests[2, ]))),
-    rownames(table), attr(table, "heading"), object
+    c(
+      table[-tested],
+      list("F value" = c(NA, tests[1, ]), "Pr(>F)" = c(NA, tests[2, ]))
+    ),
+    rownames(table),
+    attr(table, "heading"),
+    object
   )
 }

@@ -7,13 +7,15 @@ check_dots <- function(..., .method = sys.function(sys.parent())) {
   name <- c(...names(), "")[[1]]
   if (is.na(name) || !nzchar(name)) {
     abort(
-      "argument", "There is one unnamed argument too many.",
+      "argument",
+      "There is one unnamed argument too many.",
       i = "Name it, or remove it."
     )
   }
   known <- setdiff(names(formals(.method)), "...")
   abort(
-    "argument", "There is no argument called {.arg {name}}.",
+    "argument",
+    "There is no argument called {.arg {name}}.",
     suggest_name(name, known) %||% c(i = "The arguments are {.arg {known}}.")
   )
 }
@@ -39,15 +41,24 @@ is_number <- function(x) {
   is.numeric(x) && length(x) == 1 && is.finite(x)
 }
 
-check_number <- function(x, min = -Inf, max = Inf, whole = FALSE,
-                         arg = deparse1(substitute(x))) {
+check_number <- function(
+  x,
+  min = -Inf,
+  max = Inf,
+  whole = FALSE,
+  arg = deparse1(substitute(x))
+) {
   if (is_number(x) && all(x >= min, x <= max, !whole || x == round(x))) {
     return(invisible())
   }
-  abort("argument", paste(
-    "{.arg {arg}} must be one", if (whole) "whole number" else "number",
-    if (is.finite(max)) "from {min} to {max}." else "of at least {min}."
-  ))
+  abort(
+    "argument",
+    paste(
+      "{.arg {arg}} must be one",
+      if (whole) "whole number" else "number",
+      if (is.finite(max)) "from {min} to {max}." else "of at least {min}."
+    )
+  )
 }
 
 check_probability <- function(x, arg = deparse1(substitute(x))) {
@@ -65,7 +76,8 @@ check_selection <- function(x, choices, arg = deparse1(substitute(x))) {
   }
   if (length(at) == 0 || anyNA(at)) {
     abort(
-      "argument", "{.arg {arg}} must name some of {.val {choices}}.",
+      "argument",
+      "{.arg {arg}} must name some of {.val {choices}}.",
       if (is.character(x)) c(x = "Not found: {.val {x[is.na(at)]}}.")
     )
   }
@@ -82,4 +94,23 @@ check_dots_from_user <- function(...) {
   if (!isNamespace(caller) || environmentName(caller) == "whylm") {
     check_dots(..., .method = sys.function(sys.parent()))
   }
+}
+
+# A number for each of `names`, from values that are named or complete.
+fill_by_name <- function(values, names, default, arg) {
+  complete <- !is.null(names(values)) || length(values) == length(names)
+  if (
+    !is.numeric(values) ||
+      anyNA(values) ||
+      !complete ||
+      anyDuplicated(names(values))
+  ) {
+    abort(
+      "argument",
+      "{.arg {arg}} must hold numbers, either named or one for each of
+       {.val {names}}."
+    )
+  }
+  at <- check_selection(names(values) %||% seq_along(names), names, arg)
+  replace(rep(default, length(names)), at, values)
 }

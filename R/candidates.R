@@ -10,18 +10,22 @@ new_candidate <- function(expr, kind, family = as_code(expr)) {
 
 # Unused columns that can enter a model as they are, and the names of the rest.
 usable_columns <- function(columns) {
-  usable <- vapply(columns, function(x) {
-    if (is_categorical(x)) {
-      length(observed_levels(x)) <= min(50, length(x) / 3)
-    } else {
-      !any(is.infinite(x))
-    }
-  }, NA)
+  usable <- vapply(
+    columns,
+    function(x) {
+      if (is_categorical(x)) {
+        length(observed_levels(x)) <= min(50, length(x) / 3)
+      } else {
+        !any(is.infinite(x))
+      }
+    },
+    NA
+  )
   list(columns = columns[usable], skipped = names(columns)[!usable])
 }
 
-# Rows on which many columns can be compared: it gives up on the columns with the
-# most gaps rather than lose a quarter of the rows.
+# Rows on which many columns can be compared: it gives up on the columns with
+# the most gaps rather than lose a quarter of the rows.
 comparable_rows <- function(columns, rows) {
   complete <- rep(TRUE, rows)
   kept <- character()
@@ -35,12 +39,16 @@ comparable_rows <- function(columns, rows) {
   list(rows = which(complete), columns = intersect(names(columns), kept))
 }
 
-# The bench and data narrowed to the rows on which the unused columns are complete.
+# The bench and data narrowed to the rows on which the unused columns are
+# complete.
 with_unused_columns <- function(bench, data, keep_leaks) {
   data <- bench_data(bench, data)
   unused <- unused_columns(bench$spec, data, bench$block$y)
   dropped <- if (!keep_leaks) unused$leaks
-  usable <- usable_columns(unused$columns[setdiff(names(unused$columns), dropped)])
+  usable <- usable_columns(unused$columns[setdiff(
+    names(unused$columns),
+    dropped
+  )])
   shared <- comparable_rows(usable$columns, bench$block$rows)
   lost <- bench$block$rows - length(shared$rows)
   skipped <- c(usable$skipped, setdiff(names(usable$columns), shared$columns))
@@ -49,17 +57,28 @@ with_unused_columns <- function(bench, data, keep_leaks) {
     data <- lapply(data, take_rows, shared$rows)
   }
   list(
-    bench = bench, data = as.list(data), unused = shared$columns, leaks = unused$leaks,
+    bench = bench,
+    data = as.list(data),
+    unused = shared$columns,
+    leaks = unused$leaks,
     notes = c(
-      bench$note, describe_leaks(dropped),
+      bench$note,
+      describe_leaks(dropped),
       if (lost > 0) {
         paste0(
-          "All figures are for the ", count_of(bench$block$rows, "row"),
-          " on which every column tried is complete, which leaves out ", lost, "."
+          "All figures are for the ",
+          count_of(bench$block$rows, "row"),
+          " on which every column tried is complete, which leaves out ",
+          lost,
+          "."
         )
       },
       if (length(skipped) > 0) {
-        paste0("Not tried, for too many levels or gaps: ", and_list(skipped), ".")
+        paste0(
+          "Not tried, for too many levels or gaps: ",
+          and_list(skipped),
+          "."
+        )
       }
     )
   )
@@ -72,10 +91,14 @@ curve_candidates <- function(name, x) {
   symbol <- as.symbol(name)
   power <- function(degree) call("I", call("^", symbol, degree))
   exprs <- c(
-    power(2), call("+", power(2), power(3)),
+    power(2),
+    call("+", power(2), power(3)),
     if (min(x) > 0 && max(x) > 3 * min(x)) call("log", symbol)
   )
-  unlist(lapply(exprs, new_candidate, "curve", paste("curve", name)), recursive = FALSE)
+  unlist(
+    lapply(exprs, new_candidate, "curve", paste("curve", name)),
+    recursive = FALSE
+  )
 }
 
 # Products of the strongest `most` main effects that the model lacks.
@@ -85,15 +108,28 @@ interaction_candidates <- function(bench, available, most) {
   exprs <- as.list(attr(spec$terms, "variables"))[-1]
   features <- variable_features(spec)
   main <- unlist(variables[lengths(variables) == 1])
-  main <- main[!duplicated(features[main]) & vapply(spec$uses[main], function(uses) {
-    all(uses %in% available)
-  }, NA)]
-  main <- main[order(match(features[main], strongest_first(bench, features[main])))]
+  main <- main[
+    !duplicated(features[main]) &
+      vapply(
+        spec$uses[main],
+        function(uses) {
+          all(uses %in% available)
+        },
+        NA
+      )
+  ]
+  main <- main[order(match(
+    features[main],
+    strongest_first(bench, features[main])
+  ))]
   widths <- tabulate(spec$assign)[match(as.list(main), variables)]
   candidates <- lapply(pairs_of(seq_along(head(main, most))), function(pair) {
     both <- sort(main[pair])
     if (prod(widths[pair]) <= 30 && !list(both) %in% variables) {
-      new_candidate(call(":", exprs[[both[[1]]]], exprs[[both[[2]]]]), "interaction")
+      new_candidate(
+        call(":", exprs[[both[[1]]]], exprs[[both[[2]]]]),
+        "interaction"
+      )
     }
   })
   unlist(candidates, recursive = FALSE)
@@ -113,7 +149,11 @@ term_candidates <- function(bench, data, unused) {
       if (name %in% inputs || is.null(curves)) {
         return(curves)
       }
-      new_candidate(call("+", as.symbol(name), curves[[1]]$expr), "curve", as_code(as.symbol(name)))
+      new_candidate(
+        call("+", as.symbol(name), curves[[1]]$expr),
+        "curve",
+        as_code(as.symbol(name))
+      )
     })),
     interaction_candidates(bench, names(data), most)
   )
@@ -129,7 +169,9 @@ candidate_columns <- function(expr, data, rows, spec) {
   known <- labels %in% names(spec$calls)
   variables[known] <- spec$calls[labels[known]]
   values <- setNames(lapply(variables, evaluate_variable, data, scope), labels)
-  levels <- lapply(values, function(x) if (is_categorical(x)) observed_levels(x))
+  levels <- lapply(values, function(x) {
+    if (is_categorical(x)) observed_levels(x)
+  })
   if (any(lengths(levels) == 1)) {
     return(NULL)
   }
@@ -160,7 +202,8 @@ adjust_candidates <- function(p, candidates) {
   pmin(within * length(unique(kinds)), 1)
 }
 
-# Leave-one-out RMSE, over the rows for which the bench's own model has an error.
+# Leave-one-out RMSE, over the rows for which the bench's own model has an
+# error.
 loo_rmse <- function(bench, errors) {
   weights <- weigh(!is.na(bench$errors), bench$weights)
   sqrt(sum(weights * errors^2, na.rm = TRUE) / sum(weights))

@@ -8,18 +8,32 @@ variable_findings <- function(bench, frame) {
     if (!is.null(levels)) {
       level_findings(features[[i]], frame$raw[[i]], bench$block$variables[[i]])
     } else {
-      bad <- rows_where(frame$values[[i]], function(x) is.infinite(x) | is.nan(x))
+      bad <- rows_where(frame$values[[i]], function(x) {
+        is.infinite(x) | is.nan(x)
+      })
       finding(features[[i]], "infinite", length(bad), names(spec$calls)[[i]])
     }
   })
-  training <- Filter(Negate(is_categorical), block_predictors(spec, bench$block))
+  training <- Filter(
+    Negate(is_categorical),
+    block_predictors(spec, bench$block)
+  )
   new <- c(frame$inputs, frame$values)
   c(
-    join_findings(Map(function(x, name) {
-      finding(name, "missing", length(rows_where(x, is.na)))
-    }, frame$inputs, names(frame$inputs))),
+    join_findings(Map(
+      function(x, name) {
+        finding(name, "missing", length(rows_where(x, is.na)))
+      },
+      frame$inputs,
+      names(frame$inputs)
+    )),
     join_findings(by_variable),
-    join_findings(Map(number_findings, names(training), new[names(training)], training))
+    join_findings(Map(
+      number_findings,
+      names(training),
+      new[names(training)],
+      training
+    ))
   )
 }
 
@@ -34,26 +48,39 @@ level_findings <- function(name, new, training) {
   trained <- count_of(counts[match(thin, names(counts))], "training row")
   c(
     finding(name, "unseen level", rows(unseen), and_list(unseen, 5)),
-    finding(name, "thin level", rows(thin), and_list(paste0(thin, " (", trained, ")"), 4))
+    finding(
+      name,
+      "thin level",
+      rows(thin),
+      and_list(paste0(thin, " (", trained, ")"), 4)
+    )
   )
 }
 
 customary_codes <- c(0, -1, -9, -99, -999, -9999, 99, 999, 9999, 99999)
 
-# Values that stand apart from all the other training values, and either repeat or
-# are a customary code.
+# Values that stand apart from all the other training values, and either repeat
+# or are a customary code.
 suspected_codes <- function(new, training) {
-  if (!is.numeric(new) || length(unique(training[thin(length(training), 2000)])) < 10) {
+  if (
+    !is.numeric(new) ||
+      length(unique(training[thin(length(training), 2000)])) < 10
+  ) {
     return(NULL)
   }
   values <- unique(new)
   counts <- tabulate(match(new, values))
-  repeated <- values[counts >= max(5, 0.05 * length(new)) | counts >= 3 & values %in% -1:0]
-  Filter(function(value) {
-    others <- training[training != value]
-    gap <- max(min(others) - value, value - max(others))
-    gap > (if (value %in% repeated) 0.75 else 3) * stats::sd(others)
-  }, union(repeated, intersect(values, customary_codes)))
+  repeated <- values[
+    counts >= max(5, 0.05 * length(new)) | counts >= 3 & values %in% -1:0
+  ]
+  Filter(
+    function(value) {
+      others <- training[training != value]
+      gap <- max(min(others) - value, value - max(others))
+      gap > (if (value %in% repeated) 0.75 else 3) * stats::sd(others)
+    },
+    union(repeated, intersect(values, customary_codes))
+  )
 }
 
 number_findings <- function(name, new, training) {
@@ -66,11 +93,23 @@ number_findings <- function(name, new, training) {
   outside <- new[(new < limits[[1]] | new > limits[[2]]) & !new %in% codes]
   span <- function(x) paste(unique(format_values(range(x))), collapse = " to ")
   c(
-    finding(name, "missing-value code", sum(new %in% codes), paste(name, "=", and_list(codes))),
+    finding(
+      name,
+      "missing-value code",
+      sum(new %in% codes),
+      paste(name, "=", and_list(codes))
+    ),
     if (length(outside) > 0) {
       finding(
-        name, "out of range", length(outside),
-        paste0(span(new[!new %in% codes]), " here; ", span(limits), " in training")
+        name,
+        "out of range",
+        length(outside),
+        paste0(
+          span(new[!new %in% codes]),
+          " here; ",
+          span(limits),
+          " in training"
+        )
       )
     }
   )

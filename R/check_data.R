@@ -4,23 +4,26 @@
 #' response. Data that passes can still follow another relationship; with the
 #' response, [evaluate()] and [find_slices()] test that.
 #'
-#' | `problem` | Meaning |
-#' |---|---|
-#' | `absent column`, `wrong type` | The column cannot be read, so no row can be scored |
-#' | `missing`, `infinite`, `unseen level`, `not estimable` | Those rows cannot be scored |
-#' | `unscored rows differ` | Results for the other rows do not speak for them |
-#' | `missing-value code` | A repeated value, or one like 999, far from all the rest |
-#' | `out of range` | Outside the training range |
-#' | `thin level` | The level had under 5 training rows, or under 10 and 2% |
-#' | `high leverage` | The combination of values is more remote than any training row's, and twice as remote as 99% of them |
-#' | `shift` | The variable moves the mean prediction by over 0.1 SD of the response |
+#' * `absent column`, `wrong type`: the column cannot be read, so no row can be
+#'   scored.
+#' * `missing`, `infinite`, `unseen level`, `not estimable`: those rows cannot
+#'   be scored.
+#' * `unscored rows differ`: results for the other rows do not speak for them.
+#' * `missing-value code`: a repeated value, or one like 999, far from all the
+#'   rest.
+#' * `out of range`: outside the training range.
+#' * `thin level`: the level had under 5 training rows, or under 10 and 2%.
+#' * `high leverage`: the combination of values is more remote than any training
+#'   row's, and twice as remote as 99% of them.
+#' * `shift`: the variable moves the mean prediction by over 0.1 standard
+#'   deviations of the response.
 #'
 #' @inheritParams diagnose
-#' @param newdata A data frame. The default is the training rows, in which codes and
-#'   thin levels are still worth finding.
+#' @param newdata A data frame. The default is the training rows, in which codes
+#'   and thin levels are still worth finding.
 #' @return A data frame with a row per finding and the columns `variable`,
-#'   `problem`, `n` (the rows affected) and `detail`. The attribute `"shift"` splits
-#'   the change in the mean prediction exactly among the variables.
+#'   `problem`, `n` (the rows affected) and `detail`. The attribute `"shift"`
+#'   splits the change in the mean prediction exactly among the variables.
 #' @examples
 #' fit <- fit_ols(disease ~ age + chol + restecg, heart)
 #' elsewhere <- transform(heart[1:60, ], age = age + 15)
@@ -46,30 +49,48 @@ check_data <- function(fit, newdata = NULL) {
     shift <- prediction_shift(bench, usable)
     findings <- c(
       variable_findings(bench, frame),
-      finding("(all)", "not estimable", sum(broken), "breaks a dependency of the training columns"),
       finding(
-        "(all)", "high leverage", sum(new_leverages(bench, usable) > limit),
+        "(all)",
+        "not estimable",
+        sum(broken),
+        "breaks a dependency of the training columns"
+      ),
+      finding(
+        "(all)",
+        "high leverage",
+        sum(new_leverages(bench, usable) > limit),
         "an unusual combination of values"
       ),
-      unscored_differences(spec, newdata, usable$positions), shift$findings
+      unscored_differences(spec, newdata, usable$positions),
+      shift$findings
     )
   }
   field <- function(name, type) vapply(findings, `[[`, type, name)
   structure(
     new_data_frame(
       list(
-        variable = field("variable", ""), problem = field("problem", ""),
-        n = field("n", 0L), detail = field("detail", "")
+        variable = field("variable", ""),
+        problem = field("problem", ""),
+        n = field("n", 0L),
+        detail = field("detail", "")
       ),
       class = "whylm_data_check"
     ),
-    rows = nrow(newdata), scored = scored, shift = shift$means, notes = bench$note
+    rows = nrow(newdata),
+    scored = scored,
+    shift = shift$means,
+    notes = bench$note
   )
 }
 
 finding <- function(variable, problem, n, detail = "") {
   if (n > 0) {
-    list(list(variable = variable, problem = problem, n = as.integer(n), detail = detail))
+    list(list(
+      variable = variable,
+      problem = problem,
+      n = as.integer(n),
+      detail = detail
+    ))
   }
 }
 
@@ -89,14 +110,19 @@ unreadable_columns <- function(spec, newdata) {
         NULL
       },
       whylm_error = function(error) {
-        finding(name, "wrong type", nrow(newdata), gsub("\\s+", " ", error$message[[1]]))
+        finding(
+          name,
+          "wrong type",
+          nrow(newdata),
+          gsub("\\s+", " ", error$message[[1]])
+        )
       }
     )
   }))
 }
 
-# Leverages of new rows, and the limit beyond which one counts as unusual. Both are
-# for rows of weight one.
+# Leverages of new rows, and the limit beyond which one counts as unusual. Both
+# are for rows of weight one.
 new_leverages <- function(bench, block) {
   view <- kept_view(bench$spec, block, bench$solution)
   core_row_variances(view, bench$solution$triangle, NULL)
@@ -120,16 +146,33 @@ compare_rows <- function(x, first) {
   }
   x <- x[known]
   levels <- if (is_categorical(x)) head(observed_levels(x), 30)
-  columns <- if (is.null(levels)) cbind(as.double(x)) else outer(as.character(x), levels, `==`)
-  means <- rbind(colMeans(columns[first, , drop = FALSE]), colMeans(columns[!first, , drop = FALSE]))
-  size <- abs(means[1, ] - means[2, ]) / pmax(apply(columns, 2, stats::sd), 1e-300)
+  columns <- if (is.null(levels)) {
+    cbind(as.double(x))
+  } else {
+    outer(as.character(x), levels, `==`)
+  }
+  means <- rbind(
+    colMeans(columns[first, , drop = FALSE]),
+    colMeans(columns[!first, , drop = FALSE])
+  )
+  size <- abs(means[1, ] - means[2, ]) /
+    pmax(apply(columns, 2, stats::sd), 1e-300)
   at <- length(size) + 1 - which.max(rev(round(size, 9)))
-  shown <- if (is.null(levels)) format_number(means[, at]) else format_percent(means[, at])
+  shown <- if (is.null(levels)) {
+    format_number(means[, at])
+  } else {
+    format_percent(means[, at])
+  }
   list(
-    size = size[[at]], z = size[[at]] / sqrt(1 / sum(first) + 1 / sum(!first)),
+    size = size[[at]],
+    z = size[[at]] / sqrt(1 / sum(first) + 1 / sum(!first)),
     text = paste0(
-      if (is.null(levels)) "mean" else levels[[at]], " ", shown[[1]], " if scored, ",
-      shown[[2]], " if not"
+      if (is.null(levels)) "mean" else levels[[at]],
+      " ",
+      shown[[1]],
+      " if scored, ",
+      shown[[2]],
+      " if not"
     )
   )
 }
@@ -139,28 +182,44 @@ unscored_differences <- function(spec, newdata, scored) {
   names <- intersect(c(spec$uses[[1]], predictor_inputs(spec)), names(newdata))
   columns <- Filter(is_plain_column, lapply(.subset(newdata, names), by_value))
   limit <- stats::qnorm(0.025 / max(length(columns), 1), lower.tail = FALSE)
-  join_findings(Map(function(x, name) {
-    difference <- compare_rows(x, first)
-    if (isTRUE(difference$z > limit && difference$size > 0.2)) {
-      finding(name, "unscored rows differ", sum(!first), difference$text)
-    }
-  }, columns, names(columns)))
+  join_findings(Map(
+    function(x, name) {
+      difference <- compare_rows(x, first)
+      if (isTRUE(difference$z > limit && difference$size > 0.2)) {
+        finding(name, "unscored rows differ", sum(!first), difference$text)
+      }
+    },
+    columns,
+    names(columns)
+  ))
 }
 
 prediction_shift <- function(bench, block) {
   if (block$rows == 0) {
     return(NULL)
   }
-  scores <- explain(bench$fit, new_data_frame(block$inputs, seq_len(block$rows)))$scores
+  scores <- explain(
+    bench$fit,
+    new_data_frame(block$inputs, seq_len(block$rows))
+  )$scores
   means <- colMeans(scores)
-  noise <- sqrt(pmax(colMeans(scores^2) - means^2, 0) * (1 / block$rows + 1 / bench$block$rows))
-  moved <- abs(means) > pmax(0.1 * response_sd(bench$solution), 3 * noise) & block$rows >= 10
-  list(means = means, findings = join_findings(lapply(which(moved), function(f) {
-    finding(
-      names(means)[[f]], "shift", block$rows,
-      paste("moves the mean prediction by", format_number(means[[f]], 2))
-    )
-  })))
+  noise <- sqrt(
+    pmax(colMeans(scores^2) - means^2, 0) *
+      (1 / block$rows + 1 / bench$block$rows)
+  )
+  moved <- abs(means) > pmax(0.1 * response_sd(bench$solution), 3 * noise) &
+    block$rows >= 10
+  list(
+    means = means,
+    findings = join_findings(lapply(which(moved), function(f) {
+      finding(
+        names(means)[[f]],
+        "shift",
+        block$rows,
+        paste("moves the mean prediction by", format_number(means[[f]], 2))
+      )
+    }))
+  )
 }
 
 #' @export
@@ -170,11 +229,15 @@ print.whylm_data_check <- function(x, ...) {
   }
   shift <- attr(x, "shift")
   cat_wrapped(
-    format_count(attr(x, "scored")), " of ", count_of(attr(x, "rows"), "row"), " can be scored.",
+    format_count(attr(x, "scored")),
+    " of ",
+    count_of(attr(x, "rows"), "row"),
+    " can be scored.",
     if (!is.null(shift)) {
       paste0(
         " Their mean prediction differs from the training rows' by ",
-        format_number(zapsmall(c(sum(shift), 1), 10)[[1]], 2), "."
+        format_number(zapsmall(c(sum(shift), 1), 10)[[1]], 2),
+        "."
       )
     },
     if (nrow(x) == 0) " No problem was found."
@@ -183,8 +246,14 @@ print.whylm_data_check <- function(x, ...) {
     rows <- x[x$problem == problem, ]
     items <- paste0(rows$variable, " (", count_of(rows$n, "row"), ")")
     cat_lines("", paste0(capitalise(problem), ":"))
-    lines <- if (all(rows$detail == "")) and_list(items, 30) else paste0(items, ": ", rows$detail)
-    for (line in head(lines, 15)) cat_wrapped(line, indent = 2, exdent = 4)
+    lines <- if (all(rows$detail == "")) {
+      and_list(items, 30)
+    } else {
+      paste0(items, ": ", rows$detail)
+    }
+    for (line in head(lines, 15)) {
+      cat_wrapped(line, indent = 2, exdent = 4)
+    }
   }
   cat_notes(attr(x, "notes"))
   invisible(x)
@@ -198,7 +267,9 @@ as.data.frame.whylm_data_check <- function(x, ...) {
 #' @export
 plot.whylm_data_check <- function(x, ...) {
   check_dots(...)
-  counted <- as.data.frame(x)[!x$problem %in% c("shift", "unscored rows differ"), ]
+  counted <- as.data.frame(x)[
+    !x$problem %in% c("shift", "unscored rows differ"),
+  ]
   counted <- head(counted[order(-counted$n), ], 15)
   shift <- attr(x, "shift") %||% numeric()
   shift <- head(shift[order(-abs(shift))], 10)
@@ -210,7 +281,8 @@ plot.whylm_data_check <- function(x, ...) {
     c(sprintf("%s: %s", counted$variable, counted$problem), names(shift)),
     c(100 * counted$n / attr(x, "rows"), unname(shift)),
     c(rep("neutral", nrow(counted)), direction_of(unname(shift))),
-    x = NULL, title = "How the data differs from the training data"
+    x = NULL,
+    title = "How the data differs from the training data"
   )
   plot$data$panel <- rep(panels, c(nrow(counted), length(shift)))
   plot + ggplot2::facet_wrap(~panel, scales = "free")

@@ -5,7 +5,8 @@ cluster_choice <- function(formula) {
   exprs <- as.list(attr(terms, "variables"))[-1]
   if (!length(labels(terms)) %in% 1:2 || any(attr(terms, "order") != 1)) {
     abort(
-      "argument", "{.arg vcov} must name one or two cluster columns, like
+      "argument",
+      "{.arg vcov} must name one or two cluster columns, like
        {.code ~ firm} or {.code ~ firm + year}.",
       i = "For their combinations, write {.code ~ paste(firm, year)}."
     )
@@ -22,7 +23,11 @@ check_cluster_ids <- function(ids, name, row_names) {
   check_column_type(ids, name, length(row_names))
   if (has_missing(ids)) {
     abort_values(
-      ids, name, is.na, row_names, "missing",
+      ids,
+      name,
+      is.na,
+      row_names,
+      "missing",
       "Every fitted row needs a cluster. Leave those rows out with `subset`."
     )
   }
@@ -30,9 +35,13 @@ check_cluster_ids <- function(ids, name, row_names) {
 }
 
 evaluate_clusters <- function(choice, data, env, row_names) {
-  Map(function(expr, name) {
-    check_cluster_ids(evaluate_variable(expr, data, env), name, row_names)
-  }, choice$clusters, names(choice$clusters))
+  Map(
+    function(expr, name) {
+      check_cluster_ids(evaluate_variable(expr, data, env), name, row_names)
+    },
+    choice$clusters,
+    names(choice$clusters)
+  )
 }
 
 # The cluster of each row of the model frame.
@@ -41,7 +50,8 @@ training_clusters <- function(fit, choice) {
   columns <- cluster_columns(choice)
   given <- transient(fit)$data
   known <- c(
-    names(fit$spec$prototypes), names(given),
+    names(fit$spec$prototypes),
+    names(given),
     unlist(lapply(candidate_data(fit), names))
   )
   # While the fit is being made, the data cannot have changed.
@@ -78,13 +88,20 @@ cluster_block <- function(block, spec, solution) {
   scores <- weigh(residual_task(block, spec, solution), block$weights)
   groups <- lapply(block$clusters, code_groups)
   totals <- lapply(groups, function(group) {
-    list(keys = list(group$keys), scores = core_group_sums(view, group$codes, scores))
+    list(
+      keys = list(group$keys),
+      scores = core_group_sums(view, group$codes, scores)
+    )
   })
   if (length(groups) == 2) {
     codes <- lapply(groups, function(group) as.integer(group$codes))
     cells <- code_pairs(codes[[1]], codes[[2]])
     totals[[3]] <- list(
-      keys = Map(function(group, code) group$keys[code[cells$first]], groups, codes),
+      keys = Map(
+        function(group, code) group$keys[code[cells$first]],
+        groups,
+        codes
+      ),
       scores = core_group_sums(view, cells$codes, scores)
     )
   }
@@ -99,16 +116,21 @@ code_pairs <- function(a, b) {
 }
 
 merge_clusters <- function(a, b) {
-  Map(function(one, other) {
-    keys <- Map(c, one$keys, other$keys)
-    codes <- lapply(keys, function(key) code_groups(key)$codes)
-    cells <- code_pairs(codes[[1]], codes[[length(codes)]])
-    sums <- Map(
-      function(x, y) core_group_sums(rbind(x, y), cells$codes, NULL),
-      one[-1], other[-1]
-    )
-    c(list(keys = lapply(keys, `[`, cells$first)), sums)
-  }, a, b)
+  Map(
+    function(one, other) {
+      keys <- Map(c, one$keys, other$keys)
+      codes <- lapply(keys, function(key) code_groups(key)$codes)
+      cells <- code_pairs(codes[[1]], codes[[length(codes)]])
+      sums <- Map(
+        function(x, y) core_group_sums(rbind(x, y), cells$codes, NULL),
+        one[-1],
+        other[-1]
+      )
+      c(list(keys = lapply(keys, `[`, cells$first)), sums)
+    },
+    a,
+    b
+  )
 }
 
 # Each cluster's total weight and column sums.
@@ -116,7 +138,8 @@ cluster_columns_block <- function(block, spec, solution, way) {
   group <- code_groups(block$clusters[[way]])
   sum_of <- function(view) core_group_sums(view, group$codes, block$weights)
   list(list(
-    keys = list(group$keys), columns = sum_of(kept_view(spec, block, solution)),
+    keys = list(group$keys),
+    columns = sum_of(kept_view(spec, block, solution)),
     weights = sum_of(design_view(spec, block, layout = list(constant_term)))
   ))
 }
@@ -124,15 +147,31 @@ cluster_columns_block <- function(block, spec, solution, way) {
 # The clusters whose indicator is a combination of the model's columns. Any such
 # cluster makes its way's meat singular, so a regular one saves the pass.
 exact_clusters <- function(fold, spec, solution, way, meat) {
-  root <- suppressWarnings(chol(meat, pivot = TRUE, tol = 1e-8 * max(meat, solution$sse / solution$df)))
-  if (attr(root, "rank") == nrow(meat) && max(meat) > 1e-8 * solution$sse / solution$df) {
+  root <- suppressWarnings(chol(
+    meat,
+    pivot = TRUE,
+    tol = 1e-8 * max(meat, solution$sse / solution$df)
+  ))
+  if (
+    attr(root, "rank") == nrow(meat) &&
+      max(meat) > 1e-8 * solution$sse / solution$df
+  ) {
     return(NULL)
   }
-  totals <- fold(cluster_columns_block, merge_clusters, spec = spec, solution = solution, way = way)[[1]]
+  totals <- fold(
+    cluster_columns_block,
+    merge_clusters,
+    spec = spec,
+    solution = solution,
+    way = way
+  )[[1]]
   explained <- core_row_variances(totals$columns, solution$triangle, NULL)
   exact <- which(explained >= leverage_one * totals$weights)
   if (length(exact) > 0) {
-    list(keys = totals$keys[[1]][exact], rows = totals$columns[exact, , drop = FALSE])
+    list(
+      keys = totals$keys[[1]][exact],
+      rows = totals$columns[exact, , drop = FALSE]
+    )
   }
 }
 
@@ -153,13 +192,19 @@ repair_meat <- function(meat, solution) {
 }
 
 cluster_covariance <- function(fold, spec, solution, choice) {
-  totals <- fold(cluster_block, merge_clusters, spec = spec, solution = solution)
+  totals <- fold(
+    cluster_block,
+    merge_clusters,
+    spec = spec,
+    solution = solution
+  )
   names <- names(choice$clusters)
   ways <- seq_along(names)
   counts <- vapply(totals, function(total) nrow(total$scores), 0)
   for (name in names[counts[ways] < 2]) {
     abort(
-      "covariance", "{.var {name}} has only one cluster in the fitted rows.",
+      "covariance",
+      "{.var {name}} has only one cluster in the fitted rows.",
       i = "Clustered errors need several. Use {.code vcov = \"HC3\"} if the rows
            are independent."
     )
@@ -174,26 +219,43 @@ cluster_covariance <- function(fold, spec, solution, choice) {
   if (solution$exact) {
     return(covariance)
   }
-  scales <- c(1, 1, -1)[seq_along(counts)] * counts / (counts - 1) *
-    (solution$n - 1) / solution$df
-  meats <- Map(function(total, scale) {
-    scale * core_cluster_meat(total$scores, solution$triangle)
-  }, totals, scales)
+  scales <- c(1, 1, -1)[seq_along(counts)] *
+    counts /
+    (counts - 1) *
+    (solution$n - 1) /
+    solution$df
+  meats <- Map(
+    function(total, scale) {
+      scale * core_cluster_meat(total$scores, solution$triangle)
+    },
+    totals,
+    scales
+  )
   meat <- Reduce(`+`, meats)
   two_way <- length(ways) == 2
   covariance <- c(
-    covariance, if (two_way) repair_meat(meat, solution) else list(meat = meat)
+    covariance,
+    if (two_way) repair_meat(meat, solution) else list(meat = meat)
   )
   for (way in ways) {
     exact <- exact_clusters(fold, spec, solution, way, meats[[way]])
     if (!is.null(exact)) {
-      covariance$blind <- cbind(covariance$blind, effect_directions(exact$rows, solution))
-      covariance$notes <- c(covariance$notes, paste0(
-        "Standard errors that rest on the mean of a single cluster are NA: the ",
-        "model's columns single out ", names[[way]], " = ",
-        and_list(exact$keys, 4),
-        ", whose residuals therefore sum to zero and show no noise."
-      ))
+      covariance$blind <- cbind(
+        covariance$blind,
+        effect_directions(exact$rows, solution)
+      )
+      covariance$notes <- c(
+        covariance$notes,
+        paste0(
+          "Standard errors that rest on the mean of a single cluster are NA:
+           the ",
+          "model's columns single out ",
+          names[[way]],
+          " = ",
+          and_list(exact$keys, 4),
+          ", whose residuals therefore sum to zero and show no noise."
+        )
+      )
     }
   }
   covariance

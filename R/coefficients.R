@@ -47,8 +47,13 @@ interval_labels <- function(level) {
 #' @rdname vcov.whylm_ols
 #' @importFrom stats confint
 #' @export
-confint.whylm_ols <- function(object, parm = NULL, level = 0.95, vcov = NULL,
-                              ...) {
+confint.whylm_ols <- function(
+  object,
+  parm = NULL,
+  level = 0.95,
+  vcov = NULL,
+  ...
+) {
   check_dots_from_user(...)
   check_probability(level)
   table <- coefficient_table(with_vcov(object, vcov), level)
@@ -67,9 +72,11 @@ gaussian_log_lik <- function(solution, n = solution$n) {
   (solution$log_weights - n * (log(2 * pi * solution$sse / n) + 1)) / 2
 }
 
+# nolint start: object_name_linter.
 #' @importFrom stats logLik
 #' @export
-logLik.whylm_ols <- function(object, REML = FALSE, ...) { # nolint
+logLik.whylm_ols <- function(object, REML = FALSE, ...) {
+  # nolint end
   check_flag(REML)
   solution <- object$solution
   n <- if (REML) solution$df else solution$n
@@ -79,7 +86,10 @@ logLik.whylm_ols <- function(object, REML = FALSE, ...) { # nolint
   }
   structure(
     value,
-    nall = solution$n, nobs = n, df = object$rank + 1, class = "logLik"
+    nall = solution$n,
+    nobs = n,
+    df = object$rank + 1,
+    class = "logLik"
   )
 }
 

@@ -38,12 +38,16 @@ by_value <- function(x) {
   x
 }
 
-# Beyond 2^53, neighbouring integers share a double. That is a loss only if the data
-# has such neighbours, as identifiers do.
+# Beyond 2^53, neighbouring integers share a double. That is a loss only if the
+# data has such neighbours, as identifiers do.
 check_distinct <- function(x, values) {
-  if (any(abs(values) > 2^53, na.rm = TRUE) && length(unique(values)) < length(unique(x))) {
+  if (
+    any(abs(values) > 2^53, na.rm = TRUE) &&
+      length(unique(values)) < length(unique(x))
+  ) {
     abort(
-      "column", "An integer64 column has values too close to tell apart as numbers,
+      "column",
+      "An integer64 column has values too close to tell apart as numbers,
        near {format(x[which.max(abs(values))])}.",
       i = "Convert identifiers with {.fn as.character}, or subtract an origin."
     )
@@ -56,23 +60,25 @@ unused_by_value <- function(x) {
 }
 
 # data.table changes columns in place, so a fit must own its copy.
-owned_column <- function(data, name) {
-  column <- .subset2(data, name)
-  if (inherits(data, "data.table")) rlang::duplicate(column) else column
+owned_columns <- function(data, names) {
+  columns <- .subset(data, names)
+  if (inherits(data, "data.table")) rlang::duplicate(columns) else columns
 }
 
 check_column_type <- function(x, name, rows) {
   usable <- c("double", "integer", "logical", if (!is.matrix(x)) "character")
   if (!is_sparse(x) && (!typeof(x) %in% usable || length(dim(x)) > 2)) {
     abort(
-      "column", "{.var {name}} is {.obj_type_friendly {x}}.",
+      "column",
+      "{.var {name}} is {.obj_type_friendly {x}}.",
       i = "Use a numeric, logical, factor, text or date column, or a numeric
            matrix."
     )
   }
   if (NROW(x) != rows) {
     abort(
-      "column", "{.var {name}} has {NROW(x)} value{?s} for {rows} row{?s}.",
+      "column",
+      "{.var {name}} has {NROW(x)} value{?s} for {rows} row{?s}.",
       i = "Give it one value per row."
     )
   }
@@ -118,19 +124,21 @@ culprit_name <- function(x, name, test) {
 }
 
 abort_values <- function(x, name, test, row_names, what, fix) {
-  rows <- row_names[rows_where(x, test)]
-  name <- culprit_name(x, name, test)
   abort(
     "column",
-    "{.var {name}} is {what} in {count_of(length(rows), 'row')}:
-     {and_list(rows, 5)}.",
+    "{.var {culprit_name(x, name, test)}} is {what} in
+     {count_and_list(row_names[rows_where(x, test)])}.",
     i = "{fix}"
   )
 }
 
 abort_infinite <- function(x, name, row_names) {
   abort_values(
-    x, name, is.infinite, row_names, "infinite",
+    x,
+    name,
+    is.infinite,
+    row_names,
+    "infinite",
     "Remove those rows or change the transformation: log(0) is -Inf, say."
   )
 }
@@ -139,7 +147,8 @@ abort_infinite <- function(x, name, row_names) {
 check_magnitude <- function(magnitude, name) {
   if (magnitude > 1e100 || magnitude > 0 && magnitude < 1e-100) {
     abort(
-      "column", "{.var {name}} has values of size {signif(magnitude, 2)}.",
+      "column",
+      "{.var {name}} has values of size {signif(magnitude, 2)}.",
       i = "Change its units so that they lie between 1e-100 and 1e100."
     )
   }

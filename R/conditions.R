@@ -5,14 +5,17 @@ abort <- function(kind, ..., env = parent.frame(), parent = NULL) {
   cli::cli_abort(
     c(...),
     class = c(paste0("whylm_error_", kind), "whylm_error"),
-    call = NULL, parent = parent, .envir = env
+    call = NULL,
+    parent = parent,
+    .envir = env
   )
 }
 
 warn <- function(kind, ..., env = parent.frame()) {
   cli::cli_warn(
     c(...),
-    class = c(paste0("whylm_warning_", kind), "whylm_warning"), .envir = env
+    class = c(paste0("whylm_warning_", kind), "whylm_warning"),
+    .envir = env
   )
 }
 
@@ -34,7 +37,8 @@ suggest_name <- function(name, choices) {
 require_package <- function(package, purpose) {
   if (!requireNamespace(package, quietly = TRUE)) {
     abort(
-      "package", "The {package} package is needed {purpose}.",
+      "package",
+      "The {package} package is needed {purpose}.",
       i = "Install it with {.code install.packages(\"{package}\")}."
     )
   }

@@ -3,7 +3,8 @@
 
 conformal_bounds <- function(fit, block, scored, weights, level) {
   bench <- new_bench(fit, training_block(fit, "A conformal interval"))
-  # A new row's noise is compared with the training rows' on the scale of weight 1.
+  # A new row's noise is compared with the training rows' on the scale of weight
+  # 1.
   roots <- rep_len(sqrt(weights), block$rows)
   usable <- which(is.finite(roots) & roots > 0 & !is.na(scored$fit))
   targets <- whiten(bench, take_block_rows(block, usable)) * roots[usable]

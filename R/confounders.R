@@ -1,22 +1,24 @@
 #' Does this coefficient survive other variables?
 #'
-#' Adds the data's unused columns to the model, singly and all together, and shows
-#' how a coefficient moves. The whole move is shared exactly among them, in a way
-#' that does not depend on their order (Gelbach's decomposition). If the model
-#' already uses every column, its other terms are added to the term alone.
+#' Adds the data's unused columns to the model, singly and all together, and
+#' shows how a coefficient moves. The whole move is shared exactly among them,
+#' in a way that does not depend on their order (Gelbach's decomposition). If
+#' the model already uses every column, its other terms are added to the term
+#' alone.
 #'
-#' A coefficient that moves was carrying what those variables share with it. That
-#' does not say which causes which: a common cause, a step between cause and effect,
-#' and a common consequence all move a coefficient, and only the first should be
-#' adjusted for. A coefficient that stays put can still be confounded by something
-#' that was not measured.
+#' A coefficient that moves was carrying what those variables share with it.
+#' That does not say which causes which: a common cause, a step between cause
+#' and effect, and a common consequence all move a coefficient, and only the
+#' first should be adjusted for. A coefficient that stays put can still be
+#' confounded by something that was not measured.
 #'
 #' @inheritParams suggest_terms
 #' @param term The name of one coefficient, or of a term with one column.
 #' @return A data frame with a row per added variable, largest share first:
-#'   `variable`, `estimate` (the coefficient with that variable alone added), `move`
-#'   (its part of the whole move) and `share`. The attribute `"estimates"` holds the
-#'   coefficient before and after, with intervals under the fit's covariance.
+#'   `variable`, `estimate` (the coefficient with that variable alone added),
+#'   `move` (its part of the whole move) and `share`. The attribute
+#'   `"estimates"` holds the coefficient before and after, with intervals under
+#'   the fit's covariance.
 #' @examples
 #' fit <- fit_ols(attacks ~ ice_cream, sharks)
 #' found <- confounders(fit, "ice_cream")
@@ -29,7 +31,12 @@ confounders <- function(fit, term, data = NULL) {
   narrowed <- with_unused_columns(bench, data, keep_leaks = FALSE)
   bench <- narrowed$bench
   added <- lapply(setNames(nm = narrowed$unused), function(column) {
-    candidate_columns(as.symbol(column), narrowed$data, bench$block$rows, bench$spec)
+    candidate_columns(
+      as.symbol(column),
+      narrowed$data,
+      bench$block$rows,
+      bench$spec
+    )
   })
   added <- added[lengths(added) > 0]
   start <- "in the model"
@@ -50,25 +57,45 @@ confounders <- function(fit, term, data = NULL) {
   }
   before <- bench$fit$coefficients[[at]]
   owner <- rep(seq_along(added), vapply(added, ncol, 0))
-  slopes <- split(zero_dropped(full$fit$coefficients)[-seq_along(bench$spec$names)], owner)
+  slopes <- split(
+    zero_dropped(full$fit$coefficients)[-seq_along(bench$spec$names)],
+    owner
+  )
   moves <- -mapply(function(z, b) slope_on(core_multiply(z, b)), added, slopes)
-  singly <- vapply(added, function(z) {
-    result <- try_candidate(bench, z)
-    if (is.null(result)) {
-      return(before)
-    }
-    before - slope_on(core_multiply(z, drop(result$added$rotation %*% result$effects)))
-  }, 0)
+  singly <- vapply(
+    added,
+    function(z) {
+      result <- try_candidate(bench, z)
+      if (is.null(result)) {
+        return(before)
+      }
+      before -
+        slope_on(core_multiply(
+          z,
+          drop(result$added$rotation %*% result$effects)
+        ))
+    },
+    0
+  )
 
-  table <- list(variable = names(added), estimate = singly, move = moves, share = moves / sum(moves))
+  table <- list(
+    variable = names(added),
+    estimate = singly,
+    move = moves,
+    share = moves / sum(moves)
+  )
   table <- lapply(table, function(column) unname(column[order(-abs(moves))]))
   estimates <- lapply(list(bench$fit, full$fit), function(fit) {
     as.data.frame(lapply(coefficient_table(fit, 0.95), `[[`, at))
   })
   structure(
     new_data_frame(table, class = "whylm_confounders"),
-    term = unquote(name), notes = narrowed$notes,
-    estimates = cbind(model = c(start, "with all added"), do.call(rbind, estimates))
+    term = unquote(name),
+    notes = narrowed$notes,
+    estimates = cbind(
+      model = c(start, "with all added"),
+      do.call(rbind, estimates)
+    )
   )
 }
 
@@ -80,7 +107,8 @@ coefficient_of_term <- function(fit, term) {
   columns <- feature_columns(fit$spec, "term")[[unquote(term)]]
   if (length(columns) > 1) {
     abort(
-      "argument", "{.var {term}} has {length(columns)} coefficients.",
+      "argument",
+      "{.var {term}} has {length(columns)} coefficients.",
       i = "Name one of {.val {unquote(names[columns])}}."
     )
   }
@@ -91,14 +119,16 @@ coefficient_of_term <- function(fit, term) {
   names[[at]]
 }
 
-# The model with only the named coefficient's term, and the other terms' columns.
+# The model with only the named coefficient's term, and the other terms'
+# columns.
 strip_to_term <- function(bench, name) {
   spec <- bench$spec
   own <- spec$assign[[match(name, spec$names)]]
   others <- feature_columns(spec, "term")[-own]
   if (length(others) == 0) {
     abort(
-      "argument", "There are no other variables to add.",
+      "argument",
+      "There are no other variables to add.",
       i = "Give {.arg data}: the training rows, with more columns."
     )
   }
@@ -109,7 +139,9 @@ strip_to_term <- function(bench, name) {
   alone$assign <- pmin(spec$assign[kept], 1L)
   list(
     bench = solve_bench(bench, bench$block, alone),
-    others = lapply(others, function(j) core_materialise(design_view(spec, bench$block, j)))
+    others = lapply(others, function(j) {
+      core_materialise(design_view(spec, bench$block, j))
+    })
   )
 }
 
@@ -137,7 +169,11 @@ describe_survival <- function(estimates) {
   } else if (ratio < 0) {
     "It changes sign."
   } else {
-    paste("It survives these variables, at", format_percent(ratio), "of its size.")
+    paste(
+      "It survives these variables, at",
+      format_percent(ratio),
+      "of its size."
+    )
   }
 }
 
@@ -150,17 +186,27 @@ print.whylm_confounders <- function(x, top = 10, ...) {
   number <- function(values) format_aligned(values, 3, estimates$estimate)
   cat_wrapped("The coefficient of ", attr(x, "term"), ":")
   cat_lines("")
-  cat_table(list(
-    " " = estimates$model, estimate = number(estimates$estimate),
-    "2.5 %" = number(estimates$lower), "97.5 %" = number(estimates$upper),
-    p_value = format_p(estimates$p_value)
-  ), indent = 2)
+  cat_table(
+    list(
+      " " = estimates$model,
+      estimate = number(estimates$estimate),
+      "2.5 %" = number(estimates$lower),
+      "97.5 %" = number(estimates$upper),
+      p_value = format_p(estimates$p_value)
+    ),
+    indent = 2
+  )
   shown <- head(as.data.frame(x), top)
   cat_lines("")
-  cat_table(list(
-    added = shown$variable, "estimate with it alone" = number(shown$estimate),
-    "part of the move" = number(shown$move), share = format_percent(shown$share)
-  ), indent = 2)
+  cat_table(
+    list(
+      added = shown$variable,
+      "estimate with it alone" = number(shown$estimate),
+      "part of the move" = number(shown$move),
+      share = format_percent(shown$share)
+    ),
+    indent = 2
+  )
   cat_notes(c(
     paste(
       describe_survival(estimates),
@@ -184,19 +230,26 @@ plot.whylm_confounders <- function(x, top = 12, ...) {
   gap <- rep(NA, nrow(shown))
   between <- function(column, middle) c(column[[1]], middle, column[[2]])
   table <- data.frame(
-    label = top_down(between(ends$model, paste("with", shown$variable, "added"))),
+    label = top_down(between(
+      ends$model,
+      paste("with", shown$variable, "added")
+    )),
     estimate = between(ends$estimate, shown$estimate),
-    lower = between(ends$lower, gap), upper = between(ends$upper, gap)
+    lower = between(ends$lower, gap),
+    upper = between(ends$upper, gap)
   )
   new_plot(
-    table, ggplot2::aes(.data$estimate, .data$label),
-    x = "Estimate, with 95% intervals before and after", y = NULL,
+    table,
+    ggplot2::aes(.data$estimate, .data$label),
+    x = "Estimate, with 95% intervals before and after",
+    y = NULL,
     title = paste("The coefficient of", attr(x, "term"))
   ) +
     vertical_line() +
     ggplot2::geom_linerange(
       ggplot2::aes(xmin = .data$lower, xmax = .data$upper),
-      colour = plot_colours[["down"]], na.rm = TRUE
+      colour = plot_colours[["down"]],
+      na.rm = TRUE
     ) +
     ggplot2::geom_point(colour = plot_colours[["down"]], size = 2.5)
 }

@@ -2,16 +2,19 @@
 #'
 #' The `vcov` argument of [fit_ols()] governs every standard error, test and
 #' interval computed from the fit. `summary()`, `vcov()`, `confint()`, `tidy()`
-#' and the Wald tests accept another. All choices assume that the model's form is
-#' right.
+#' and the Wald tests accept another. All choices assume that the model's form
+#' is right.
 #'
-#' | `vcov` | The noise may be | Degrees of freedom |
-#' |---|---|---|
-#' | `"iid"` | Independent, with one variance (divided by the weight) | Residual |
-#' | `"HC0"` to `"HC3"` | Of any variance. HC3 is safest with few rows | Residual |
-#' | `"HAC"`, `newey_west()` | Also correlated between nearby rows | Residual, or `1.5 n / (lag + 1)` if fewer |
-#' | `~ a` | Also correlated within each value of `a` | Clusters less one |
-#' | `~ a + b` | Correlated within `a`, and within `b` | The fewer clusters, less one |
+#' * `"iid"`: the noise is independent, with one variance, divided by the
+#'   weight. Tests use the residual degrees of freedom.
+#' * `"HC0"` to `"HC3"`: it may also have any variance. HC3 is the safest with
+#'   few rows.
+#' * `"HAC"`, `newey_west()`: it may also be correlated between nearby rows. The
+#'   degrees of freedom are at most `1.5 * n / (lag + 1)`.
+#' * `~ a`: it may be correlated within each value of `a`. The degrees of
+#'   freedom are the clusters less one.
+#' * `~ a + b`: it may be correlated within `a` and within `b`. The one with
+#'   fewer clusters sets the degrees of freedom.
 #'
 #' They equal `sandwich::vcovHC()`, `NeweyWest(lag = , prewhite = FALSE)` and
 #' `vcovCL(type = "HC1")`. Intervals from fewer than about 30 clusters, or from
@@ -59,7 +62,8 @@ as_vcov_choice <- function(vcov) {
   at <- if (rlang::is_string(vcov)) match(toupper(vcov), toupper(vcov_types))
   if (length(at) == 0 || is.na(at)) {
     abort(
-      "argument", "{.arg vcov} must be one of {.or {.val {vcov_types}}}, or a
+      "argument",
+      "{.arg vcov} must be one of {.or {.val {vcov_types}}}, or a
        formula that names clusters, like {.code ~ school}."
     )
   }
@@ -82,13 +86,18 @@ independent_block <- function(block, spec, solution, power) {
   view <- kept_view(spec, block, solution)
   residuals <- residual_task(block, spec, solution)
   found <- core_independent_meat(
-    view, solution$triangle, residuals, block$weights, power
+    view,
+    solution$triangle,
+    residuals,
+    block$weights,
+    power
   )
   exact <- take_block_rows(block, found$exact_rows)
   list(
     meat = found$meat,
     names = paste0(
-      exact$row_names, if (is.null(block$place)) "" else paste(" of chunk", block$place$number),
+      exact$row_names,
+      if (is.null(block$place)) "" else paste(" of chunk", block$place$number),
       recycle0 = TRUE
     ),
     rows = core_materialise(kept_view(spec, exact, solution))
@@ -97,7 +106,8 @@ independent_block <- function(block, spec, solution, power) {
 
 merge_independent <- function(a, b) {
   list(
-    meat = a$meat + b$meat, names = c(a$names, b$names),
+    meat = a$meat + b$meat,
+    names = c(a$names, b$names),
     rows = rbind(a$rows, b$rows)
   )
 }
@@ -111,18 +121,20 @@ effect_directions <- function(rows, solution) {
 independent_covariance <- function(fold, spec, solution, type) {
   power <- switch(type, HC2 = 1L, HC3 = 2L, 0L)
   found <- fold(
-    independent_block, merge_independent,
-    spec = spec, solution = solution, power = power
+    independent_block,
+    merge_independent,
+    spec = spec,
+    solution = solution,
+    power = power
   )
   scale <- if (type == "HC1") solution$n / solution$df else 1
-  covariance <- list(
-    meat = found$meat * scale, label = paste("robust,", type)
-  )
+  covariance <- list(meat = found$meat * scale, label = paste("robust,", type))
   if (length(found$names) > 0) {
     covariance$blind <- effect_directions(found$rows, solution)
     covariance$notes <- paste0(
       "Standard errors that rest on ",
-      if (length(found$names) == 1) "row " else "rows ", and_list(found$names),
+      if (length(found$names) == 1) "row " else "rows ",
+      and_list(found$names),
       " are NA: with leverage 1, a row is fitted exactly and shows no noise."
     )
   }
@@ -144,8 +156,10 @@ serial_covariance <- function(fold, block, spec, solution, lag) {
   lag <- lag %||% automatic_lag(weigh_by_root(residuals, block$weights))
   covariance <- independent_covariance(fold, spec, solution, "HC0")
   covariance$meat <- core_serial_meat(
-    kept_view(spec, block, solution), solution$triangle,
-    weigh(residuals, block$weights), lag
+    kept_view(spec, block, solution),
+    solution$triangle,
+    weigh(residuals, block$weights),
+    lag
   )
   covariance$label <- paste("Newey-West, lag", lag)
   covariance$lag <- lag
@@ -184,11 +198,17 @@ fit_covariance <- function(fit, choice, block = training_block(fit)) {
   block$residuals <- take_rows(fit$residuals, block$counted)
   if (choice$type == "cluster") {
     block$clusters <- lapply(
-      training_clusters(fit, choice), take_rows, block$counted
+      training_clusters(fit, choice),
+      take_rows,
+      block$counted
     )
   }
   covariance <- estimate_covariance(
-    fold_block(block), block, fit$spec, fit$solution, choice
+    fold_block(block),
+    block,
+    fit$spec,
+    fit$solution,
+    choice
   )
   covariance$clusters <- block$clusters
   covariance

@@ -1,12 +1,13 @@
 #' Choose a lasso's penalty by cross-validation
 #'
-#' Fits the path to all rows, then again without each fold, and measures the error
-#' on the fold left out. Each fit is standardised on its own rows. Only the grid of
-#' lambda, and the knots or bases of terms such as `ns()`, come from all rows.
+#' Fits the path to all rows, then again without each fold, and measures the
+#' error on the fold left out. Each fit is standardised on its own rows. Only
+#' the grid of lambda, and the knots or bases of terms such as `ns()`, come from
+#' all rows.
 #'
-#' The errors estimate those of new rows if the rows are independent. Put related
-#' rows in the same fold. The least error is a little hopeful, because lambda was
-#' chosen to make it so.
+#' The errors estimate those of new rows if the rows are independent. Put
+#' related rows in the same fold. The least error is a little hopeful, because
+#' lambda was chosen to make it so.
 #'
 #' Methods such as `coef()` and `predict()` use `lambda_1se` unless given
 #' `lambda = "min"`, other values of `lambda`, or `k`.
@@ -14,9 +15,10 @@
 #' @inheritParams fit_lasso
 #' @param folds The number of folds, drawn at random under [set.seed()]; a fold
 #'   for each row; or a one-sided formula that names a column of folds.
-#' @return A [fit_lasso()] path of class `"whylm_cv_lasso"`, with `mse`, `mse_se`
-#'   and `rmse` for each lambda; `lambda_min`, which has the least error;
-#'   `lambda_1se`, the largest within one standard error of that; and `folds`.
+#' @return A [fit_lasso()] path of class `"whylm_cv_lasso"`, with `mse`,
+#'   `mse_se` and `rmse` for each lambda; `lambda_min`, which has the least
+#'   error; `lambda_1se`, the largest within one standard error of that; and
+#'   `folds`.
 #' @examples
 #' set.seed(1)
 #' fit <- cv_lasso(disease ~ . - num - set, heart)
@@ -24,11 +26,28 @@
 #' plot(fit)
 #' coef(fit, lambda = "min")
 #' @export
-cv_lasso <- function(formula, data, folds = 10, ..., lambda = NULL, alpha = 1,
-                     weights, subset, na.action, offset, contrasts = NULL, # nolint
-                     by = "term", unpenalised = NULL, penalty.factor = NULL, # nolint
-                     standardize = TRUE, nlambda = 100,
-                     lambda.min.ratio = NULL, x, y, intercept) { # nolint
+cv_lasso <- function(
+  formula,
+  data,
+  folds = 10,
+  ...,
+  lambda = NULL,
+  alpha = 1,
+  weights,
+  subset,
+  na.action,
+  offset,
+  contrasts = NULL,
+  by = "term",
+  unpenalised = NULL,
+  penalty.factor = NULL,
+  standardize = TRUE,
+  nlambda = 100,
+  lambda.min.ratio = NULL,
+  x,
+  y,
+  intercept
+) {
   check_dots(...)
   call <- portable_call(match.call(), "cv_lasso")
   setup <- lasso_setup(call, environment(), parent.frame(), folds %||% NA)
@@ -38,9 +57,13 @@ cv_lasso <- function(formula, data, folds = 10, ..., lambda = NULL, alpha = 1,
   }
   fit <- new_lasso(setup, solve_request(setup, lambda, NULL))
   count <- length(setup$fold_weights)
-  found <- with_progress("Cross-validating", count * length(fit$lambda), function(report) {
-    core_lasso_folds(setup$data, setup$penalty, fit$lambda, report)
-  })
+  found <- with_progress(
+    "Cross-validating",
+    count * length(fit$lambda),
+    function(report) {
+      core_lasso_folds(setup$data, setup$penalty, fit$lambda, report)
+    }
+  )
   check_optimality(apply(found$optimality, 1, max))
   shares <- setup$fold_weights / sum(setup$fold_weights)
   fit$mse <- drop(found$errors %*% shares)
@@ -48,7 +71,9 @@ cv_lasso <- function(formula, data, folds = 10, ..., lambda = NULL, alpha = 1,
   fit$rmse <- sqrt(fit$mse)
   best <- which.min(fit$mse)
   fit$lambda_min <- fit$lambda[[best]]
-  fit$lambda_1se <- max(fit$lambda[fit$mse <= fit$mse[[best]] + fit$mse_se[[best]]])
+  fit$lambda_1se <- max(fit$lambda[
+    fit$mse <= fit$mse[[best]] + fit$mse_se[[best]]
+  ])
   fit$fold_count <- count
   class(fit) <- c("whylm_cv_lasso", class(fit))
   fit
@@ -61,14 +86,22 @@ random_folds <- function(count, rows) {
 # A fold from 1 for each row of the block.
 assign_folds <- function(folds, data, frame, block) {
   if (inherits(folds, "formula")) {
-    folds <- evaluate_variable(folds[[length(folds)]], as.list(data), environment(folds))
+    folds <- evaluate_variable(
+      folds[[length(folds)]],
+      as.list(data),
+      environment(folds)
+    )
   } else if (length(folds) == 1) {
     check_number(folds, 2, block$rows, whole = TRUE)
     return(random_folds(folds, block$rows))
   }
-  if (!is.atomic(folds) || !length(folds) %in% c(frame$given_rows, length(frame$row_names))) {
+  if (
+    !is.atomic(folds) ||
+      !length(folds) %in% c(frame$given_rows, length(frame$row_names))
+  ) {
     abort(
-      "argument", "{.arg folds} has {length(folds)} values for {frame$given_rows} rows.",
+      "argument",
+      "{.arg folds} has {length(folds)} values for {frame$given_rows} rows.",
       i = "Give the number of folds, or a fold for each row."
     )
   }
@@ -83,7 +116,8 @@ assign_folds <- function(folds, data, frame, block) {
 check_fold_ids <- function(ids, fewest = 2) {
   if (anyNA(ids) || length(unique(ids)) < fewest) {
     abort(
-      "argument", "{.arg folds} must put every fitted row in one of at least two folds."
+      "argument",
+      "{.arg folds} must put every fitted row in one of at least two folds."
     )
   }
 }

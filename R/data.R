@@ -23,8 +23,8 @@
 #'   \item{ca}{Major vessels seen on fluoroscopy, 0 to 3. Four are missing.}
 #'   \item{thal}{Thallium scan: `normal`, or a `fixed` or `reversible` defect.
 #'     Two are missing.}
-#'   \item{num}{The diagnosis: 0 for no disease, and 1 to 4 for disease. It gives
-#'     the outcome away, so it must not be a predictor.}
+#'   \item{num}{The diagnosis: 0 for no disease, and 1 to 4 for disease. It
+#'     gives the outcome away, so it must not be a predictor.}
 #'   \item{disease}{The outcome: `yes` where `num` is above zero.}
 #'   \item{set}{`train` or `test`.}
 #' }
@@ -39,8 +39,8 @@
 #' Ice cream and shark attacks
 #'
 #' Simulated weekly records for a coast. Warm weather sells ice cream and brings
-#' swimmers, and swimmers meet sharks. Ice cream has no effect on attacks, and yet it
-#' predicts them until the temperature is known.
+#' swimmers, and swimmers meet sharks. Ice cream has no effect on attacks, and
+#' yet it predicts them until the temperature is known.
 #'
 #' @format A data frame with 260 rows:
 #' \describe{
@@ -48,7 +48,8 @@
 #'   \item{ice_cream}{Ice-cream sales, in thousands.}
 #'   \item{temperature}{Mean air temperature, in degrees Celsius.}
 #'   \item{wind}{Mean wind speed in km/h, which affects nothing.}
-#'   \item{promotion}{Whether ice cream was on offer, which affects only its sales.}
+#'   \item{promotion}{Whether ice cream was on offer, which affects only its
+#'     sales.}
 #' }
 #' @source Simulated for this package.
 #' @examples

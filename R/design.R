@@ -13,9 +13,12 @@ as_core_variable <- function(x, levels) {
 
 as_numbers <- function(x, name) {
   if (is_categorical(x) && !is.logical(x) || NCOL(x) != 1) {
-    if (NCOL(x) == 1) check_numbers_as_text(observed_levels(x), name, FALSE)
+    if (NCOL(x) == 1) {
+      check_numbers_as_text(observed_levels(x), name, FALSE)
+    }
     abort(
-      "argument", "{.arg {name}} must be a number for each row, not
+      "argument",
+      "{.arg {name}} must be a number for each row, not
        {.obj_type_friendly {x}}."
     )
   }
@@ -37,20 +40,34 @@ new_block <- function(spec, values, row_names) {
     negative <- function(w) w < 0
     if (any(negative(weights))) {
       abort_values(
-        weights, "weights", negative, row_names, "negative",
+        weights,
+        "weights",
+        negative,
+        row_names,
+        "negative",
         "Weights must be zero or more."
       )
     }
   }
   list(
-    rows = length(row_names), row_names = row_names, variables = variables,
+    rows = length(row_names),
+    row_names = row_names,
+    variables = variables,
     y = if (!is.null(values[[1]])) code_response(values[[1]], spec$classes),
-    offset = offset, weights = weights
+    offset = offset,
+    weights = weights
   )
 }
 
 take_block_rows <- function(block, rows) {
-  for (field in c("row_names", "y", "offset", "weights", "positions", "fold_ids")) {
+  for (field in c(
+    "row_names",
+    "y",
+    "offset",
+    "weights",
+    "positions",
+    "fold_ids"
+  )) {
     block[[field]] <- block[[field]][rows]
   }
   block$variables <- lapply(block$variables, take_rows, rows)
@@ -90,27 +107,44 @@ weigh_by_root <- function(values, weights) {
 
 # What the core reads in place of a model matrix. `columns` picks some of the
 # columns, and `shift` is subtracted from those picked.
-design_view <- function(spec, block, columns = NULL, shift = NULL,
-                        layout = spec$layout) {
+design_view <- function(
+  spec,
+  block,
+  columns = NULL,
+  shift = NULL,
+  layout = spec$layout
+) {
   list(
-    rows = block$rows, variables = block$variables, terms = layout,
-    columns = columns, shift = shift
+    rows = block$rows,
+    variables = block$variables,
+    terms = layout,
+    columns = columns,
+    shift = shift
   )
 }
 
 # A view of plain numeric vectors and matrices, side by side.
 columns_view <- function(variables, shift = NULL) {
   list(
-    rows = NROW(variables[[1]]), variables = variables, shift = shift,
-    terms = lapply(seq_along(variables), function(k) list(variables = k, codings = list(NULL)))
+    rows = NROW(variables[[1]]),
+    variables = variables,
+    shift = shift,
+    terms = lapply(seq_along(variables), function(k) {
+      list(variables = k, codings = list(NULL))
+    })
   )
 }
 
 constant_term <- list(variables = integer(), codings = list())
 
 # The model's columns, then a constant if asked for, then the response.
-response_view <- function(spec, block, columns = NULL, shift = NULL,
-                          constant = FALSE) {
+response_view <- function(
+  spec,
+  block,
+  columns = NULL,
+  shift = NULL,
+  constant = FALSE
+) {
   block$variables[[1]] <- block_target(block)
   response <- list(variables = 1L, codings = list(NULL))
   layout <- c(spec$layout, if (constant) list(constant_term), list(response))

@@ -9,12 +9,17 @@ variance_inflation <- function(bench) {
   own <- !columns %in% columns[duplicated(columns)] & columns %in% solution$kept
   owner <- owner[own]
   if (length(unique(owner)) < 2) {
-    return(list(values = setNames(rep(1, length(unique(owner))), unique(owner))))
+    return(list(
+      values = setNames(rep(1, length(unique(owner))), unique(owner))
+    ))
   }
   factor <- core_factorise(
     design_view(
-      bench$spec, bench$block, c(length(bench$spec$names) + 1L, columns[own]),
-      c(0, solution$means[columns[own]]), c(bench$spec$layout, list(constant_term))
+      bench$spec,
+      bench$block,
+      c(length(bench$spec$names) + 1L, columns[own]),
+      c(0, solution$means[columns[own]]),
+      c(bench$spec$layout, list(constant_term))
     ),
     bench$weights
   )
@@ -25,11 +30,15 @@ variance_inflation <- function(bench) {
   inverse <- t(backsolve(triangle, diag(length(used))))
   log_volume <- function(x) sum(log(abs(diag(core_factorise(x, NULL)))))
   owner <- owner[decomposition$pivot[used]]
-  values <- vapply(split(used, factor(owner, unique(owner))), function(j) {
-    volume <- log_volume(triangle[, j, drop = FALSE]) +
-      log_volume(inverse[, j, drop = FALSE])
-    exp(2 * volume / length(j))
-  }, 0)
+  values <- vapply(
+    split(used, factor(owner, unique(owner))),
+    function(j) {
+      volume <- log_volume(triangle[, j, drop = FALSE]) +
+        log_volume(inverse[, j, drop = FALSE])
+      exp(2 * volume / length(j))
+    },
+    0
+  )
   # The others that do most to reproduce the worst variable.
   worst <- owner == names(which.max(values))
   slopes <- abs(crossprod(inverse, inverse[, worst, drop = FALSE]))
@@ -45,25 +54,36 @@ check_collinearity <- function(bench) {
   dependencies <- describe_dependencies(bench$fit, 3)
   near <- if (largest > 10) {
     paste0(
-      names(values)[[1]], " is nearly a combination of ",
-      and_list(inflation$partners), ", which multiplies its coefficient's variance by ",
-      format_number(largest), ".",
+      names(values)[[1]],
+      " is nearly a combination of ",
+      and_list(inflation$partners),
+      ", which multiplies its coefficient's variance by ",
+      format_number(largest),
+      ".",
       if (length(others) > 0) paste0(" Also above 10: ", and_list(others), ".")
     )
   }
   finding <- c(dependencies, near) %||% character()
   new_check(
-    length(finding) > 0, NA_real_, if (length(dependencies) > 0) Inf else largest,
+    length(finding) > 0,
+    NA_real_,
+    if (length(dependencies) > 0) Inf else largest,
     if (length(finding) > 0) {
       paste(finding, collapse = " ")
     } else {
-      paste0("The largest variance inflation is ", format_number(largest, 2), ".")
+      paste0(
+        "The largest variance inflation is ",
+        format_number(largest, 2),
+        "."
+      )
     },
     "the separate coefficients and scores of those variables. Predictions for
      rows like the training rows stand.",
     "read those variables together, or keep one of them.",
     new_panel(
-      seq_along(values), sqrt(unname(values)), "inflation of SE by rank",
+      seq_along(values),
+      sqrt(unname(values)),
+      "inflation of SE by rank",
       function(x) sqrt(c(10, 10)),
       ifelse(seq_along(values) <= 4, shorten(names(values), 14), "")
     )
@@ -86,23 +106,41 @@ check_influence <- function(bench) {
   labelled <- head(union(worst, found), 5)
   new_check(
     length(found) > 0,
-    min(solution$n * core_t_p_value(sqrt(studentised[[worst]]), solution$df - 1), 1),
+    min(
+      solution$n * core_t_p_value(sqrt(studentised[[worst]]), solution$df - 1),
+      1
+    ),
     move[[worst]],
     paste0(
-      "Deleting row ", names[[worst]], " moves the fit most: by ",
-      format_number(move[[worst]], 2), " standard errors.",
-      if (length(found) > 1) paste0(" Also outsized: ", and_list(names[found[-1]]), "."),
+      "Deleting row ",
+      names[[worst]],
+      " moves the fit most: by ",
+      format_number(move[[worst]], 2),
+      " standard errors.",
+      if (length(found) > 1) {
+        paste0(" Also outsized: ", and_list(names[found[-1]]), ".")
+      },
       if (length(exact) > 0) {
-        paste0(" Fitted exactly, and so beyond checking: ", and_list(exact), ".")
+        paste0(
+          " Fitted exactly, and so beyond checking: ",
+          and_list(exact),
+          "."
+        )
       }
     ),
     "any coefficient or prediction that leans on those rows.",
     "check them for mistakes with why(), and see what they move with
      influential_rows().",
     new_panel(
-      h, bench$scaled / stats::sigma(bench$fit), "scaled residual by leverage",
+      h,
+      bench$scaled / stats::sigma(bench$fit),
+      "scaled residual by leverage",
       function(x) c(0, 0),
-      replace(character(length(h)), labelled, shorten(as.character(names[labelled]), 14))
+      replace(
+        character(length(h)),
+        labelled,
+        shorten(as.character(names[labelled]), 14)
+      )
     )
   )
 }

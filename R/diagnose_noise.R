@@ -1,14 +1,26 @@
-# The checks of diagnose() that concern the noise. Each returns its finding and a panel to plot.
+# The checks of diagnose() that concern the noise. Each returns its finding and
+# a panel to plot.
 
 check_level <- 0.01
 
-new_check <- function(problem, p_value, size, finding, in_doubt, advice, panel,
-                      status = "problem") {
+new_check <- function(
+  problem,
+  p_value,
+  size,
+  finding,
+  in_doubt,
+  advice,
+  panel,
+  status = "problem"
+) {
   problem <- isTRUE(problem)
   act <- problem && status != "handled"
   list(
-    status = if (problem) status else "ok", p_value = p_value, size = size,
-    finding = squish(finding), panel = panel,
+    status = if (problem) status else "ok",
+    p_value = p_value,
+    size = size,
+    finding = squish(finding),
+    panel = panel,
     in_doubt = if (act) squish(in_doubt) else NA_character_,
     advice = if (act) squish(advice) else NA_character_
   )
@@ -29,12 +41,16 @@ new_panel <- function(x, y, axes, line = NULL, labels = character(length(x))) {
   list(points = points, line = as.data.frame(curve), axes = axes)
 }
 
-# The most significant probe among those large enough to matter, with its p-value
-# adjusted for their number.
+# The most significant probe among those large enough to matter, with its
+# p-value adjusted for their number.
 worst_probe <- function(results, matters) {
   results <- Filter(function(result) !is.na(result$p_value), results)
   if (length(results) == 0) {
-    return(list(name = "the fitted values", p_value = NA_real_, size = NA_real_))
+    return(list(
+      name = "the fitted values",
+      p_value = NA_real_,
+      size = NA_real_
+    ))
   }
   p <- pmin(vapply(results, `[[`, 0, "p_value") * length(results), 1)
   sizes <- vapply(results, `[[`, 0, "size")
@@ -43,7 +59,9 @@ worst_probe <- function(results, matters) {
   named <- alarming & names(results) != "the fitted values"
   at <- order(!alarming, !named, p, -sizes)[[1]]
   list(
-    name = names(results)[[at]], p_value = p[[at]], size = sizes[[at]],
+    name = names(results)[[at]],
+    p_value = p[[at]],
+    size = sizes[[at]],
     alarm = alarming[[at]]
   )
 }
@@ -52,39 +70,58 @@ probe_panel <- function(bench, worst, y, label) {
   x <- bench$probes[[worst$name]]
   use_probe <- isTRUE(worst$alarm) && !is.null(x) && !is_categorical(x)
   new_panel(
-    as.double(if (use_probe) x else bench$fitted), y,
-    paste(label, "by", if (use_probe) shorten(worst$name, 17) else "fitted value")
+    as.double(if (use_probe) x else bench$fitted),
+    y,
+    paste(
+      label,
+      "by",
+      if (use_probe) shorten(worst$name, 17) else "fitted value"
+    )
   )
 }
 
 check_linearity <- function(bench) {
   test <- function(columns) {
     added <- with_added_basis(bench, added_columns(bench, columns)$basis)
-    list(p_value = added$p_value, size = sum(added$effects^2) / bench$solution$sse)
+    list(
+      p_value = added$p_value,
+      size = sum(added$effects^2) / bench$solution$sse
+    )
   }
   results <- lapply(Filter(is_continuous, bench$probes), function(x) {
     z <- standardise(x)
     test(cbind(z^2, z^2 * z))
   })
-  simple <- Filter(function(x) !is_categorical(x) || length(unique(x)) <= 6, bench$probes[-1])
+  simple <- Filter(
+    function(x) !is_categorical(x) || length(unique(x)) <= 6,
+    bench$probes[-1]
+  )
   for (pair in pairs_of(head(strongest_first(bench, names(simple)), 6))) {
-    results[[paste(pair, collapse = " times ")]] <- test(
-      product_columns(main_columns(simple[[pair[[1]]]]), main_columns(simple[[pair[[2]]]]))
-    )
+    results[[paste(pair, collapse = " times ")]] <- test(product_columns(
+      main_columns(simple[[pair[[1]]]]),
+      main_columns(simple[[pair[[2]]]])
+    ))
   }
   worst <- worst_probe(results, 0.01)
   new_check(
-    worst$alarm, worst$p_value, worst$size,
+    worst$alarm,
+    worst$p_value,
+    worst$size,
     if (isTRUE(worst$alarm)) {
       paste0(
-        "The residuals curve with ", worst$name, ": a bend would explain ",
-        format_percent(worst$size), " of their variance (",
-        format_p_clause(worst$p_value), ")."
+        "The residuals curve with ",
+        worst$name,
+        ": a bend would explain ",
+        format_percent(worst$size),
+        " of their variance (",
+        format_p_clause(worst$p_value),
+        ")."
       )
     } else {
       "No curve in the residuals is both clear and large."
     },
-    "the coefficients, their tests, and predictions, most of all at the extremes.",
+    "the coefficients, their tests, and predictions, most of all at the
+     extremes.",
     "add a curve or an interaction, or transform the response. suggest_terms()
      ranks the candidates.",
     probe_panel(bench, worst, bench$residuals, "residual")
@@ -97,7 +134,11 @@ coarse_groups <- function(x) {
     return(as.integer(code_groups(x)$codes))
   }
   x <- as.double(x)
-  cuts <- unique(stats::quantile(x[thin(length(x), 5000)], 1:3 / 4, names = FALSE))
+  cuts <- unique(stats::quantile(
+    x[thin(length(x), 5000)],
+    1:3 / 4,
+    names = FALSE
+  ))
   findInterval(x, cuts, left.open = TRUE) + 1L
 }
 
@@ -126,20 +167,33 @@ spread_test <- function(groups, moments) {
 check_variance <- function(bench) {
   size <- replace(abs(bench$scaled), is.na(bench$scaled), 0)
   moments <- cbind(!is.na(bench$scaled), size, size^2)
-  results <- lapply(bench$probes, function(x) spread_test(coarse_groups(x), moments))
+  results <- lapply(bench$probes, function(x) {
+    spread_test(coarse_groups(x), moments)
+  })
   worst <- worst_probe(results, 1.25)
   robust <- bench$fit$covariance$type != "iid"
   two_valued <- !is.null(bench$spec$classes)
   new_check(
-    worst$alarm, worst$p_value, worst$size,
+    worst$alarm,
+    worst$p_value,
+    worst$size,
     if (isTRUE(worst$alarm)) {
       paste0(
-        "The noise is ", format_number(worst$size, 2), " times as large in one ",
-        "range or level of ", worst$name, " as in another (",
-        format_p_clause(worst$p_value), ").",
-        if (two_valued) " With two classes, it must shrink where the model is sure.",
-        if (robust) " The fit's standard errors allow for this; its Gaussian
+        "The noise is ",
+        format_number(worst$size, 2),
+        " times as large in one ",
+        "range or level of ",
+        worst$name,
+        " as in another (",
+        format_p_clause(worst$p_value),
+        ").",
+        if (two_valued) {
+          " With two classes, it must shrink where the model is sure."
+        },
+        if (robust) {
+          " The fit's standard errors allow for this; its Gaussian
                       prediction intervals do not."
+        }
       )
     } else {
       "The size of the noise shows no clear and large change."
@@ -161,14 +215,20 @@ check_gaussian <- function(bench) {
   ranks <- thin(count, 2000)
   many_rows <- bench$solution$df >= 100
   new_check(
-    two_valued || p < check_level && size > 1, if (two_valued) NA_real_ else p, size,
+    two_valued || p < check_level && size > 1,
+    if (two_valued) NA_real_ else p,
+    size,
     if (two_valued) {
       "A response with two values cannot have Gaussian noise."
     } else {
       paste0(
-        "The residuals have skew ", format_number(shape$skew, 2), " and kurtosis ",
-        format_number(shape$kurtosis), "; Gaussian noise has 0 and 3 (",
-        format_p_clause(p), ")."
+        "The residuals have skew ",
+        format_number(shape$skew, 2),
+        " and kurtosis ",
+        format_number(shape$kurtosis),
+        "; Gaussian noise has 0 and 3 (",
+        format_p_clause(p),
+        ")."
       )
     },
     if (many_rows) {
@@ -182,8 +242,10 @@ check_gaussian <- function(bench) {
       "use predict(interval = \"conformal\"), or transform the response."
     },
     new_panel(
-      stats::qnorm((ranks - 0.5) / count), sort(standardise(residuals))[ranks],
-      "residual by Gaussian quantile", identity
+      stats::qnorm((ranks - 0.5) / count),
+      sort(standardise(residuals))[ranks],
+      "residual by Gaussian quantile",
+      identity
     ),
     if (two_valued) "expected" else "problem"
   )
@@ -202,10 +264,15 @@ check_independence <- function(bench) {
   robust <- bench$fit$covariance$type %in% c("HAC", "cluster")
   problem <- p < check_level && abs(rho) > 0.1
   new_check(
-    problem, p, rho,
+    problem,
+    p,
+    rho,
     paste0(
-      "Neighbouring rows' residuals have correlation ", sprintf("%.2f", rho), " (",
-      format_p_clause(p), ").",
+      "Neighbouring rows' residuals have correlation ",
+      sprintf("%.2f", rho),
+      " (",
+      format_p_clause(p),
+      ").",
       if (robust && isTRUE(problem)) {
         " The fit's covariance allows for this, if it matches the cause."
       }

@@ -4,8 +4,9 @@
 #' Training error flatters a model, so the exact leave-one-out error stands
 #' beside it: each row as predicted by the fit to all the others. That estimates
 #' the error on new rows drawn like the training rows, independently. It is too
-#' hopeful for clustered rows, or if the terms were chosen by looking at the same
-#' data. If the error is too large, see [suggest_terms()] and [find_slices()].
+#' hopeful for clustered rows, or if the terms were chosen by looking at the
+#' same data. If the error is too large, see [suggest_terms()] and
+#' [find_slices()].
 #'
 #' Rows with a missing value are left out and counted in a note. A weighted fit
 #' is measured with its weights, if `newdata` has their columns. `r_squared`
@@ -18,8 +19,8 @@
 #'   `y`.
 #' @param y The response for the rows of a matrix `newdata`.
 #' @param ... Must be empty.
-#' @return A data frame with the columns `set`, `n`, `sse`, `mse`, `rmse`, `mae`,
-#'   `r_squared` and, for two classes, `accuracy`.
+#' @return A data frame with the columns `set`, `n`, `sse`, `mse`, `rmse`,
+#'   `mae`, `r_squared` and, for two classes, `accuracy`.
 #' @examples
 #' train <- heart[heart$set == "train", ]
 #' fit <- fit_ols(disease ~ age + sex + cp + thalach, train)
@@ -41,8 +42,12 @@ evaluate.whylm_ols <- function(x, newdata = NULL, ..., y = NULL) {
     ),
     if (any(undefined)) {
       paste0(
-        "Leave-one-out omits ", count_of(sum(undefined), "row"), " that the ",
-        "other rows cannot predict: ", and_list(block$row_names[undefined]), "."
+        "Leave-one-out omits ",
+        count_of(sum(undefined), "row"),
+        " that the ",
+        "other rows cannot predict: ",
+        and_list(block$row_names[undefined]),
+        "."
       )
     }
   )
@@ -65,12 +70,16 @@ leverages <- function(fit, block) {
   })
 }
 
-# Residuals, leverages and leave-one-out errors of the training block. A row with
-# leverage one has no such error.
+# Residuals, leverages and leave-one-out errors of the training block. A row
+# with leverage one has no such error.
 leave_one_out <- function(fit, block) {
   residuals <- unname(take_rows(fit$residuals, block$counted))
   h <- leverages(fit, block)
-  list(residuals = residuals, leverages = h, errors = deleted_errors(residuals, h))
+  list(
+    residuals = residuals,
+    leverages = h,
+    errors = deleted_errors(residuals, h)
+  )
 }
 
 deleted_errors <- function(residuals, leverages) {
@@ -90,9 +99,13 @@ error_totals <- function(block, errors, classes, weights = block$weights) {
   cutoff <- classes$cutoff
   list(
     sums = c(
-      n = length(used), weight = sum(w), squares = sum(w * errors^2),
+      n = length(used),
+      weight = sum(w),
+      squares = sum(w * errors^2),
       absolute = sum(w * abs(errors)),
-      right = if (!is.null(cutoff)) sum(w[(y - errors > cutoff) == (y > cutoff)]),
+      right = if (!is.null(cutoff)) {
+        sum(w[(y - errors > cutoff) == (y > cutoff)])
+      },
       asked = length(block$all_names)
     ),
     response = core_factorise(matrix(c(w^0, y), ncol = 2), w)
@@ -101,7 +114,8 @@ error_totals <- function(block, errors, classes, weights = block$weights) {
 
 merge_error_totals <- function(a, b) {
   list(
-    sums = a$sums + b$sums, response = core_merge_factors(a$response, b$response)
+    sums = a$sums + b$sums,
+    response = core_merge_factors(a$response, b$response)
   )
 }
 
@@ -128,9 +142,12 @@ with_response <- function(spec, newdata, y) {
     return(newdata)
   }
   newdata <- as_newdata(spec, newdata)
-  if (is.null(spec$matrix_names %||% spec$split_from) || NROW(y) != nrow(newdata)) {
+  if (
+    is.null(spec$matrix_names %||% spec$split_from) || NROW(y) != nrow(newdata)
+  ) {
     abort(
-      "argument", "{.arg y} must have a value per row of a matrix {.arg newdata}.",
+      "argument",
+      "{.arg y} must have a value per row of a matrix {.arg newdata}.",
       i = "For a formula, put the response in {.arg newdata}."
     )
   }
@@ -147,7 +164,8 @@ evaluate_new <- function(fit, newdata, y) {
   }
   if (totals$sums[["n"]] == 0) {
     abort(
-      "rows", "No row of {.arg newdata} has every predictor and the response.",
+      "rows",
+      "No row of {.arg newdata} has every predictor and the response.",
       i = "{.fn check_data} shows what is missing."
     )
   }
@@ -156,7 +174,9 @@ evaluate_new <- function(fit, newdata, y) {
     list(new = totals),
     if (lost > 0) {
       paste0(
-        "Left out: ", count_of(lost, "row"), " with no prediction, response or ",
+        "Left out: ",
+        count_of(lost, "row"),
+        " with no prediction, response or ",
         "weight. check_data() shows whether the rest are typical."
       )
     }
@@ -165,15 +185,24 @@ evaluate_new <- function(fit, newdata, y) {
 
 new_evaluation <- function(sets, notes = NULL) {
   sums <- as.data.frame(do.call(rbind, lapply(unname(sets), `[[`, "sums")))
-  total <- vapply(sets, function(set) {
-    r <- set$response
-    if (abs(r[2, 2]) > 1e-13 * abs(r[1, 2])) r[2, 2]^2 else NA
-  }, 0, USE.NAMES = FALSE)
+  total <- vapply(
+    sets,
+    function(set) {
+      r <- set$response
+      if (abs(r[2, 2]) > 1e-13 * abs(r[1, 2])) r[2, 2]^2 else NA
+    },
+    0,
+    USE.NAMES = FALSE
+  )
   weight <- replace(sums$weight, sums$n == 0, NA)
   columns <- list(
-    set = names(sets), n = sums$n, sse = sums$squares + 0 * weight,
-    mse = sums$squares / weight, rmse = sqrt(sums$squares / weight),
-    mae = sums$absolute / weight, r_squared = 1 - sums$squares / total
+    set = names(sets),
+    n = sums$n,
+    sse = sums$squares + 0 * weight,
+    mse = sums$squares / weight,
+    rmse = sqrt(sums$squares / weight),
+    mae = sums$absolute / weight,
+    r_squared = 1 - sums$squares / total
   )
   if (!is.null(sums$right)) {
     columns$accuracy <- sums$right / weight

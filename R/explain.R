@@ -1,26 +1,26 @@
 #' Explain predictions
 #'
-#' Splits each prediction exactly into a bias and a score per feature. By default
-#' the bias is the average prediction for the training rows, and a score says how
-#' far that feature moves this row from it. Such scores do not depend on units,
-#' origins or the coding of factors. An interaction is shared among its variables
-#' by their Shapley values.
+#' Splits each prediction exactly into a bias and a score per feature. By
+#' default the bias is the average prediction for the training rows, and a score
+#' says how far that feature moves this row from it. Such scores do not depend
+#' on units, origins or the coding of factors. An interaction is shared among
+#' its variables by their Shapley values.
 #'
-#' Scores describe the model, not the world: they do not say what would happen if
-#' a variable were changed. Correlated features can have large scores that cancel,
-#' and the listing then gives their net. To learn why a prediction is wrong, use
-#' [why()].
+#' Scores describe the model, not the world: they do not say what would happen
+#' if a variable were changed. Correlated features can have large scores that
+#' cancel, and the listing then gives their net. To learn why a prediction is
+#' wrong, use [why()].
 #'
 #' @section Marks:
-#' `*` marks a score larger in size than `threshold`. `p` marks a feature that is
-#' significant at `alpha`, by the joint test of all its columns under the fit's
-#' covariance. They answer different questions: `*` is about this row, and `p`
-#' about the training data. A coefficient that is not estimable never gets `p`. A
-#' lasso has no `p` marks or standard errors; see [stability()].
+#' `*` marks a score larger in size than `threshold`. `p` marks a feature that
+#' is significant at `alpha`, by the joint test of all its columns under the
+#' fit's covariance. They answer different questions: `*` is about this row, and
+#' `p` about the training data. A coefficient that is not estimable never gets
+#' `p`. A lasso has no `p` marks or standard errors; see [stability()].
 #'
 #' @inheritParams evaluate.whylm_ols
-#' @param newdata A data frame, or a matrix for a fit to a matrix. The default is
-#'   the training rows.
+#' @param newdata A data frame, or a matrix for a fit to a matrix. The default
+#'   is the training rows.
 #' @param baseline What to measure from: `"mean"`, the average training row;
 #'   `"zero"`, where every column is zero; or a data frame with one row, to see
 #'   why two rows differ.
@@ -30,8 +30,8 @@
 #'   default is 0.2 standard deviations of the response.
 #' @param alpha A number between 0 and 1: the significance level.
 #' @return An object with the matrices `scores` and `std_errors` (rows by
-#'   features), `bias`, `prediction`, `p_values` (one per feature) and, where they
-#'   apply, `class` and `truth`. `as.data.frame()` gives the columns `row`,
+#'   features), `bias`, `prediction`, `p_values` (one per feature) and, where
+#'   they apply, `class` and `truth`. `as.data.frame()` gives the columns `row`,
 #'   `feature`, `value`, `score`, `std_error`, `p_value`, `large` and
 #'   `significant`; `value` is text unless every feature is numeric.
 #' @seealso [print.whylm_explanation()] for the listing and the plots.
@@ -41,9 +41,15 @@
 #' explain(fit, heart[247, ], baseline = heart[229, ])
 #' explain(fit, heart[247, ], baseline = "zero", by = "column")
 #' @export
-explain.whylm_ols <- function(x, newdata = NULL, baseline = "mean",
-                              by = "variable", threshold = NULL, alpha = 0.05,
-                              ...) {
+explain.whylm_ols <- function(
+  x,
+  newdata = NULL,
+  baseline = "mean",
+  by = "variable",
+  threshold = NULL,
+  alpha = 0.05,
+  ...
+) {
   check_dots(...)
   explain_rows(x, ols_scorer(x), newdata, baseline, by, threshold, alpha)
 }
@@ -67,10 +73,12 @@ explanation_reference <- function(fit, baseline, extended) {
       return(list(columns = columns, offset = 0, label = "zero"))
     }
     further <- if (length(extended$interactions) > 0) {
-      fit$solution$subproduct_means %||% cached(
-        fit, "subproduct_means",
-        subproduct_means(fit, fold_block(training_block(fit)))
-      )
+      fit$solution$subproduct_means %||%
+        cached(
+          fit,
+          "subproduct_means",
+          subproduct_means(fit, fold_block(training_block(fit)))
+        )
     }
     return(list(
       columns = c(head(fit$solution$means, -1), further),
@@ -78,31 +86,42 @@ explanation_reference <- function(fit, baseline, extended) {
       label = "the average training row"
     ))
   }
-  row <- if (!is.null(dim(baseline)) || is.list(baseline)) new_rows(spec, baseline)
+  row <- if (!is.null(dim(baseline)) || is.list(baseline)) {
+    new_rows(spec, baseline)
+  }
   if (length(row$all_names) != 1 || row$rows != 1) {
     abort(
-      "argument", "{.arg baseline} must be {.val mean}, {.val zero}, or a data
+      "argument",
+      "{.arg baseline} must be {.val mean}, {.val zero}, or a data
        frame with one row and no missing predictor."
     )
   }
   view <- design_view(spec, row, layout = extended$layout)
   list(
-    columns = drop(core_materialise(view)), offset = row$offset %||% 0,
-    label = paste("row", row$row_names), block = row
+    columns = drop(core_materialise(view)),
+    offset = row$offset %||% 0,
+    label = paste("row", row$row_names),
+    block = row
   )
 }
 
 # What to show as each feature's value.
 feature_values <- function(spec, block, features, by) {
   own <- c(block$inputs, setNames(block$variables, names(spec$calls)))
-  Map(function(name, columns) {
-    if (by != "column" && is.null(spec$matrix_names) && !is.null(own[[name]])) {
-      value <- own[[name]]
-      return(if (NCOL(value) == 1 && is.matrix(value)) c(value) else value)
-    }
-    value <- core_materialise(design_view(spec, block, columns))
-    if (length(columns) == 1) c(value) else value
-  }, names(features), features)
+  Map(
+    function(name, columns) {
+      if (
+        by != "column" && is.null(spec$matrix_names) && !is.null(own[[name]])
+      ) {
+        value <- own[[name]]
+        return(if (NCOL(value) == 1 && is.matrix(value)) c(value) else value)
+      }
+      value <- core_materialise(design_view(spec, block, columns))
+      if (length(columns) == 1) c(value) else value
+    },
+    names(features),
+    features
+  )
 }
 
 # A factor's score depends on its level alone, so a wide one is scored once per
@@ -120,16 +139,25 @@ score_features <- function(spec, block, plans, view_of) {
   factors <- lapply(plans, function(plan) lone_factor(spec, plan$columns))
   by_level <- which(lengths(factors) > 0 & block$rows > 1000)
   empty <- list(
-    coefficients = 0, slot = integer(), source = integer(), multiplier = numeric()
+    coefficients = 0,
+    slot = integer(),
+    source = integer(),
+    multiplier = numeric()
   )
   names <- list(as.character(block$row_names), names(plans))
   scored <- core_score_features(
-    view_of(block), replace(plans, by_level, list(empty)), names
+    view_of(block),
+    replace(plans, by_level, list(empty)),
+    names
   )
   for (f in by_level) {
     codes <- as.integer(block$variables[[factors[[f]]]])
     first <- which(!duplicated(codes))
-    own <- core_score_features(view_of(take_block_rows(block, first)), plans[f], NULL)
+    own <- core_score_features(
+      view_of(take_block_rows(block, first)),
+      plans[f],
+      NULL
+    )
     at <- match(codes, codes[first])
     scored$scores[, f] <- own$scores[at]
     scored$std_errors[, f] <- own$std_errors[at]
@@ -149,7 +177,8 @@ explain_rows <- function(fit, scorer, newdata, baseline, by, threshold, alpha) {
     features <- Filter(function(j) any(scorer$coefficients[j] != 0), features)
   }
   check_memory(
-    16 * block$rows * length(features), "This explanation",
+    16 * block$rows * length(features),
+    "This explanation",
     "Explain fewer rows at a time."
   )
   extended <- if (by == "variable") {
@@ -159,13 +188,22 @@ explain_rows <- function(fit, scorer, newdata, baseline, by, threshold, alpha) {
   }
   reference <- explanation_reference(fit, baseline, extended)
   own <- reference$columns[seq_along(spec$names)]
-  plans <- Map(function(name, columns) {
-    c(
-      list(columns = columns, coefficients = scorer$coefficients[columns]),
-      feature_entries(name, columns, extended$interactions, reference$columns),
-      scorer$uncertainty(columns)
-    )
-  }, names(features), features)
+  plans <- Map(
+    function(name, columns) {
+      c(
+        list(columns = columns, coefficients = scorer$coefficients[columns]),
+        feature_entries(
+          name,
+          columns,
+          extended$interactions,
+          reference$columns
+        ),
+        scorer$uncertainty(columns)
+      )
+    },
+    names(features),
+    features
+  )
   shift <- c(own, numeric(extended$width - length(own)))
   result <- score_features(spec, block, plans, function(rows) {
     design_view(spec, rows, shift = shift, layout = extended$layout)
@@ -179,8 +217,14 @@ explain_rows <- function(fit, scorer, newdata, baseline, by, threshold, alpha) {
   if (!is.null(reference$block)) {
     scorer$predict(reference$block)
   }
-  result$correlation <- if (length(features) %in% 2:200) scorer$correlation(features)
-  result[c("baseline", "threshold", "alpha")] <- list(reference$label, threshold, alpha)
+  result$correlation <- if (length(features) %in% 2:200) {
+    scorer$correlation(features)
+  }
+  result[c("baseline", "threshold", "alpha")] <- list(
+    reference$label,
+    threshold,
+    alpha
+  )
   new_explanation(result, spec, block, scorer$predict(block))
 }
 

@@ -22,38 +22,57 @@ waterfall_plot <- function(x, i, top) {
   table$at <- rev(seq_len(nrow(table)))
   table$text <- paste0(ifelse(table$score > 0, "+", ""), number(table$score))
   labels <- ifelse(
-    table$value == "", table$feature, paste(table$feature, "=", table$value)
+    table$value == "",
+    table$feature,
+    paste(table$feature, "=", table$value)
   )
   new_plot(
-    table, ggplot2::aes(y = .data$at),
-    x = paste("Predicted", x$response), y = NULL,
+    table,
+    ggplot2::aes(y = .data$at),
+    x = paste("Predicted", x$response),
+    y = NULL,
     title = paste0(
-      "Row ", names(x$prediction)[[i]], ": from ", number(x$bias), " to ",
+      "Row ",
+      names(x$prediction)[[i]],
+      ": from ",
+      number(x$bias),
+      " to ",
       number(x$prediction[[i]])
     ),
     subtitle = describe_outcome(x, i, number),
     caption = paste0(
-      "Dashed line: ", x$baseline, ".",
+      "Dashed line: ",
+      x$baseline,
+      ".",
       if (!is.null(x$cutoff)) " Solid line: the cutoff between the classes."
     )
   ) +
     vertical_line(x$bias, "dashed") +
     (if (!is.null(x$cutoff)) vertical_line(x$cutoff)) +
     ggplot2::geom_rect(ggplot2::aes(
-      xmin = .data$start, xmax = .data$end, ymin = .data$at - 0.35,
-      ymax = .data$at + 0.35, fill = direction_of(.data$score)
+      xmin = .data$start,
+      xmax = .data$end,
+      ymin = .data$at - 0.35,
+      ymax = .data$at + 0.35,
+      fill = direction_of(.data$score)
     )) +
     ggplot2::geom_segment(
       ggplot2::aes(x = .data$end, xend = .data$end, yend = .data$at - 1),
-      data = head(table, -1), colour = "grey60", linewidth = 0.3
+      data = head(table, -1),
+      colour = "grey60",
+      linewidth = 0.3
     ) +
     ggplot2::geom_text(
       ggplot2::aes(x = pmax(.data$start, .data$end), label = .data$text),
-      hjust = -0.15, size = 3.2
+      hjust = -0.15,
+      size = 3.2
     ) +
     ggplot2::scale_fill_manual(values = plot_colours, guide = "none") +
     ggplot2::scale_x_continuous(expand = ggplot2::expansion(c(0.05, 0.15))) +
-    ggplot2::scale_y_continuous(breaks = table$at, labels = shorten(labels, 40)) +
+    ggplot2::scale_y_continuous(
+      breaks = table$at,
+      labels = shorten(labels, 40)
+    ) +
     ggplot2::theme(panel.grid.major.y = ggplot2::element_blank())
 }
 
@@ -76,11 +95,16 @@ overview_plot <- function(x, top) {
   points <- data.frame(
     score = as.vector(x$scores[rows, table$position]),
     at = rep(at, each = length(rows)) + jitter,
-    value = unlist(lapply(x$values[table$position], percentile), use.names = FALSE)
+    value = unlist(
+      lapply(x$values[table$position], percentile),
+      use.names = FALSE
+    )
   )
   new_plot(
-    points, ggplot2::aes(.data$score, .data$at, colour = .data$value),
-    x = paste("Score, measured from", x$baseline), y = NULL,
+    points,
+    ggplot2::aes(.data$score, .data$at, colour = .data$value),
+    x = paste("Score, measured from", x$baseline),
+    y = NULL,
     title = paste("What moves the predictions of", x$response),
     caption = "One point per row. Factors are grey."
   ) +
@@ -88,8 +112,14 @@ overview_plot <- function(x, top) {
     ggplot2::geom_point(size = 1, alpha = 0.7) +
     ggplot2::scale_colour_gradient(
       "Feature's value",
-      low = plot_colours[["down"]], high = plot_colours[["up"]],
-      limits = c(0, 1), breaks = c(0.1, 0.9), labels = c("low", "high")
+      low = plot_colours[["down"]],
+      high = plot_colours[["up"]],
+      limits = c(0, 1),
+      breaks = c(0.1, 0.9),
+      labels = c("low", "high")
     ) +
-    ggplot2::scale_y_continuous(breaks = at, labels = shorten(table$feature, 40))
+    ggplot2::scale_y_continuous(
+      breaks = at,
+      labels = shorten(table$feature, 40)
+    )
 }

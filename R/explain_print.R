@@ -1,9 +1,9 @@
 #' Print and plot explanations
 #'
-#' A few rows print as listings, and one row plots as a waterfall from the bias to
-#' the prediction. More rows print and plot as an overview of which features move
-#' the predictions most. Features beyond `top` are pooled, so that a listing still
-#' adds up.
+#' A few rows print as listings, and one row plots as a waterfall from the bias
+#' to the prediction. More rows print and plot as an overview of which features
+#' move the predictions most. Features beyond `top` are pooled, so that a
+#' listing still adds up.
 #'
 #' @param x A result of [explain()][explain.whylm_ols].
 #' @param top A whole number: the most features to show singly.
@@ -32,7 +32,8 @@ print.whylm_explanation <- function(x, top = 20, row = NULL, ...) {
   }
   cat_lines("")
   cat_wrapped(
-    "* size above ", format_number(x$threshold),
+    "* size above ",
+    format_number(x$threshold),
     if (!all(is.na(x$p_values))) {
       paste0("; p feature significant at ", x$alpha)
     },
@@ -56,15 +57,20 @@ listing_table <- function(x, i, top) {
   table <- data.frame(
     feature = colnames(x$scores)[shown] %||% character(),
     value = vapply(values, format_values, "", USE.NAMES = FALSE),
-    score = unname(scores[shown]), std_error = unname(x$std_errors[i, shown]),
+    score = unname(scores[shown]),
+    std_error = unname(x$std_errors[i, shown]),
     large = unname(abs(scores[shown]) > x$threshold),
     significant = unname(is_significant(x)[shown])
   )
   pooled <- length(scores) - length(shown)
   if (pooled > 0) {
     table[nrow(table) + 1, ] <- list(
-      paste0("(", count_of(pooled, "other"), ")"), "", sum(scores[-shown]), NA,
-      FALSE, FALSE
+      paste0("(", count_of(pooled, "other"), ")"),
+      "",
+      sum(scores[-shown]),
+      NA,
+      FALSE,
+      FALSE
     )
   }
   table
@@ -74,27 +80,40 @@ cat_listing <- function(x, i, top) {
   cat_lines("", paste("Row", names(x$prediction)[[i]]))
   prediction <- x$prediction[[i]]
   if (is.na(prediction)) {
-    cat_lines("  No prediction: a value is missing, or the row is not estimable.")
+    cat_lines(
+      "  No prediction: a value is missing, or the row is not estimable."
+    )
     return(invisible())
   }
   table <- listing_table(x, i, top)
   size <- max(abs(table$score), x$threshold)
   number <- function(value) format_aligned(value, 3, size)
   columns <- list(
-    feature = table$feature, value = shorten(table$value, 24),
+    feature = table$feature,
+    value = shorten(table$value, 24),
     score = number(table$score),
     std_error = ifelse(is.na(table$std_error), "", number(table$std_error)),
-    " " = paste(ifelse(table$large, "*", " "), ifelse(table$significant, "p", ""))
+    " " = paste(
+      ifelse(table$large, "*", " "),
+      ifelse(table$significant, "p", "")
+    )
   )
   if (all(is.na(table$std_error))) {
     columns$std_error <- NULL
   }
   cat_table(columns, left = c(1, length(columns)), indent = 2)
   cat_lines(paste(
-    "  bias", number(x$bias), "+ scores", number(sum(table$score)), "=",
+    "  bias",
+    number(x$bias),
+    "+ scores",
+    number(sum(table$score)),
+    "=",
     number(prediction)
   ))
-  for (line in c(describe_outcome(x, i, number), describe_cancelling(x, i, number))) {
+  for (line in c(
+    describe_outcome(x, i, number),
+    describe_cancelling(x, i, number)
+  )) {
     cat_wrapped(line, indent = 2)
   }
 }
@@ -105,12 +124,16 @@ describe_outcome <- function(x, i, number) {
   if (!is.null(x$class)) {
     verdict <- if (known && truth == x$class[i]) "right" else "wrong"
     paste0(
-      "predicted class: ", x$class[i],
+      "predicted class: ",
+      x$class[i],
       if (known) paste0("; truth: ", truth, " (", verdict, ")")
     )
   } else if (known) {
     paste0(
-      "truth: ", number(truth), "; error: ", number(truth - x$prediction[[i]])
+      "truth: ",
+      number(truth),
+      "; error: ",
+      number(truth - x$prediction[[i]])
     )
   }
 }
@@ -126,13 +149,16 @@ describe_cancelling <- function(x, i, number) {
   scores <- scores[large]
   correlation <- x$correlation[large, large]
   net <- outer(scores, scores, `+`)
-  cancel <- correlation < -0.7 & upper.tri(net) &
+  cancel <- correlation < -0.7 &
+    upper.tri(net) &
     abs(net) < 0.5 * outer(abs(scores), abs(scores), pmax)
   pairs <- head(which(cancel, arr.ind = TRUE), 3)
   sprintf(
-    "%s and %s move together (correlation %.2f) and their scores cancel: read the
-     net, %s, not either alone.",
-    names(scores)[pairs[, 1]], names(scores)[pairs[, 2]], -correlation[pairs],
+    "%s and %s move together (correlation %.2f) and their scores cancel: read
+     the net, %s, not either alone.",
+    names(scores)[pairs[, 1]],
+    names(scores)[pairs[, 2]],
+    -correlation[pairs],
     number(net[pairs])
   )
 }
@@ -143,7 +169,8 @@ overview_table <- function(x, top) {
   shown <- head(order(-sizes), top)
   scores <- scores[, shown, drop = FALSE]
   data.frame(
-    feature = names(sizes)[shown] %||% character(), position = shown,
+    feature = names(sizes)[shown] %||% character(),
+    position = shown,
     size = unname(sizes[shown]),
     large = unname(colMeans(abs(scores) > x$threshold))
   )
@@ -151,11 +178,18 @@ overview_table <- function(x, top) {
 
 cat_overview <- function(x, top) {
   table <- overview_table(x, top)
-  cat_lines(paste0(
-    count_of(length(x$prediction), "row"), "; bias ", format_number(x$bias), "."
-  ), "")
+  cat_lines(
+    paste0(
+      count_of(length(x$prediction), "row"),
+      "; bias ",
+      format_number(x$bias),
+      "."
+    ),
+    ""
+  )
   columns <- list(
-    feature = table$feature, "mean |score|" = format_aligned(table$size),
+    feature = table$feature,
+    "mean |score|" = format_aligned(table$size),
     "rows where large" = format_percent(table$large)
   )
   if (!all(is.na(x$p_values))) {
@@ -166,15 +200,28 @@ cat_overview <- function(x, top) {
   if (hidden > 0) {
     cat_lines(paste0("  (", count_of(hidden, "smaller feature"), " not shown)"))
   }
-  cat_lines("", "print(x, row = ) lists one row; as.data.frame() gives them all.")
+  cat_lines(
+    "",
+    "print(x, row = ) lists one row; as.data.frame() gives them all."
+  )
 }
 
 #' @export
 as.data.frame.whylm_explanation <- function(x, ...) {
   rows <- nrow(x$scores)
-  numeric <- all(vapply(x$values, function(v) is.numeric(v) && !is.matrix(v), NA))
+  numeric <- all(vapply(
+    x$values,
+    function(v) is.numeric(v) && !is.matrix(v),
+    NA
+  ))
   values <- lapply(x$values, function(v) {
-    if (numeric) v else if (is.matrix(v)) format_values(v) else as.character(v)
+    if (numeric) {
+      v
+    } else if (is.matrix(v)) {
+      format_values(v)
+    } else {
+      as.character(v)
+    }
   })
   by_row <- function(matrix) as.vector(t(matrix))
   score <- by_row(x$scores)
@@ -182,8 +229,10 @@ as.data.frame.whylm_explanation <- function(x, ...) {
     row = rep(names(x$prediction) %||% character(), each = ncol(x$scores)),
     feature = rep(colnames(x$scores) %||% character(), rows),
     value = by_row(do.call(cbind, unname(values)) %||% numeric()),
-    score = score, std_error = by_row(x$std_errors),
-    p_value = rep(unname(x$p_values), rows), large = abs(score) > x$threshold,
+    score = score,
+    std_error = by_row(x$std_errors),
+    p_value = rep(unname(x$p_values), rows),
+    large = abs(score) > x$threshold,
     significant = rep(unname(is_significant(x)), rows)
   ))
 }

@@ -6,9 +6,13 @@ variable_features <- function(spec) {
   features <- names(spec$calls)
   single <- lengths(spec$uses) == 1
   inputs <- unlist(spec$uses[single], use.names = FALSE)
-  containers <- vapply(spec$prototypes[inputs], function(x) {
-    !is.null(x) && (is.list(x) || NCOL(x) > 1)
-  }, NA)
+  containers <- vapply(
+    spec$prototypes[inputs],
+    function(x) {
+      !is.null(x) && (is.list(x) || NCOL(x) > 1)
+    },
+    NA
+  )
   features[single][!containers] <- inputs[!containers]
   features
 }
@@ -29,7 +33,9 @@ feature_columns <- function(spec, by) {
     return(setNames(by_term, unquote(labels(spec$terms))))
   }
   features <- variable_features(spec)
-  owners <- lapply(term_layouts(spec), function(t) unique(features[t$variables]))
+  owners <- lapply(term_layouts(spec), function(t) {
+    unique(features[t$variables])
+  })
   owner <- as.character(unlist(owners))
   term <- rep(seq_along(owners), lengths(owners))
   lapply(split(term, factor(owner, unique(owner))), function(terms) {
@@ -73,12 +79,19 @@ column_hypothesis <- function(fit, columns, root, beyond_constant) {
 }
 
 # Tests `columns` as if the columns in `given` were not in the model.
-test_columns <- function(fit, columns, root, beyond_constant = TRUE,
-                         given = integer()) {
+test_columns <- function(
+  fit,
+  columns,
+  root,
+  beyond_constant = TRUE,
+  given = integer()
+) {
   first <- column_hypothesis(fit, given, root, beyond_constant)
   all <- column_hypothesis(fit, c(given, columns), root, beyond_constant)
   wald_test(
-    rbind(first$u, all$u), c(first$estimates, all$estimates), fit$covariance,
+    rbind(first$u, all$u),
+    c(first$estimates, all$estimates),
+    fit$covariance,
     nrow(first$u)
   )
 }
@@ -92,11 +105,15 @@ feature_p_values <- function(fit, features, by) {
   single <- coefficient_table(fit, root = root)$p_value
   single[!is_estimable(fit$solution)] <- NA
   simple <- by == "column" || length(fit$solution$constant) == 0
-  vapply(features, function(columns) {
-    if (length(columns) == 1 && simple) {
-      single[[columns]]
-    } else {
-      test_columns(fit, columns, root)$p_value
-    }
-  }, 0)
+  vapply(
+    features,
+    function(columns) {
+      if (length(columns) == 1 && simple) {
+        single[[columns]]
+      } else {
+        test_columns(fit, columns, root)$p_value
+      }
+    },
+    0
+  )
 }

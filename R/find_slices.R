@@ -3,44 +3,51 @@
 #' Searches for rules of up to three conditions, on any column of the data, that
 #' pick out rows where the model does badly.
 #'
-#' * In a **biased** slice the errors lean one way. The model lacks something, and a
-#'   term for that slice would help.
-#' * In a **hard** slice they are large in both directions, once any bias is removed.
-#'   Predictions there deserve less trust. With two classes, it means more mistakes
-#'   than other rows with such predictions have.
+#' * In a **biased** slice the errors lean one way. The model lacks something,
+#'   and a term for that slice would help.
+#' * In a **hard** slice they are large in both directions, once any bias is
+#'   removed. Predictions there deserve less trust. With two classes, it means
+#'   more mistakes than other rows with such predictions have.
 #'
-#' Each slice is reported after those above it are given a mean of their own, which
-#' merges near-duplicates. A rule says where the model fails and not why, and a
-#' correlated column might describe the same rows.
+#' Each slice is reported after those above it are given a mean of their own,
+#' which merges near-duplicates. A rule says where the model fails and not why,
+#' and a correlated column might describe the same rows.
 #'
 #' @section Error control:
 #' If the model has no such fault, the chance of reporting any slice is at most
-#' about `alpha`, shared between the two kinds. The whole search is repeated on wild
-#' bootstrap samples, which allows for unequal variances, and for clusters or serial
-#' correlation if the fit's `vcov` does. For large data, up to 100,000 rows
-#' propose rules and up to 200,000 others test them. Finding nothing is weak evidence when
-#' there are few rows.
+#' about `alpha`, shared between the two kinds. The whole search is repeated on
+#' wild bootstrap samples, which allows for unequal variances, and for clusters
+#' or serial correlation if the fit's `vcov` does. For large data, up to 100,000
+#' rows propose rules and up to 200,000 others test them. Finding nothing is
+#' weak evidence when there are few rows.
 #'
 #' @inheritParams diagnose
 #' @param newdata A data frame that includes the response. The default is the
 #'   training data, with the columns that the model does not use. A column that
-#'   looks like a leak of the response is left out, as are any past the first 100.
+#'   looks like a leak of the response is left out, as are any past the first
+#'   100.
 #' @param alpha A number between 0 and 1: the family-wise error rate.
 #' @param min_size A whole number: the fewest rows in a slice.
 #' @param conditions 1, 2 or 3: the most conditions in a rule.
 #' @param seed A whole number for the bootstrap. Your own random numbers are not
 #'   affected.
-#' @return A data frame with a row per slice: `rule` (R code, as for [subset()]),
-#'   `kind`, `n`, `mean_error` (truth less prediction), `rmse`, `rmse_elsewhere` and
-#'   `p_adjusted`.
+#' @return A data frame with a row per slice: `rule` (R code, as for
+#'   [subset()]), `kind`, `n`, `mean_error` (truth less prediction), `rmse`,
+#'   `rmse_elsewhere` and `p_adjusted`.
 #' @examples
 #' fit <- fit_ols(disease ~ age + sex + cp + thalach + oldpeak, heart)
 #' found <- find_slices(fit)
 #' found
 #' plot(found)
 #' @export
-find_slices <- function(fit, newdata = NULL, alpha = 0.05, min_size = 20,
-                        conditions = 3, seed = 1) {
+find_slices <- function(
+  fit,
+  newdata = NULL,
+  alpha = 0.05,
+  min_size = 20,
+  conditions = 3,
+  seed = 1
+) {
   check_number(alpha, 0.001, 0.5)
   check_number(min_size, 5, .Machine$integer.max, whole = TRUE)
   check_number(conditions, 1, 3, whole = TRUE)
@@ -65,7 +72,10 @@ is_training_data <- function(bench, data) {
 
 training_errors <- function(bench, data) {
   list(
-    block = bench$block, data = data, errors = bench$residuals, groups = bench$groups,
+    block = bench$block,
+    data = data,
+    errors = bench$residuals,
+    groups = bench$groups,
     weights = bench$weights %||% rep(1, bench$block$rows),
     inflation = 1 / pmax(1 - bench$leverages, 1e-3)
   )
@@ -73,11 +83,14 @@ training_errors <- function(bench, data) {
 
 new_errors <- function(bench, block) {
   errors <- block$y - score_rows(bench$fit, block, quiet = TRUE)$fit
-  weights <- new_row_weights(bench$fit, block, quiet = TRUE) %||% rep(1, block$rows)
+  weights <- new_row_weights(bench$fit, block, quiet = TRUE) %||%
+    rep(1, block$rows)
   used <- which(is.finite(errors) & weights > 0)
   covariance <- bench$fit$covariance
   block <- take_block_rows(block, used)
-  data <- lapply(block$data, function(x) take_rows(unused_by_value(x), block$positions))
+  data <- lapply(block$data, function(x) {
+    take_rows(unused_by_value(x), block$positions)
+  })
   if (covariance$type == "cluster") {
     known <- all(cluster_columns(covariance$choice) %in% names(data))
     block$clusters <- if (known) {
@@ -87,25 +100,54 @@ new_errors <- function(bench, block) {
     }
   }
   list(
-    block = block, data = data, errors = errors[used], weights = weights[used],
-    inflation = rep(1, block$rows), groups = dependent_groups(covariance, block),
+    block = block,
+    data = data,
+    errors = errors[used],
+    weights = weights[used],
+    inflation = rep(1, block$rows),
+    groups = dependent_groups(covariance, block),
     meat = covariance$meat %||% diag(covariance$sigma2, bench$fit$rank)
   )
 }
 
-search_errors <- function(bench, rows, alpha = 0.05, min_size = 20, conditions = 3,
-                          seed = 1) {
+search_errors <- function(
+  bench,
+  rows,
+  alpha = 0.05,
+  min_size = 20,
+  conditions = 3,
+  seed = 1
+) {
   spec <- bench$spec
   unused <- unused_columns(spec, rows$data, rows$block$y)
-  used <- Filter(is_plain_column, .subset(rows$data, intersect(predictor_inputs(spec), names(rows$data))))
-  rows$data <- head(c(used, unused$columns[setdiff(names(unused$columns), unused$leaks)]), 100)
-  settings <- list(level = alpha / 2, fewest_rows = min_size, most_conditions = conditions)
+  used <- Filter(
+    is_plain_column,
+    .subset(rows$data, intersect(predictor_inputs(spec), names(rows$data)))
+  )
+  rows$data <- head(
+    c(used, unused$columns[setdiff(names(unused$columns), unused$leaks)]),
+    100
+  )
+  settings <- list(
+    level = alpha / 2,
+    fewest_rows = min_size,
+    most_conditions = conditions
+  )
   searchable <- rows$block$rows >= 2 * min_size
-  found <- if (searchable) with_own_seed(seed, search_both_kinds(bench, rows, settings))
-  new_slices(found, rows, c(
-    bench$note, describe_leaks(unused$leaks),
-    if (!searchable) paste("A search needs", 2 * min_size, "rows, or a lower min_size.")
-  ))
+  found <- if (searchable) {
+    with_own_seed(seed, search_both_kinds(bench, rows, settings))
+  }
+  new_slices(
+    found,
+    rows,
+    c(
+      bench$note,
+      describe_leaks(unused$leaks),
+      if (!searchable) {
+        paste("A search needs", 2 * min_size, "rows, or a lower min_size.")
+      }
+    )
+  )
 }
 
 search_both_kinds <- function(bench, rows, settings) {
@@ -113,27 +155,45 @@ search_both_kinds <- function(bench, rows, settings) {
   biased <- search_kind(
     rows,
     list(
-      residuals = rows$errors * roots, roots = roots, inflation = rows$inflation,
-      meat = rows$meat, rank = bench$fit$rank,
-      basis = function(at) whiten(bench, take_block_rows(rows$block, at)) * roots[at]
+      residuals = rows$errors * roots,
+      roots = roots,
+      inflation = rows$inflation,
+      meat = rows$meat,
+      rank = bench$fit$rank,
+      basis = function(at) {
+        whiten(bench, take_block_rows(rows$block, at)) * roots[at]
+      }
     ),
     c(settings, one_sided = FALSE, most_share = 0.5)
   )
   hard <- search_kind(
-    rows, loss_problem(bench, rows, biased), c(settings, one_sided = TRUE, most_share = 0.9)
+    rows,
+    loss_problem(bench, rows, biased),
+    c(settings, one_sided = TRUE, most_share = 0.9)
   )
   c(lapply(biased, c, kind = "biased"), lapply(hard, c, kind = "hard"))
+}
+
+# The bench's residuals once each set of rows has a mean of its own.
+without_slices <- function(bench, sets) {
+  if (length(sets) == 0) {
+    return(bench$residuals)
+  }
+  basis <- added_columns(bench, do.call(cbind, sets) + 0)$basis
+  effects <- core_cross(basis, weigh(bench$residuals, bench$weights))
+  bench$residuals - c(core_multiply(basis, effects))
 }
 
 # Losses, less what is usual, once the biased slices have means of their own.
 loss_problem <- function(bench, rows, biased) {
   count <- rows$block$rows
   roots <- sqrt(rows$weights)
-  errors <- rows$errors * roots
-  if (length(biased) > 0) {
-    z <- vapply(biased, function(slice) rule_rows(slice$rule, rows$data, count) + 0, errors)
-    basis <- if (is.null(rows$meat)) added_columns(bench, z)$basis * roots else orthonormal(z * roots)
-    errors <- c(remove_fitted(basis, errors))
+  sets <- lapply(biased, function(slice) rule_rows(slice$rule, rows$data, count))
+  errors <- if (is.null(rows$meat)) {
+    without_slices(bench, sets) * roots
+  } else {
+    means <- orthonormal(do.call(cbind, c(sets, list(logical(count)))) * roots)
+    c(remove_fitted(means, rows$errors * roots))
   }
   loss <- abs(errors) * sqrt(rows$inflation)
   usual <- matrix(1, count)
@@ -145,26 +205,43 @@ loss_problem <- function(bench, rows, biased) {
   }
   q <- orthonormal(usual)
   list(
-    residuals = c(remove_fitted(q, loss)), roots = rep(1, count), rank = ncol(q),
-    inflation = rep(1, count), basis = function(at) q[at, , drop = FALSE]
+    residuals = c(remove_fitted(q, loss)),
+    roots = rep(1, count),
+    rank = ncol(q),
+    inflation = rep(1, count),
+    basis = function(at) q[at, , drop = FALSE]
   )
 }
 
 new_slices <- function(found, rows, notes) {
   w <- rows$weights
-  sizes <- vapply(found, function(slice) {
-    inside <- rule_rows(slice$rule, rows$data, length(w))
-    average <- function(x, rows) sum((w * x)[rows]) / sum(w[rows])
-    squares <- rows$errors^2
-    c(
-      sum(inside), average(rows$errors, inside), sqrt(average(squares, inside)),
-      sqrt(average(squares, !inside))
-    )
-  }, numeric(4))
-  table <- list(
-    rule = vapply(found, `[[`, "", "rule"), kind = vapply(found, `[[`, "", "kind"),
-    n = as.integer(sizes[1, ]), mean_error = sizes[2, ], rmse = sizes[3, ],
-    rmse_elsewhere = sizes[4, ], p_adjusted = pmin(2 * vapply(found, `[[`, 0, "p"), 1)
+  sizes <- vapply(
+    found,
+    function(slice) {
+      inside <- rule_rows(slice$rule, rows$data, length(w))
+      average <- function(x, rows) sum((w * x)[rows]) / sum(w[rows])
+      squares <- rows$errors^2
+      c(
+        sum(inside),
+        average(rows$errors, inside),
+        sqrt(average(squares, inside)),
+        sqrt(average(squares, !inside))
+      )
+    },
+    numeric(4)
   )
-  structure(new_data_frame(table, class = "whylm_slices"), rows = length(w), notes = notes)
+  table <- list(
+    rule = vapply(found, `[[`, "", "rule"),
+    kind = vapply(found, `[[`, "", "kind"),
+    n = as.integer(sizes[1, ]),
+    mean_error = sizes[2, ],
+    rmse = sizes[3, ],
+    rmse_elsewhere = sizes[4, ],
+    p_adjusted = pmin(2 * vapply(found, `[[`, 0, "p"), 1)
+  )
+  structure(
+    new_data_frame(table, class = "whylm_slices"),
+    rows = length(w),
+    notes = notes
+  )
 }

@@ -1,53 +1,55 @@
 #' Fit a lasso or elastic net
 #'
 #' Selects the features that predict best, and shrinks their coefficients. Give
-#' `k` for exactly that many features, `lambda` for those penalties, or neither for
-#' the whole path. [cv_lasso()] chooses the penalty by cross-validation.
+#' `k` for exactly that many features, `lambda` for those penalties, or neither
+#' for the whole path. [cv_lasso()] chooses the penalty by cross-validation.
 #'
-#' The selected features are good predictors under a linear model, not causes, and
-#' another sample may select others: [stability()] measures that, and gives
+#' The selected features are good predictors under a linear model, not causes,
+#' and another sample may select others: [stability()] measures that, and gives
 #' p-values that allow for the selection.
 #'
 #' @section The problem solved:
 #' As in glmnet, the objective is half the weighted mean squared error, plus
-#' `lambda * (alpha * sum(abs(b)) + (1 - alpha) / (2 * s) * sum(b^2))`, where `b`
-#' holds the coefficients of the standardised columns and `s` is the response's
-#' standard deviation. So values of `lambda` carry over.
+#' `lambda * (alpha * sum(abs(b)) + (1 - alpha) / (2 * s) * sum(b^2))`, where
+#' `b` holds the coefficients of the standardised columns and `s` is the
+#' response's standard deviation. So values of `lambda` carry over.
 #'
 #' Every lambda is solved, never interpolated. `$optimality` records each
 #' solution's worst violation of the optimality conditions, as a share of lambda
-#' (or of 1e-7 times the largest useful lambda, if that is more). Above 1e-6, there
-#' is a warning. Time and memory grow with the square of the number of selected
-#' columns, so selections beyond several thousand are slow.
+#' (or of 1e-7 times the largest useful lambda, if that is more). Above 1e-6,
+#' there is a warning. Time and memory grow with the square of the number of
+#' selected columns, so selections beyond several thousand are slow.
 #'
 #' @section Factors and splines:
 #' By default a term with several columns enters or leaves whole. Its penalty is
-#' the standard deviation of its contribution, times the square root of its rank,
-#' so level order and contrasts do not matter. For the same reason, a factor that
-#' is part of an interaction gets sum-to-zero contrasts, named like `g[a]`.
+#' the standard deviation of its contribution, times the square root of its
+#' rank, so level order and contrasts do not matter. For the same reason, a
+#' factor that is part of an interaction gets sum-to-zero contrasts, named like
+#' `g[a]`.
 #'
 #' @inheritParams fit_ols
 #' @param lambda Penalties of zero or more.
 #' @param k A whole number: how many penalised features to select. The fit takes
-#'   the middle of the highest range of lambda that gives them. If a tie makes `k`
-#'   impossible, it warns and includes the tied features.
+#'   the middle of the highest range of lambda that gives them. If a tie makes
+#'   `k` impossible, it warns and includes the tied features.
 #' @param alpha A number from 0 to 1: the lasso's share of the penalty. The rest
 #'   is ridge.
-#' @param na.action As for [fit_ols()]. With a matrix, a missing value is an error
-#'   by default.
+#' @param na.action As for [fit_ols()]. With a matrix, a missing value is an
+#'   error by default.
 #' @param by `"term"` selects whole terms, and `"column"` single columns.
-#' @param unpenalised Features that are always in: names, or a one-sided formula.
+#' @param unpenalised Features that are always in: names, or a one-sided
+#'   formula.
 #' @param penalty.factor Multipliers of the penalty, named by feature or one for
 #'   each. They are scaled to average one. `Inf` excludes a feature.
-#' @param standardize `TRUE` or `FALSE`: penalise single columns on a common scale?
-#'   Coefficients are always reported in the original units.
+#' @param standardize `TRUE` or `FALSE`: penalise single columns on a common
+#'   scale? Coefficients are always reported in the original units.
 #' @param nlambda,lambda.min.ratio The length of the default path, and its last
-#'   lambda as a share of the first: 1e-4, or 0.01 with more columns than rows. The
-#'   path ends early once the fit stops improving.
+#'   lambda as a share of the first: 1e-4, or 0.01 with more columns than rows.
+#'   The path ends early once the fit stops improving.
 #' @param intercept `TRUE` or `FALSE`: add an intercept to `x`?
 #' @return An object of class `"whylm_lasso"`, with one entry per solution in
-#'   `lambda`, `n_features`, `r_squared` and `optimality`. With `k`, `lambda_range`
-#'   holds the range of lambda that gives the same selection.
+#'   `lambda`, `n_features`, `r_squared` and `optimality`. With `k`,
+#'   `lambda_range` holds the range of lambda that gives the same selection.
 #' @seealso [coef.whylm_lasso()] for the methods.
 #' @examples
 #' fit <- fit_lasso(disease ~ . - num - set, heart, k = 5)
@@ -57,11 +59,28 @@
 #' coef(path, lambda = c(1, 0.5))
 #' plot(path)
 #' @export
-fit_lasso <- function(formula, data, lambda = NULL, k = NULL, alpha = 1, ...,
-                      weights, subset, na.action, offset, contrasts = NULL, # nolint
-                      by = "term", unpenalised = NULL, penalty.factor = NULL, # nolint
-                      standardize = TRUE, nlambda = 100,
-                      lambda.min.ratio = NULL, x, y, intercept) { # nolint
+fit_lasso <- function(
+  formula,
+  data,
+  lambda = NULL,
+  k = NULL,
+  alpha = 1,
+  ...,
+  weights,
+  subset,
+  na.action,
+  offset,
+  contrasts = NULL,
+  by = "term",
+  unpenalised = NULL,
+  penalty.factor = NULL,
+  standardize = TRUE,
+  nlambda = 100,
+  lambda.min.ratio = NULL,
+  x,
+  y,
+  intercept
+) {
   check_dots(...)
   call <- portable_call(match.call(), "fit_lasso")
   setup <- lasso_setup(call, environment(), parent.frame())
@@ -71,8 +90,14 @@ fit_lasso <- function(formula, data, lambda = NULL, k = NULL, alpha = 1, ...,
 lasso_settings <- function(frame) {
   settings <- mget(
     c(
-      "alpha", "contrasts", "by", "unpenalised", "penalty.factor", "standardize",
-      "nlambda", "lambda.min.ratio"
+      "alpha",
+      "contrasts",
+      "by",
+      "unpenalised",
+      "penalty.factor",
+      "standardize",
+      "nlambda",
+      "lambda.min.ratio"
     ),
     frame
   )
@@ -103,9 +128,14 @@ lasso_setup <- function(call, frame, env, folds = NULL) {
   } else {
     lasso_streamed(source, request, na_action, settings, folds)
   }
-  c(setup, list(
-    call = call, settings = settings, penalty = lasso_penalty(setup$spec, settings)
-  ))
+  c(
+    setup,
+    list(
+      call = call,
+      settings = settings,
+      penalty = lasso_penalty(setup$spec, settings)
+    )
+  )
 }
 
 lasso_in_memory <- function(request, na_action, settings, folds) {
@@ -125,9 +155,17 @@ lasso_in_memory <- function(request, na_action, settings, folds) {
   fields$transient <- model$transient
   weights <- counted$weights %||% rep(1, counted$rows)
   list(
-    spec = spec, data = lasso_data(spec, counted, max(counted$folds, 1L)),
-    n = counted$rows, offset = offset_factor(counted), fields = fields, block = block,
-    fold_weights = if (is.null(folds)) sum(weights) else c(rowsum(weights, counted$folds))
+    spec = spec,
+    data = lasso_data(spec, counted, max(counted$folds, 1L)),
+    n = counted$rows,
+    offset = offset_factor(counted),
+    fields = fields,
+    block = block,
+    fold_weights = if (is.null(folds)) {
+      sum(weights)
+    } else {
+      c(rowsum(weights, counted$folds))
+    }
   )
 }
 
@@ -153,8 +191,10 @@ solve_request <- function(setup, lambda, k) {
 with_path <- function(fit, path) {
   fit$columns <- slope_columns(fit$spec)[path$columns]
   fit$beta <- path$beta
-  fit[c("lambda", "n_features", "optimality", "r_squared")] <-
-    lapply(1:4, function(j) path$summary[, j])
+  fit[c("lambda", "n_features", "optimality", "r_squared")] <- lapply(
+    1:4,
+    function(j) path$summary[, j]
+  )
   fit["lambda_range"] <- list(path$lambda_range)
   fit
 }
@@ -164,7 +204,8 @@ new_lasso <- function(setup, path) {
   data <- setup$data
   means <- path$scales[, 1] + (data$shift[-1] %||% 0)
   solution <- list(
-    n = setup$n, total_weight = sum(setup$fold_weights),
+    n = setup$n,
+    total_weight = sum(setup$fold_weights),
     means = c(if (spec$intercept) 1, means),
     spreads = c(if (spec$intercept) 0, path$scales[, 2]),
     subproduct_means = setup$subproduct_means
@@ -172,7 +213,10 @@ new_lasso <- function(setup, path) {
   solution$response <- describe_response(solution, setup$offset)
   fit <- c(
     list(
-      call = setup$call, spec = spec, penalty = setup$penalty, solution = solution,
+      call = setup$call,
+      spec = spec,
+      penalty = setup$penalty,
+      solution = solution,
       format_version = format_version
     ),
     setup$fields

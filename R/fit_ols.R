@@ -21,28 +21,29 @@
 #' No coefficient involved in one is estimable: it reflects a convention, and
 #' only combinations such as predictions are determined by the data.
 #'
-#' @param formula A formula, as for [lm()]. Or a matrix, with the response as the
-#'   second argument.
+#' @param formula A formula, as for [lm()]. Or a matrix, with the response as
+#'   the second argument.
 #' @param data A data frame, or a source of rows that do not fit in memory: see
 #'   [chunks()].
-#' @param weights Numeric weights of zero or more, inversely proportional to each
-#'   row's noise variance. A zero weight deletes the row. Like `subset` and
+#' @param weights Numeric weights of zero or more, inversely proportional to
+#'   each row's noise variance. A zero weight deletes the row. Like `subset` and
 #'   `offset`, it is looked up in `data` first.
 #' @param subset A logical vector, or row numbers or names.
-#' @param na.action A function such as [na.omit()] or [na.exclude()], or its name.
+#' @param na.action A function such as [na.omit()] or [na.exclude()], or its
+#'   name.
 #' @param offset A numeric term whose coefficient is fixed at one.
 #' @param contrasts A named list of contrasts for factors, as for [lm()].
-#' @param vcov `"iid"`, `"HC0"` to `"HC3"`, `"HAC"`, [newey_west()], or a formula
-#'   that names one or two cluster columns. It governs every standard error, test
-#'   and interval computed from the fit. See [covariances].
+#' @param vcov `"iid"`, `"HC0"` to `"HC3"`, `"HAC"`, [newey_west()], or a
+#'   formula that names one or two cluster columns. It governs every standard
+#'   error, test and interval computed from the fit. See [covariances].
 #' @param singular `"drop"` leaves out each column that depends on earlier ones.
 #'   `"min_norm"` keeps them all, and takes the solution with the smallest norm,
 #'   not counting the intercept.
 #' @param ... Must be empty.
 #' @param x,y A numeric matrix, dense or sparse, and a response with a value per
 #'   row.
-#' @param intercept `TRUE` or `FALSE`: add an intercept to `x`? By default one is
-#'   added unless `x` has a column of ones.
+#' @param intercept `TRUE` or `FALSE`: add an intercept to `x`? By default one
+#'   is added unless `x` has a column of ones.
 #' @return An object of class `c("whylm_ols", "lm")`, or `"whylm_stream"` for a
 #'   source of chunks.
 #' @seealso [summary.whylm_ols()], [predict.whylm_ols()], [explain.whylm_ols()],
@@ -55,10 +56,21 @@
 #'
 #' fit_ols(mpg ~ wt + I(2 * wt), mtcars)
 #' @export
-fit_ols <- function(formula, data, weights, subset,
-                    na.action = getOption("na.action"), # nolint
-                    offset, contrasts = NULL, vcov = "iid", singular = "drop",
-                    ..., x, y, intercept) {
+fit_ols <- function(
+  formula,
+  data,
+  weights,
+  subset,
+  na.action = getOption("na.action"),
+  offset,
+  contrasts = NULL,
+  vcov = "iid",
+  singular = "drop",
+  ...,
+  x,
+  y,
+  intercept
+) {
   check_dots(...)
   vcov <- as_vcov_choice(vcov)
   singular <- check_choice(singular, c("drop", "min_norm"))
@@ -66,7 +78,12 @@ fit_ols <- function(formula, data, weights, subset,
   request <- model_request(call, environment(), parent.frame(), TRUE)
   source <- as_source(request$data)
   if (!is.null(source)) {
-    options <- list(na_action = na.action, contrasts = contrasts, vcov = vcov, singular = singular)
+    options <- list(
+      na_action = na.action,
+      contrasts = contrasts,
+      vcov = vcov,
+      singular = singular
+    )
     return(fit_stream(source, request, call, options))
   }
   model <- prepare_model(request, na.action, contrasts)
@@ -79,9 +96,14 @@ ols_fields <- function(solution, spec, call, singular) {
   solution$predictor <- coefficients$shifted
   solution$reported <- unname(coefficients$raw)
   list(
-    coefficients = coefficients$raw, rank = length(solution$kept),
-    df.residual = solution$df, call = call, spec = spec, solution = solution,
-    singular = singular, format_version = format_version
+    coefficients = coefficients$raw,
+    rank = length(solution$kept),
+    df.residual = solution$df,
+    call = call,
+    spec = spec,
+    solution = solution,
+    singular = singular,
+    format_version = format_version
   )
 }
 
@@ -108,9 +130,13 @@ fit_frame <- function(model, call, vcov, singular) {
   fit <- c(
     ols_fields(solution, spec, call, singular),
     list(
-      residuals = residuals, fitted.values = block$y - residuals,
-      assign = spec$assign, xlevels = factor_levels(spec, frame$values),
-      terms = attr(training$model, "terms"), qr = NULL, effects = NULL,
+      residuals = residuals,
+      fitted.values = block$y - residuals,
+      assign = spec$assign,
+      xlevels = factor_levels(spec, frame$values),
+      terms = attr(training$model, "terms"),
+      qr = NULL,
+      effects = NULL,
       transient = model$transient
     ),
     training
@@ -127,9 +153,12 @@ fit_frame <- function(model, call, vcov, singular) {
 # What check_unchanged() needs to reproduce the residuals.
 residual_witness <- function(solution) {
   multipliers <- residual_multipliers(solution)
-  size <- sum(abs(multipliers) * (solution$spreads + 1e-2 * abs(solution$means)))
+  size <- sum(
+    abs(multipliers) * (solution$spreads + 1e-2 * abs(solution$means))
+  )
   list(
-    shift = solution$shift, multipliers = multipliers,
+    shift = solution$shift,
+    multipliers = multipliers,
     tolerance = 1e-12 * sqrt(solution$n) * size
   )
 }

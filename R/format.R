@@ -51,10 +51,7 @@ cat_table <- function(columns, left = 1, indent = 0, gap = 2) {
 
 # Each number on its own, to `digits` significant digits.
 format_number <- function(x, digits = 3) {
-  vapply(
-    x, format, "",
-    digits = digits, scientific = 2, USE.NAMES = FALSE
-  )
+  vapply(x, format, "", digits = digits, scientific = 2, USE.NAMES = FALSE)
 }
 
 # Numbers that share a unit, with the decimals that suit the largest.
@@ -111,6 +108,11 @@ and_list <- function(items, most = 8) {
   paste(paste(items[-last], collapse = ", "), "and", items[[last]])
 }
 
+# "3 rows: 4, 9 and 12".
+count_and_list <- function(rows) {
+  paste0(count_of(length(rows), "row"), ": ", and_list(rows, 5))
+}
+
 new_data_frame <- function(columns, row_names = NULL, class = NULL) {
   rows <- if (length(columns) > 0) NROW(columns[[1]]) else 0L
   attributes(columns) <- list(
@@ -138,6 +140,8 @@ squish <- function(text) {
 cat_notes <- function(notes) {
   if (length(notes) > 0) {
     cat_lines("")
-    for (note in notes) cat_wrapped(note)
+    for (note in notes) {
+      cat_wrapped(note)
+    }
   }
 }

@@ -1,7 +1,10 @@
 # The front door: turns a formula and data into the rows that a model uses.
 
 as_model_terms <- function(formula, data, env) {
-  if (!is.object(formula) && (rlang::is_string(formula) || rlang::is_call(formula, "~"))) {
+  if (
+    !is.object(formula) &&
+      (rlang::is_string(formula) || rlang::is_call(formula, "~"))
+  ) {
     formula <- quietly(stats::as.formula(formula, env))
   }
   if (!inherits(formula, "formula") || length(formula) != 3) {
@@ -12,18 +15,24 @@ as_model_terms <- function(formula, data, env) {
     )
   }
   attributes(formula) <- list(
-    class = "formula", .Environment = environment(formula) %||% env
+    class = "formula",
+    .Environment = environment(formula) %||% env
   )
-  terms <- withCallingHandlers(terms(formula, data = data), error = function(e) {
-    abort(
-      "argument", "{.arg formula} cannot be read: {conditionMessage(e)}.",
-      i = "A {.code .} needs {.arg data} with distinct, non-empty names."
-    )
-  })
+  terms <- withCallingHandlers(
+    terms(formula, data = data),
+    error = function(e) {
+      abort(
+        "argument",
+        "{.arg formula} cannot be read: {conditionMessage(e)}.",
+        i = "A {.code .} needs {.arg data} with distinct, non-empty names."
+      )
+    }
+  )
   factors <- attr(terms, "factors")
   if (length(factors) > 0 && any(factors[1, ] > 0)) {
     abort(
-      "argument", "{.var {rownames(factors)[[1]]}} is on both sides of the formula.",
+      "argument",
+      "{.var {rownames(factors)[[1]]}} is on both sides of the formula.",
       i = "Remove it from the right."
     )
   }
@@ -42,7 +51,8 @@ as_model_data <- function(data, arg = "data") {
   }
   abort(
     "argument",
-    "{.arg {arg}} must be a data frame in memory, not {.obj_type_friendly {data}}."
+    "{.arg {arg}} must be a data frame in memory, not
+     {.obj_type_friendly {data}}."
   )
 }
 
@@ -59,72 +69,85 @@ check_symbols_found <- function(exprs, inputs, data, env) {
     for (name in setdiff(symbols_in(expr), names(inputs))) {
       value <- data[[name]] %||% get0(name, env)
       absent <- is.null(value) || is.function(value)
-      if (absent && is.null(quietly(eval(expr, data, env))) ||
-            absent && is.symbol(expr)) {
+      if (
+        absent &&
+          is.null(quietly(eval(expr, data, env))) ||
+          absent && is.symbol(expr)
+      ) {
         abort_absent_column(name, names(data), "column", "The data")
       }
     }
   }
 }
 
-# Every variable on every row. `extras` holds the unevaluated weights and offset.
+# Every variable on every row. `extras` holds the unevaluated weights and
+# offset.
 evaluate_frame <- function(terms, data, extras) {
   env <- environment(terms)
-  extras <- extras[!vapply(extras, is.null, NA)]
   exprs <- as.list(attr(terms, "variables"))[-1]
-  count <- length(exprs)
-  labels <- c(vapply(exprs, variable_label, ""), sprintf("(%s)", names(extras)))
-  exprs <- setNames(c(exprs, extras), labels)
-  is_symbol <- vapply(exprs, is.symbol, NA)
-  uses <- lapply(exprs, function(expr) {
-    if (is.symbol(expr)) as.character(expr) else symbols_in(expr)
-  })
+  names(exprs) <- vapply(exprs, variable_label, "")
+  in_formula <- seq_along(exprs)
+  exprs <- c(exprs, given_extras(extras, names(data), env))
+  uses <- lapply(exprs, symbols_in)
   symbols <- unique(unlist(uses, use.names = FALSE))
-
-  rows <- if (is.data.frame(data)) {
-    .row_names_info(data, 2L)
-  } else {
-    NROW(quietly(eval(exprs[[1]], data, env)))
-  }
+  rows <- count_rows(data, exprs[[1]], env)
   inputs <- gather_inputs(symbols, data, env, rows)
-  complete <- length(inputs) == length(symbols)
-  if (!complete) {
-    optional <- seq_along(exprs) > count & is_symbol
-    passed_null <- optional & vapply(exprs, is_null_symbol, NA, env)
-    check_symbols_found(exprs[!passed_null], inputs, data, env)
-    env <- if (is.data.frame(data)) env else list2env(as.list(data), parent = env)
+  if (length(inputs) < length(symbols)) {
+    check_symbols_found(exprs, inputs, data, env)
+    # A list may hold constants too.
+    env <- list2env(
+      .subset(
+        as.list(data),
+        setdiff(intersect(symbols, names(data)), names(inputs))
+      ),
+      parent = env
+    )
     uses <- lapply(uses, intersect, names(inputs))
   }
 
   values <- lapply(exprs, evaluate_variable, inputs, env)
-  given <- seq_along(exprs) <= count | !vapply(values, is.null, NA)
-  calls <- exprs
-  row_wise <- rep(TRUE, length(exprs))
+  given <- seq_along(exprs) %in% in_formula | !vapply(values, is.null, NA)
   for (i in which(given)) {
-    check_column_type(values[[i]], labels[[i]], rows)
-    if (!is_symbol[[i]]) {
-      found <- prediction_call(exprs[[i]], values[[i]], inputs[uses[[i]]], env)
-      calls[[i]] <- found$call
-      row_wise[[i]] <- found$row_wise
-    }
+    check_column_type(values[[i]], names(values)[[i]], rows)
   }
-  attr(terms, "predvars") <- as.call(c(quote(list), unname(calls[1:count])))
-  environment(terms) <- if (all(is_symbol)) {
-    baseenv()
-  } else {
-    capture_scope(calls[!is_symbol], env, names(inputs))
+  computed <- given & !vapply(exprs, is.symbol, NA)
+  row_wise <- given
+  for (i in which(computed)) {
+    found <- prediction_call(exprs[[i]], values[[i]], inputs[uses[[i]]], env)
+    exprs[[i]] <- found$call
+    row_wise[[i]] <- found$row_wise
   }
-  response_names <- if (is.matrix(values[[1]])) rownames else names
+  attr(terms, "predvars") <- as.call(c(quote(list), unname(exprs[in_formula])))
+  environment(terms) <- capture_scope(exprs[computed], env, names(inputs))
   list(
-    terms = terms, values = values[given], inputs = inputs, calls = calls[given],
-    uses = uses[given], row_wise = setNames(row_wise, labels)[given],
+    terms = terms,
+    values = values[given],
+    inputs = inputs,
+    calls = exprs[given],
+    uses = uses[given],
+    row_wise = row_wise[given],
     given_rows = rows,
-    row_names = row_names_of(data, rows, response_names(values[[1]]))
+    row_names = row_names_of(data, rows, rownames(as.matrix(values[[1]])))
   )
 }
 
-is_null_symbol <- function(expr, env) {
-  is.symbol(expr) && exists(as.character(expr), env) && is.null(eval(expr, env))
+count_rows <- function(data, response, env) {
+  if (is.data.frame(data)) {
+    .row_names_info(data, 2L)
+  } else {
+    NROW(quietly(eval(response, data, env)))
+  }
+}
+
+# The arguments that are not NULL or a name for it, named as in a model frame.
+given_extras <- function(extras, columns, env) {
+  is_null <- function(expr) {
+    name <- if (is.symbol(expr)) as.character(expr)
+    is.null(expr) ||
+      isFALSE(name %in% columns) && is.null(get0(name, env, ifnotfound = NA))
+  }
+  extras <- extras[!vapply(extras, is_null, NA)]
+  setNames(extras, sprintf("(%s)", names(extras)))
 }
 
 # Keeps some rows, and remembers where they stood in the data.
@@ -134,7 +157,11 @@ take_frame_rows <- function(frame, rows) {
   frame$inputs[shared] <- frame$values[names(frame$inputs)[shared]]
   frame$inputs[!shared] <- lapply(frame$inputs[!shared], take_rows, rows)
   frame$row_names <- frame$row_names[rows]
-  frame$positions <- if (is.null(frame$positions)) rows else frame$positions[rows]
+  frame$positions <- if (is.null(frame$positions)) {
+    rows
+  } else {
+    frame$positions[rows]
+  }
   frame
 }
 
@@ -170,7 +197,10 @@ model_frame <- function(terms, data, arguments, na_action) {
   if (is.data.frame(data) && .row_names_info(data, 2L) == 0) {
     abort("rows", "The data has no rows.", i = "Check how it was filtered.")
   }
-  extras <- list(weights = arguments[["weights"]], offset = arguments[["offset"]])
+  extras <- list(
+    weights = arguments[["weights"]],
+    offset = arguments[["offset"]]
+  )
   frame <- evaluate_frame(terms, data, extras)
   if (!is.null(arguments$subset)) {
     frame <- apply_subset(frame, arguments$subset, data, environment(terms))

@@ -3,7 +3,8 @@
 # The frame with its inputs, if the data can still be found and still matches.
 recover_lm_frame <- function(fit, stored, data) {
   frame <- quietly(evaluate_frame(
-    as_model_terms(formula(fit), data, globalenv()), data,
+    as_model_terms(formula(fit), data, globalenv()),
+    data,
     list(weights = fit$call$weights, offset = fit$call$offset)
   ))
   rows <- match(attr(stored, "row.names"), frame$row_names)
@@ -14,8 +15,10 @@ recover_lm_frame <- function(fit, stored, data) {
     frame <- take_frame_rows(frame, rows)
   }
   same <- function(a, b) identical(a, b) || same_values(a, b)
-  if (identical(names(frame$values), names(stored)) &&
-        all(mapply(same, frame$values, lapply(stored, by_value)))) {
+  if (
+    identical(names(frame$values), names(stored)) &&
+      all(mapply(same, frame$values, lapply(stored, by_value)))
+  ) {
     frame
   }
 }
@@ -24,7 +27,10 @@ recover_lm_frame <- function(fit, stored, data) {
 stored_lm_frame <- function(fit, stored) {
   terms <- terms(fit)
   values <- lapply(stored, by_value)
-  extras <- as.list(fit$call)[intersect(c("weights", "offset"), names(fit$call))]
+  extras <- as.list(fit$call)[intersect(
+    c("weights", "offset"),
+    names(fit$call)
+  )]
   calls <- c(
     as.list(attr(terms, "predvars"))[-1],
     extras[sprintf("(%s)", names(extras)) %in% names(values)]
@@ -36,14 +42,30 @@ stored_lm_frame <- function(fit, stored) {
     !name %in% names(values) && is.atomic(value) && NROW(value) %in% 1:20
   }
   uses <- lapply(calls, function(call) {
-    if (is.symbol(call)) symbols_in(call) else Filter(Negate(is_setting), symbols_in(call))
+    if (is.symbol(call)) {
+      symbols_in(call)
+    } else {
+      Filter(Negate(is_setting), symbols_in(call))
+    }
   })
   environment(terms) <- capture_scope(calls, env, unlist(uses))
   plain <- vapply(calls, is.symbol, NA)
   # Summaries of the training data cannot be frozen without it.
-  summaries <- c("mean", "sd", "median", "min", "max", "sum", "quantile", "rank")
+  summaries <- c(
+    "mean",
+    "sd",
+    "median",
+    "min",
+    "max",
+    "sum",
+    "quantile",
+    "rank"
+  )
   list(
-    terms = terms, values = values, calls = calls, uses = uses,
+    terms = terms,
+    values = values,
+    calls = calls,
+    uses = uses,
     inputs = setNames(values[plain], unlist(uses[plain])),
     row_wise = !vapply(calls, function(x) any(all.names(x) %in% summaries), NA),
     row_names = attr(stored, "row.names")
@@ -56,7 +78,8 @@ as_whylm <- function(fit) {
   }
   if (!class(fit)[[1]] %in% c("lm", "aov")) {
     abort(
-      "argument", "{.arg fit} must be a linear model from {.fn fit_ols},
+      "argument",
+      "{.arg fit} must be a linear model from {.fn fit_ols},
        {.fn fit_lasso} or {.fn lm}, not {.obj_type_friendly {fit}}."
     )
   }
@@ -64,7 +87,8 @@ as_whylm <- function(fit) {
   y <- quietly(as.double(stored[[1]]))
   if (!isTRUE(all.equal(y, unname(fit$fitted.values + fit$residuals)))) {
     abort(
-      "data_changed", "The rows behind this {.fn lm} fit cannot be recovered.",
+      "data_changed",
+      "The rows behind this {.fn lm} fit cannot be recovered.",
       i = "Fit it again with {.fn fit_ols}, or with {.code model = TRUE}."
     )
   }
@@ -73,13 +97,15 @@ as_whylm <- function(fit) {
   frame <- recover_lm_frame(fit, stored, data) %||% stored_lm_frame(fit, stored)
   frame$na_action <- fit$na.action
   model <- list(
-    frame = frame, spec = model_spec(frame, fit$contrasts, check = FALSE),
+    frame = frame,
+    spec = model_spec(frame, fit$contrasts, check = FALSE),
     transient = new_transient(env = env, data = data)
   )
   ours <- fit_frame(model, fit$call, list(type = "iid"), "drop")
   if (ours$rank != fit$rank) {
     warn(
-      "rank", "{.fn lm} kept {fit$rank} columns where {ours$rank} are independent.",
+      "rank",
+      "{.fn lm} kept {fit$rank} columns where {ours$rank} are independent.",
       i = "These results are for the fit with {ours$rank}, from {.fn fit_ols}."
     )
   }

@@ -1,25 +1,25 @@
 #' Which training rows drive this prediction?
 #'
-#' Gives the exact change in a prediction, or in a coefficient, when each training
-#' row is deleted. It also looks for a small set of rows whose deletion flips the
-#' sign, or the predicted class. The set is found greedily and confirmed exactly, so
-#' a smaller one may exist.
+#' Gives the exact change in a prediction, or in a coefficient, when each
+#' training row is deleted. It also looks for a small set of rows whose deletion
+#' flips the sign, or the predicted class. The set is found greedily and
+#' confirmed exactly, so a smaller one may exist.
 #'
-#' This assumes nothing about the noise. An influential row is not thereby wrong,
-#' and deleting rows to get another answer is no analysis. Check those rows for
-#' mistakes with [why()]; if they are sound, a small flip set says that the result
-#' is fragile.
+#' This assumes nothing about the noise. An influential row is not thereby
+#' wrong, and deleting rows to get another answer is no analysis. Check those
+#' rows for mistakes with [why()]; if they are sound, a small flip set says that
+#' the result is fragile.
 #'
 #' @inheritParams diagnose
 #' @param newdata A data frame with the row, or the few rows, to predict.
 #' @param coefficient Instead of `newdata`, the names of coefficients.
-#' @param most A whole number: the largest flip set to look for. The default is a
-#'   fifth of the rows, up to 100.
+#' @param most A whole number: the largest flip set to look for. The default is
+#'   a fifth of the rows, up to 100.
 #' @return An object with `value`, the predictions or coefficients, and `flip`,
 #'   which holds for each the `rows` to delete and the `value` without them, or
-#'   `NULL`. `as.data.frame()` gives `row` (the row name), `change` and `target`,
-#'   largest change first. A change is `NA` if the target cannot be estimated
-#'   without that row.
+#'   `NULL`. `as.data.frame()` gives `row` (the row name), `change` and
+#'   `target`, largest change first. A change is `NA` if the target cannot be
+#'   estimated without that row.
 #' @examples
 #' fit <- fit_ols(disease ~ age + sex + cp + oldpeak + slope, heart)
 #' found <- influential_rows(fit, heart[247, ])
@@ -28,7 +28,12 @@
 #'
 #' influential_rows(fit, coefficient = "age")
 #' @export
-influential_rows <- function(fit, newdata = NULL, coefficient = NULL, most = NULL) {
+influential_rows <- function(
+  fit,
+  newdata = NULL,
+  coefficient = NULL,
+  most = NULL
+) {
   bench <- workbench(fit, "`influential_rows()`", leverages = FALSE)
   most <- most %||% min(max(bench$block$rows %/% 5, 1), 100)
   check_number(most, 0, 1e4, whole = TRUE)
@@ -41,20 +46,30 @@ influential_rows <- function(fit, newdata = NULL, coefficient = NULL, most = NUL
     prediction_targets(bench, newdata)
   }
   check_memory(
-    8 * bench$block$rows * length(targets$value), "A change for each pair of rows",
+    8 * bench$block$rows * length(targets$value),
+    "A change for each pair of rows",
     "Ask about fewer rows at a time."
   )
   changes <- core_deletion_changes(
-    bench$view, bench$solution$triangle, bench$residuals, bench$weights, t(targets$u)
+    bench$view,
+    bench$solution$triangle,
+    bench$residuals,
+    bench$weights,
+    t(targets$u)
   )
   flips <- lapply(seq_along(targets$value), function(t) {
     find_flip(bench, changes, t, targets, most)
   })
   structure(
     list(
-      value = targets$value, flip = setNames(flips, names(targets$value)),
-      changes = changes, row_names = bench$block$row_names, kind = targets$kind,
-      classes = targets$classes, most = most, note = bench$note
+      value = targets$value,
+      flip = setNames(flips, names(targets$value)),
+      changes = changes,
+      row_names = bench$block$row_names,
+      kind = targets$kind,
+      classes = targets$classes,
+      most = most,
+      note = bench$note
     ),
     class = "whylm_influence"
   )
@@ -63,15 +78,22 @@ influential_rows <- function(fit, newdata = NULL, coefficient = NULL, most = NUL
 prediction_targets <- function(bench, newdata) {
   block <- new_rows(bench$spec, newdata)
   scored <- score_rows(bench$fit, block, quiet = TRUE)
-  if (block$rows == 0 || block$rows < length(block$all_names) || any(scored$broken)) {
+  if (
+    block$rows == 0 ||
+      block$rows < length(block$all_names) ||
+      any(scored$broken)
+  ) {
     abort(
-      "newdata", "Every row of {.arg newdata} must have a prediction.",
+      "newdata",
+      "Every row of {.arg newdata} must have a prediction.",
       i = "{.fn check_data} shows which rows cannot be scored, and why."
     )
   }
   list(
-    u = whiten(bench, block), value = setNames(scored$fit, block$row_names),
-    kind = "the prediction for row", classes = bench$spec$classes
+    u = whiten(bench, block),
+    value = setNames(scored$fit, block$row_names),
+    kind = "the prediction for row",
+    classes = bench$spec$classes
   )
 }
 
@@ -79,7 +101,8 @@ estimable_position <- function(fit, name, arg) {
   at <- check_selection(name, fit$spec$names, arg)
   for (j in at[!is_estimable(fit$solution)[at]]) {
     abort(
-      "not_estimable", "The coefficient of {.var {fit$spec$names[[j]]}} is not
+      "not_estimable",
+      "The coefficient of {.var {fit$spec$names[[j]]}} is not
        estimable.",
       i = "Print the fit to see the dependency, and remove one of its columns."
     )
@@ -91,7 +114,8 @@ coefficient_targets <- function(bench, coefficient) {
   fit <- bench$fit
   at <- estimable_position(fit, coefficient, "coefficient")
   list(
-    u = coefficient_root(fit)[at, , drop = FALSE], value = fit$coefficients[at],
+    u = coefficient_root(fit)[at, , drop = FALSE],
+    value = fit$coefficients[at],
     kind = "the coefficient of"
   )
 }
@@ -113,7 +137,13 @@ find_flip <- function(bench, changes, t, targets, most) {
   q <- weigh_by_root(whiten(bench, block), block$weights)
   residuals <- weigh_by_root(unname(bench$residuals[pool]), block$weights)
   target <- targets$u[t, ]
-  chosen <- core_greedy_deletion(t(q), residuals, direction * target, abs(gap), most)
+  chosen <- core_greedy_deletion(
+    t(q),
+    residuals,
+    direction * target,
+    abs(gap),
+    most
+  )
   change_without <- function(rows) {
     joint_change(q[rows, , drop = FALSE], residuals[rows], target)
   }
@@ -133,7 +163,8 @@ largest_changes <- function(x, t, top) {
   change <- x$changes[, t]
   rows <- head(order(-abs(change)), top)
   data.frame(
-    row = as.character(x$row_names[rows]), change = change[rows],
+    row = as.character(x$row_names[rows]),
+    change = change[rows],
     target = names(x$value)[[t]]
   )
 }
@@ -152,12 +183,25 @@ describe_flip <- function(x, t) {
   what <- if (is.null(x$classes)) "sign" else "class"
   if (is.null(flip)) {
     return(paste0(
-      "No set of up to ", count_of(x$most, "row"), " was found that flips the ", what, "."
+      "No set of up to ",
+      count_of(x$most, "row"),
+      " was found that flips the ",
+      what,
+      "."
     ))
   }
   paste0(
-    "Deleting ", count_of(length(flip$rows), "row"), " of ", format_count(nrow(x$changes)),
-    " flips the ", what, ", to ", format_number(flip$value), ": ", and_list(flip$rows, 20), "."
+    "Deleting ",
+    count_of(length(flip$rows), "row"),
+    " of ",
+    format_count(nrow(x$changes)),
+    " flips the ",
+    what,
+    ", to ",
+    format_number(flip$value),
+    ": ",
+    and_list(flip$rows, 20),
+    "."
   )
 }
 
@@ -168,20 +212,32 @@ print.whylm_influence <- function(x, top = 8, ...) {
     value <- x$value[[t]]
     table <- largest_changes(x, t, top)
     cat_wrapped(
-      capitalise(describe_target(x, t)), " is ", format_number(value),
-      if (!is.null(x$classes)) paste0(" (", predicted_class(value, x$classes), ")"),
+      capitalise(describe_target(x, t)),
+      " is ",
+      format_number(value),
+      if (!is.null(x$classes)) {
+        paste0(" (", predicted_class(value, x$classes), ")")
+      },
       ". The training rows that move it most when deleted:"
     )
     cat_lines("")
-    cat_table(list(
-      row = table$row, change = format_aligned(table$change),
-      "without it" = format_aligned(value + table$change, 3, table$change)
-    ), indent = 2)
+    cat_table(
+      list(
+        row = table$row,
+        change = format_aligned(table$change),
+        "without it" = format_aligned(value + table$change, 3, table$change)
+      ),
+      indent = 2
+    )
     cat_lines("")
     cat_wrapped(describe_flip(x, t))
     needed <- x$row_names[is.na(x$changes[, t])]
     if (length(needed) > 0) {
-      cat_wrapped("It cannot be estimated at all without row ", and_list(needed), ".")
+      cat_wrapped(
+        "It cannot be estimated at all without row ",
+        and_list(needed),
+        "."
+      )
     }
     if (t < length(x$value)) cat_lines("")
   }
@@ -198,9 +254,17 @@ plot.whylm_influence <- function(x, top = 20, ...) {
   table <- table[!is.na(table$change), ]
   in_set <- table$row %in% x$flip[[1]]$rows
   bar_plot(
-    table$row, table$change, ifelse(in_set, "up", "neutral"),
+    table$row,
+    table$change,
+    ifelse(in_set, "up", "neutral"),
     if (any(in_set)) c(up = "In the flip set", neutral = "Other rows"),
     x = "Change when the training row is deleted",
-    title = paste0("What drives ", describe_target(x, 1), " (", format_number(x$value[[1]]), ")")
+    title = paste0(
+      "What drives ",
+      describe_target(x, 1),
+      " (",
+      format_number(x$value[[1]]),
+      ")"
+    )
   )
 }

@@ -2,11 +2,11 @@
 #'
 #' Each method takes `lambda` or `k` to pick solutions, and solves any that the
 #' fit does not hold. Without them it uses all the fit's solutions or, after
-#' [cv_lasso()], `lambda_1se`. `explain()`, `summary()`, `augment()` and `refit()`
-#' need a single solution.
+#' [cv_lasso()], `lambda_1se`. `explain()`, `summary()`, `augment()` and
+#' `refit()` need a single solution.
 #'
-#' `refit()` removes the shrinkage: it fits the selected terms by least squares. A
-#' term counts as selected if any of its columns is. The usual p-values and
+#' `refit()` removes the shrinkage: it fits the selected terms by least squares.
+#' A term counts as selected if any of its columns is. The usual p-values and
 #' confidence intervals would ignore the selection and be far too confident, so
 #' they are `NA`. [stability()] gives valid ones.
 #'
@@ -14,16 +14,16 @@
 #' @param lambda Penalties of zero or more or, after [cv_lasso()], `"min"` or
 #'   `"1se"`.
 #' @param k A whole number: how many features to select.
-#' @param newdata A data frame, or a matrix for a fit to a matrix. The default is
-#'   the training rows.
+#' @param newdata A data frame, or a matrix for a fit to a matrix. The default
+#'   is the training rows.
 #' @param type `"response"`, or `"class"` for a response with two values.
 #' @inheritParams explain.whylm_ols
 #' @param y The response for the rows of a matrix `newdata`.
 #' @param ... Must be empty.
 #' @return `coef()` gives a matrix with the intercept first and a column per
-#'   lambda. `predict()`, `fitted()` and `residuals()` give a vector for one lambda
-#'   and a matrix for several. `tidy()` lists the coefficients that are not zero,
-#'   and `glance()` and `as.data.frame()` give a row per lambda.
+#'   lambda. `predict()`, `fitted()` and `residuals()` give a vector for one
+#'   lambda and a matrix for several. `tidy()` lists the coefficients that are
+#'   not zero, and `glance()` and `as.data.frame()` give a row per lambda.
 #' @examples
 #' path <- fit_lasso(mpg ~ ., mtcars)
 #' coef(path, k = 2)
@@ -37,11 +37,14 @@ coef.whylm_lasso <- function(object, lambda = NULL, k = NULL, ...) {
   spec <- fit$spec
   names <- c("(Intercept)", spec$names[slope_columns(spec)])
   coefficients <- matrix(
-    0, length(names), length(fit$lambda),
+    0,
+    length(names),
+    length(fit$lambda),
     dimnames = list(names, format_number(fit$lambda, 4))
   )
   coefficients[fit$columns + !spec$intercept, ] <- fit$beta
-  coefficients[1, ] <- lasso_centre(fit) - drop(column_centres(fit) %*% fit$beta)
+  coefficients[1, ] <- lasso_centre(fit) -
+    drop(column_centres(fit) %*% fit$beta)
   coefficients
 }
 
@@ -49,7 +52,10 @@ lasso_predictions <- function(fit, block) {
   centres <- column_centres(fit)
   # Centring keeps digits when a column's origin is far away.
   view <- design_view(fit$spec, block, fit$columns, centres)
-  predictions <- add_offset(core_multiply(view, fit$beta) + lasso_centre(fit), block)
+  predictions <- add_offset(
+    core_multiply(view, fit$beta) + lasso_centre(fit),
+    block
+  )
   if (length(fit$lambda) == 1) {
     return(c(predictions))
   }
@@ -59,11 +65,18 @@ lasso_predictions <- function(fit, block) {
 
 #' @rdname coef.whylm_lasso
 #' @export
-predict.whylm_lasso <- function(object, newdata = NULL, lambda = NULL, k = NULL,
-                                type = "response", ...) {
+predict.whylm_lasso <- function(
+  object,
+  newdata = NULL,
+  lambda = NULL,
+  k = NULL,
+  type = "response",
+  ...
+) {
   if (any(...names() %in% c("interval", "se.fit"))) {
     abort(
-      "argument", "A lasso has no standard errors or intervals.",
+      "argument",
+      "A lasso has no standard errors or intervals.",
       i = "Use {.code predict(refit(fit), interval = \"conformal\")}, which is a
            little narrow as it ignores the selection."
     )
@@ -88,7 +101,10 @@ fitted.whylm_lasso <- function(object, lambda = NULL, k = NULL, ...) {
 residuals.whylm_lasso <- function(object, lambda = NULL, k = NULL, ...) {
   check_dots(...)
   block <- requested_rows(object, NULL, purpose = "`residuals()`")
-  pad_and_name(block$y - lasso_predictions(at_lambda(object, lambda, k), block), block)
+  pad_and_name(
+    block$y - lasso_predictions(at_lambda(object, lambda, k), block),
+    block
+  )
 }
 
 #' @export
@@ -98,8 +114,14 @@ nobs.whylm_lasso <- function(object, ...) {
 
 #' @rdname coef.whylm_lasso
 #' @export
-evaluate.whylm_lasso <- function(x, newdata = NULL, lambda = NULL, k = NULL, ...,
-                                 y = NULL) {
+evaluate.whylm_lasso <- function(
+  x,
+  newdata = NULL,
+  lambda = NULL,
+  k = NULL,
+  ...,
+  y = NULL
+) {
   check_dots(...)
   fit <- at_lambda(x, lambda, k)
   if (length(fit$lambda) > 1) {
@@ -117,7 +139,8 @@ evaluate.whylm_lasso <- function(x, newdata = NULL, lambda = NULL, k = NULL, ...
   if (is.null(fit[["mse"]])) {
     return(new_evaluation(
       list(training = totals),
-      "Training error flatters a model. cv_lasso() estimates the error on new rows."
+      "Training error flatters a model. cv_lasso() estimates the error on new
+       rows."
     ))
   }
   held_out <- totals
@@ -132,21 +155,32 @@ evaluate.whylm_lasso <- function(x, newdata = NULL, lambda = NULL, k = NULL, ...
 #' @rdname coef.whylm_lasso
 #' @rawNamespace S3method(dplyr::explain, whylm_lasso)
 #' @export
-explain.whylm_lasso <- function(x, newdata = NULL, baseline = "mean",
-                                by = "variable", threshold = NULL, alpha = 0.05,
-                                lambda = NULL, k = NULL, ...) {
+explain.whylm_lasso <- function(
+  x,
+  newdata = NULL,
+  baseline = "mean",
+  by = "variable",
+  threshold = NULL,
+  alpha = 0.05,
+  lambda = NULL,
+  k = NULL,
+  ...
+) {
   check_dots(...)
   fit <- one_solution(x, lambda, k)
   spec <- fit$spec
   coefficients <- replace(numeric(length(spec$names)), fit$columns, fit$beta)
   scorer <- list(
-    coefficients = coefficients, skip_zeros = TRUE,
+    coefficients = coefficients,
+    skip_zeros = TRUE,
     shift = replace(0 * coefficients, fit$columns, column_centres(fit)),
     predictor = coefficients + (spec$assign == 0) * lasso_centre(fit),
     predict = function(block) lasso_predictions(fit, block),
     p_values = function(features, by) vapply(features, function(j) NA_real_, 0),
     uncertainty = function(columns) NULL,
-    correlation = function(features) lasso_correlation(fit, features, coefficients)
+    correlation = function(features) {
+      lasso_correlation(fit, features, coefficients)
+    }
   )
   explain_rows(fit, scorer, newdata, baseline, by, threshold, alpha)
 }
@@ -158,7 +192,8 @@ lasso_correlation <- function(fit, features, coefficients) {
   weight <- fit$solution$total_weight
   covariance <- if (is.null(fit[["sums"]])) {
     block <- training_block(fit)
-    core_gram(design_view(fit$spec, block, columns, means), block$weights) / weight
+    core_gram(design_view(fit$spec, block, columns, means), block$weights) /
+      weight
   } else {
     at <- columns + !fit$spec$intercept
     sums <- fit$sums$sums[[1]] / weight
@@ -197,14 +232,23 @@ tidy.whylm_lasso <- function(x, lambda = NULL, k = NULL, ...) {
   coefficients <- coef(fit)
   cells <- which(coefficients != 0, arr.ind = TRUE)
   new_tibble(list(
-    term = rownames(coefficients)[cells[, 1]], estimate = coefficients[cells],
+    term = rownames(coefficients)[cells[, 1]],
+    estimate = coefficients[cells],
     lambda = fit$lambda[cells[, 2]]
   ))
 }
 
 #' @export
 as.data.frame.whylm_lasso <- function(x, ...) {
-  fields <- c("lambda", "n_features", "r_squared", "optimality", "mse", "mse_se", "rmse")
+  fields <- c(
+    "lambda",
+    "n_features",
+    "r_squared",
+    "optimality",
+    "mse",
+    "mse_se",
+    "rmse"
+  )
   new_data_frame(unclass(x)[intersect(fields, names(x))])
 }
 
@@ -219,13 +263,22 @@ glance.whylm_lasso <- function(x, lambda = NULL, k = NULL, ...) {
 
 #' @rdname coef.whylm_lasso
 #' @export
-augment.whylm_lasso <- function(x, newdata = NULL, lambda = NULL, k = NULL, ...) {
+augment.whylm_lasso <- function(
+  x,
+  newdata = NULL,
+  lambda = NULL,
+  k = NULL,
+  ...
+) {
   check_dots_from_user(...)
   fit <- one_solution(x, lambda, k)
   fit$na.action <- NULL
   fitted <- predict(fit, newdata)
   if (is.null(newdata)) {
-    return(augmented(fit$model, list(.fitted = fitted, .resid = residuals(fit))))
+    return(augmented(
+      fit$model,
+      list(.fitted = fitted, .resid = residuals(fit))
+    ))
   }
   augmented(
     matrix_as_data(fit$spec, newdata),

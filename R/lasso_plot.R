@@ -1,9 +1,8 @@
 # A falling axis of log lambda, on which models grow to the right.
 lambda_axis <- function() {
-  ggplot2::scale_x_reverse(
-    "Lambda (log scale)",
-    labels = function(at) format_number(10^at, 2)
-  )
+  ggplot2::scale_x_reverse("Lambda (log scale)", labels = function(at) {
+    format_number(10^at, 2)
+  })
 }
 
 #' @rdname coef.whylm_lasso
@@ -21,23 +20,39 @@ plot.whylm_lasso <- function(x, ...) {
     values <- per_sd[, 1]
     top <- head(order(-abs(values)), min(30, sum(values != 0)))
     return(bar_plot(
-      terms[top], values[top], direction_of(values[top]),
-      x = label, title = "The lasso's selection"
+      terms[top],
+      values[top],
+      direction_of(values[top]),
+      x = label,
+      title = "The lasso's selection"
     ))
   }
   first <- head(entry_table(x)$feature, 8)
-  feature <- factor(x$penalty$names[feature_of_column(x)], first, shorten(first, 20))
+  feature <- factor(
+    x$penalty$names[feature_of_column(x)],
+    first,
+    shorten(first, 20)
+  )
   lines <- data.frame(
-    term = terms, feature = feature, value = c(per_sd[, shown]),
+    term = terms,
+    feature = feature,
+    value = c(per_sd[, shown]),
     at = rep(log10(x$lambda[shown]), each = length(terms))
   )
   new_plot(
-    lines, ggplot2::aes(.data$at, .data$value, group = .data$term),
-    y = label, colour = "First to enter", title = "The lasso path"
+    lines,
+    ggplot2::aes(.data$at, .data$value, group = .data$term),
+    y = label,
+    colour = "First to enter",
+    title = "The lasso path"
   ) +
-    ggplot2::geom_line(data = lines[is.na(lines$feature), ], colour = "grey80") +
     ggplot2::geom_line(
-      ggplot2::aes(colour = .data$feature), lines[!is.na(lines$feature), ]
+      data = lines[is.na(lines$feature), ],
+      colour = "grey80"
+    ) +
+    ggplot2::geom_line(
+      ggplot2::aes(colour = .data$feature),
+      lines[!is.na(lines$feature), ]
     ) +
     ggplot2::scale_colour_manual(values = series_colours) +
     lambda_axis()
@@ -52,16 +67,23 @@ plot.whylm_cv_lasso <- function(x, ...) {
   }
   sizes <- x$n_features[match(c(x$lambda_1se, x$lambda_min), x$lambda)]
   new_plot(
-    curve, ggplot2::aes(log10(.data$lambda), .data$mse),
+    curve,
+    ggplot2::aes(log10(.data$lambda), .data$mse),
     y = "Mean squared error, with one standard error",
     title = paste0(x$fold_count, "-fold cross-validation"),
     subtitle = paste0(
-      "Solid line: 1se, with ", count_of(sizes[[1]], "feature"),
-      ". Dashed: min, with ", sizes[[2]], "."
+      "Solid line: 1se, with ",
+      count_of(sizes[[1]], "feature"),
+      ". Dashed: min, with ",
+      sizes[[2]],
+      "."
     )
   ) +
     ggplot2::geom_ribbon(
-      ggplot2::aes(ymin = .data$mse - .data$mse_se, ymax = .data$mse + .data$mse_se),
+      ggplot2::aes(
+        ymin = .data$mse - .data$mse_se,
+        ymax = .data$mse + .data$mse_se
+      ),
       fill = "grey85"
     ) +
     ggplot2::geom_point(colour = plot_colours[["down"]], size = 1) +

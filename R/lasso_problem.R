@@ -26,24 +26,30 @@ block_sums <- function(block, spec, shift, count) {
   core_sums_by_fold(view, block$weights, block$folds, count)
 }
 
-# Sums of products pay when rows outnumber columns and each fold's sums are small.
+# Sums of products pay when rows outnumber columns and each fold's sums are
+# small.
 prefers_sums <- function(spec, block, count) {
   width <- length(spec$names)
   !any(vapply(block$variables, is_sparse, NA)) &&
-    width <= max(block$rows, 100) && width <= 4000 && count * width^2 <= 1e8
+    width <= max(block$rows, 100) &&
+    width <= 4000 &&
+    count * width^2 <= 1e8
 }
 
 # `block$folds` assigns the rows to `count` folds, if there are several.
 lasso_data <- function(spec, block, count = 1) {
   if (!prefers_sums(spec, block, count)) {
     return(list(
-      intercept = spec$intercept, view = lasso_view(spec, block),
-      weights = block$weights, folds = block$folds
+      intercept = spec$intercept,
+      view = lasso_view(spec, block),
+      weights = block$weights,
+      folds = block$folds
     ))
   }
   shift <- lasso_shift(spec, block)
   list(
-    intercept = spec$intercept, shift = shift,
+    intercept = spec$intercept,
+    shift = shift,
     sums = block_sums(block, spec, shift, count)
   )
 }
@@ -77,7 +83,10 @@ lasso_spec <- function(spec, values, settings) {
 lasso_features <- function(spec, by) {
   columns <- slope_columns(spec)
   if (by == "column" || !is.null(spec$matrix_names)) {
-    return(list(starts = seq_along(columns), names = unquote(spec$names[columns])))
+    return(list(
+      starts = seq_along(columns),
+      names = unquote(spec$names[columns])
+    ))
   }
   list(
     starts = which(!duplicated(spec$assign[columns])),
@@ -86,17 +95,14 @@ lasso_features <- function(spec, by) {
 }
 
 penalty_factors <- function(given, unpenalised, names) {
-  factors <- rep(1, length(names))
-  if (!is.null(given)) {
-    if (!is.numeric(given) || anyNA(given) || any(given < 0) ||
-          is.null(names(given)) && length(given) != length(names)) {
-      abort(
-        "argument", "{.arg penalty.factor} must hold numbers of 0 or more: named
-         by feature, or one for each of the {length(names)} features."
-      )
-    }
-    at <- check_selection(names(given) %||% seq_along(names), names, "penalty.factor")
-    factors[at] <- given
+  factors <- fill_by_name(
+    given %||% rep(1, length(names)),
+    names,
+    1,
+    "penalty.factor"
+  )
+  if (any(factors < 0)) {
+    abort("argument", "{.arg penalty.factor} must not be negative.")
   }
   if (!is.null(unpenalised)) {
     if (inherits(unpenalised, "formula")) {
@@ -106,7 +112,8 @@ penalty_factors <- function(given, unpenalised, names) {
   }
   if (!any(factors > 0 & is.finite(factors))) {
     abort(
-      "argument", "No feature is left to penalise.",
+      "argument",
+      "No feature is left to penalise.",
       i = "For a fit without a penalty, use {.fn fit_ols}."
     )
   }
@@ -116,12 +123,19 @@ penalty_factors <- function(given, unpenalised, names) {
 
 lasso_penalty <- function(spec, settings) {
   features <- lasso_features(spec, settings$by)
-  c(features, list(
-    by = settings$by, alpha = settings$alpha, standardise = settings$standardize,
-    factors = penalty_factors(
-      settings$penalty.factor, settings$unpenalised, features$names
+  c(
+    features,
+    list(
+      by = settings$by,
+      alpha = settings$alpha,
+      standardise = settings$standardize,
+      factors = penalty_factors(
+        settings$penalty.factor,
+        settings$unpenalised,
+        features$names
+      )
     )
-  ))
+  )
 }
 
 # Runs `work(report)`, where the core calls report() with the steps done so far.
@@ -135,8 +149,8 @@ check_optimality <- function(optimality) {
   if (any(failed)) {
     warn(
       "convergence",
-      "The lasso did not converge at {sum(failed)} value{?s} of lambda: optimality
-       is violated by up to {signif(max(optimality), 2)} of lambda.",
+      "The lasso did not converge at {sum(failed)} value{?s} of lambda:
+       optimality is violated by up to {signif(max(optimality), 2)} of lambda.",
       i = "Some columns are almost dependent, or on very different scales. Use a
            larger lambda, or {.code standardize = TRUE}."
     )
@@ -144,8 +158,11 @@ check_optimality <- function(optimality) {
 }
 
 check_lambda <- function(lambda) {
-  if (!is.numeric(lambda) || length(lambda) == 0 ||
-        !all(is.finite(lambda) & lambda >= 0)) {
+  if (
+    !is.numeric(lambda) ||
+      length(lambda) == 0 ||
+      !all(is.finite(lambda) & lambda >= 0)
+  ) {
     abort("argument", "{.arg lambda} must hold finite numbers of 0 or more.")
   }
 }
@@ -166,7 +183,8 @@ solve_size <- function(data, penalty, k) {
   check_number(k, 0, sum(penalty$factors > 0), whole = TRUE)
   if (penalty$alpha == 0) {
     abort(
-      "argument", "Ridge regression selects every feature, so {.arg k} cannot be met.",
+      "argument",
+      "Ridge regression selects every feature, so {.arg k} cannot be met.",
       i = "Use an {.arg alpha} above 0."
     )
   }
@@ -174,14 +192,16 @@ solve_size <- function(data, penalty, k) {
   size <- length(found$selected)
   if (size < k) {
     abort(
-      "size", "No lambda selects {k} feature{?s}: the path ends with {size}.",
+      "size",
+      "No lambda selects {k} feature{?s}: the path ends with {size}.",
       i = "The other features are constant, repeat those selected, or have no
            rows or signal left to fit. Ask for fewer."
     )
   }
   if (size > k) {
     warn(
-      "tie", "No lambda selects exactly {k} feature{?s}, because several tie and
+      "tie",
+      "No lambda selects exactly {k} feature{?s}, because several tie and
        enter together.",
       i = "This fit has {size}."
     )

@@ -10,27 +10,34 @@ lasso_centre <- function(fit) {
 
 # The fit with just the solutions asked for.
 at_lambda <- function(fit, lambda = NULL, k = NULL) {
-  if (inherits(fit, "whylm_cv_lasso") && is.null(k) && !is.numeric(lambda)) {
-    choice <- sub("^lambda[._]", "", lambda %||% "1se")
-    lambda <- fit[[paste0("lambda_", check_choice(choice, c("1se", "min"), "lambda"))]]
+  if (is.null(k)) {
+    lambda <- chosen_lambda(fit, lambda)
   }
-  if (is.null(lambda) && is.null(k)) {
+  if (is.null(c(lambda, k))) {
     return(fit)
   }
-  held <- if (is.null(k) && length(lambda) > 0) match(lambda, fit$lambda) else NA
   class(fit) <- "whylm_lasso"
-  for (field in intersect(c("mse", "mse_se", "rmse"), names(fit))) {
-    fit[[field]] <- if (!anyNA(held)) fit[[field]][held]
-  }
-  if (anyNA(held)) {
+  held <- match(lambda, fit$lambda)
+  cv_fields <- intersect(c("mse", "mse_se", "rmse"), names(fit))
+  if (!is.null(k) || length(held) == 0 || anyNA(held)) {
+    fit[cv_fields] <- NULL
     data <- fit[["sums"]] %||% lasso_data(fit$spec, training_block(fit))
-    return(with_path(fit, solve_request(list(data = data, penalty = fit$penalty), lambda, k)))
+    path <- solve_request(list(data = data, penalty = fit$penalty), lambda, k)
+    return(with_path(fit, path))
   }
-  for (field in c("lambda", "n_features", "optimality", "r_squared")) {
-    fit[[field]] <- fit[[field]][held]
-  }
+  fields <- c("lambda", "n_features", "optimality", "r_squared", cv_fields)
+  fit[fields] <- lapply(fit[fields], `[`, held)
   fit$beta <- fit$beta[, held, drop = FALSE]
   fit
+}
+
+# After cross-validation, lambda may be named, and has a default.
+chosen_lambda <- function(fit, lambda) {
+  if (!inherits(fit, "whylm_cv_lasso") || is.numeric(lambda)) {
+    return(lambda)
+  }
+  choice <- sub("^lambda[._]", "", lambda %||% "1se")
+  fit[[paste0("lambda_", check_choice(choice, c("1se", "min"), "lambda"))]]
 }
 
 # The fit with one solution, and only the columns that it selects.
@@ -38,7 +45,8 @@ one_solution <- function(fit, lambda = NULL, k = NULL) {
   fit <- at_lambda(fit, lambda, k)
   if (length(fit$lambda) != 1) {
     abort(
-      "argument", "This needs one selection, and there are {length(fit$lambda)}.",
+      "argument",
+      "This needs one selection, and there are {length(fit$lambda)}.",
       i = "Give one {.arg lambda} or {.arg k}, or choose by {.fn cv_lasso}."
     )
   }

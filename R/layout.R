@@ -5,11 +5,15 @@
 
 check_contrasts <- function(contrasts, levels) {
   factors <- names(levels)[lengths(levels) > 0]
-  if (!is.null(contrasts) &&
-        (!is.list(contrasts) || !all(rlang::names2(contrasts) %in% factors))) {
+  if (
+    !is.null(contrasts) &&
+      (!is.list(contrasts) || !all(rlang::names2(contrasts) %in% factors))
+  ) {
     abort(
-      "argument", "{.arg contrasts} must be a list named by the model's factors.",
-      i = "The model has {cli::no(length(factors))} factor{?s}. {.var {factors}}"
+      "argument",
+      "{.arg contrasts} must be a list named by the model's factors.",
+      i = "The model has {cli::no(length(factors))} factor{?s}.
+           {.var {factors}}"
     )
   }
 }
@@ -36,7 +40,8 @@ chosen_contrast <- function(x, levels, given, name) {
     },
     error = function(error) {
       abort(
-        "argument", "The {.arg contrasts} for {.var {name}} cannot be used.",
+        "argument",
+        "The {.arg contrasts} for {.var {name}} cannot be used.",
         x = "{conditionMessage(error)}"
       )
     }
@@ -55,19 +60,26 @@ variable_coding <- function(x, levels, contrast, all_levels) {
   }
   template <- structure(factor(levels, levels), contrasts = contrast)
   matrix <- stats::contrasts(template)
-  list(coding = matrix + 0, labels = colnames(matrix) %||% seq_len(ncol(matrix)))
+  list(
+    coding = matrix + 0,
+    labels = colnames(matrix) %||% seq_len(ncol(matrix))
+  )
 }
 
 describe_width <- function(widths, labels) {
   widest <- which.max(widths)
   paste0(
-    "A model with ", format_count(sum(widths)), " columns, ",
-    format_count(widths[[widest]]), " of them from `",
-    unquote(labels[[widest]]), "`,"
+    "A model with ",
+    format_count(sum(widths)),
+    " columns, ",
+    format_count(widths[[widest]]),
+    " of them from `",
+    unquote(labels[[widest]]),
+    "`,"
   )
 }
 
-width_advice <- "Leave that term out if it is an identifier, or merge its levels."
+width_advice <- "Leave it out if it is an identifier, or merge its levels."
 
 model_layout <- function(terms, values, levels, contrasts) {
   check_contrasts(contrasts, levels)
@@ -78,7 +90,10 @@ model_layout <- function(terms, values, levels, contrasts) {
   chosen <- list()
   for (name in names(levels)[categorical]) {
     chosen[[name]] <- chosen_contrast(
-      values[[name]], levels[[name]], contrasts[[name]], name
+      values[[name]],
+      levels[[name]],
+      contrasts[[name]],
+      name
     )
   }
 
@@ -97,7 +112,10 @@ model_layout <- function(terms, values, levels, contrasts) {
     v <- variable[[k]]
     t <- term[[k]]
     part <- variable_coding(
-      values[[v]], levels[[v]], chosen[[names(values)[[v]]]], all_levels[[k]]
+      values[[v]],
+      levels[[v]],
+      chosen[[names(values)[[v]]]],
+      all_levels[[k]]
     )
     own <- paste0(prefixes[[v]], part$labels)
     before <- layout[[t]]

@@ -15,7 +15,8 @@ factorise_block <- function(block, spec, shift) {
   weights <- block$weights
   view <- response_view(spec, block, shift = shift, constant = !spec$intercept)
   list(
-    factor = core_factorise(view, weights), rows = as.double(block$rows),
+    factor = core_factorise(view, weights),
+    rows = as.double(block$rows),
     log_weights = if (is.null(weights)) 0 else sum(log(weights)),
     offset = offset_factor(block)
   )
@@ -30,7 +31,8 @@ offset_factor <- function(block) {
 
 merge_factorised <- function(a, b) {
   list(
-    factor = core_merge_factors(a$factor, b$factor), rows = a$rows + b$rows,
+    factor = core_merge_factors(a$factor, b$factor),
+    rows = a$rows + b$rows,
     log_weights = a$log_weights + b$log_weights,
     offset = if (!is.null(a$offset)) core_merge_factors(a$offset, b$offset)
   )
@@ -39,7 +41,8 @@ merge_factorised <- function(a, b) {
 check_has_rows <- function(rows) {
   if (rows == 0) {
     abort(
-      "rows", "No rows are left to fit.",
+      "rows",
+      "No rows are left to fit.",
       i = "Some row must be complete and have a weight above zero."
     )
   }
@@ -50,7 +53,8 @@ check_factorised <- function(totals, spec) {
   overflow <- which(!is.finite(diag(totals$factor)))
   if (length(overflow) > 0) {
     abort(
-      "column", "{.var {c(spec$names, spec$response)[[overflow[[1]]]]}} is too
+      "column",
+      "{.var {c(spec$names, spec$response)[[overflow[[1]]]]}} is too
        large to square.",
       i = "Change the units of its variables."
     )
@@ -61,7 +65,8 @@ check_ols_size <- function(spec) {
   width <- length(spec$names)
   if (width == 0) {
     abort(
-      "argument", "The model has no columns.",
+      "argument",
+      "The model has no columns.",
       i = "Add a term, or keep the intercept."
     )
   }
@@ -85,8 +90,11 @@ refine_solution <- function(solution, fold, spec) {
   contraction <- min(100 * solution$conditioning * .Machine$double.eps, 1)
   for (iteration in 1:8) {
     gradient <- fold(
-      gradient_block, core_add_compensated,
-      spec = spec, kept = kept, coefficients = precise
+      gradient_block,
+      core_add_compensated,
+      spec = spec,
+      kept = kept,
+      coefficients = precise
     )
     step <- core_refine(solution$triangle, shift, precise, gradient)
     change <- abs(step$coefficients[, 1] - precise[, 1])
@@ -126,14 +134,22 @@ describe_response <- function(solution, factor) {
 solve_ols <- function(fold, spec, shift) {
   factor_shift <- if (spec$intercept) shift else c(shift, 0)
   totals <- fold(
-    factorise_block, merge_factorised,
-    spec = spec, shift = factor_shift
+    factorise_block,
+    merge_factorised,
+    spec = spec,
+    shift = factor_shift
   )
   check_factorised(totals, spec)
-  solution <- core_solve(totals$factor, factor_shift, spec$intercept, totals$rows)
+  solution <- core_solve(
+    totals$factor,
+    factor_shift,
+    spec$intercept,
+    totals$rows
+  )
   if (length(solution$kept) == 0) {
     abort(
-      "column", "Every column of the model is zero: {.var {spec$names}}.",
+      "column",
+      "Every column of the model is zero: {.var {spec$names}}.",
       i = "Add another term, or keep the intercept."
     )
   }

@@ -5,7 +5,8 @@ lazy_field <- function(fit, name, exact) {
   if (is.null(.subset2(fit, "spec"))) {
     return(.subset2(fit, name, exact = exact))
   }
-  switch(name,
+  switch(
+    name,
     qr = cached(fit, "qr", linpack_qr(fit)),
     effects = cached(fit, "effects", linpack_effects(fit)),
     terms = with_live_environment(.subset2(fit, "terms"), fit),
@@ -22,7 +23,11 @@ lazy_field <- function(fit, name, exact) {
 #' @export
 `[[.whylm_ols` <- function(x, i, ..., exact = TRUE) {
   name <- if (is.numeric(i)) names(x)[i] else i
-  if (length(i) == 1 && !is.na(name)) lazy_field(x, name, exact) else NextMethod()
+  if (length(i) == 1 && !is.na(name)) {
+    lazy_field(x, name, exact)
+  } else {
+    NextMethod()
+  }
 }
 
 stored_model_frame <- function(fit) {
@@ -39,7 +44,8 @@ linpack_qr <- function(fit) {
   kept <- fit$solution$kept
   pivot <- c(kept, setdiff(seq_along(fit$spec$names), kept))
   check_memory(
-    3 * 8 * block$rows * length(pivot), "The full QR decomposition",
+    3 * 8 * block$rows * length(pivot),
+    "The full QR decomposition",
     "Use whylm's own methods, which do not need it."
   )
   x <- core_materialise(design_view(fit$spec, block, pivot))
@@ -50,8 +56,11 @@ linpack_qr <- function(fit) {
   decomposition <- qr(x, tol = 0)
   structure(
     list(
-      qr = decomposition$qr, qraux = decomposition$qraux, pivot = pivot,
-      tol = 1e-7, rank = length(kept)
+      qr = decomposition$qr,
+      qraux = decomposition$qraux,
+      pivot = pivot,
+      tol = 1e-7,
+      rank = length(kept)
     ),
     class = "qr"
   )
@@ -87,7 +96,8 @@ model.matrix.whylm_ols <- function(object, ...) {
   block <- frame_block(object)
   structure(
     core_materialise(design_view(object$spec, block)),
-    dimnames = list(block$row_names, object$spec$names), assign = object$assign,
+    dimnames = list(block$row_names, object$spec$names),
+    assign = object$assign,
     contrasts = object$contrasts
   )
 }
@@ -96,10 +106,10 @@ model.matrix.whylm_ols <- function(object, ...) {
 #'
 #' A fit from [fit_ols()] is already an `lm`, but some functions test
 #' `class(x)[1]` or read the list's fields directly. This gives them a fit with
-#' every field filled in. It has whylm's coefficients and rank, and like any `lm`
-#' it has classical standard errors and drops dependent columns, whatever `vcov`
-#' and `singular` were. It holds the full QR decomposition, which takes as much
-#' memory as the model matrix.
+#' every field filled in. It has whylm's coefficients and rank, and like any
+#' `lm` it has classical standard errors and drops dependent columns, whatever
+#' `vcov` and `singular` were. It holds the full QR decomposition, which takes
+#' as much memory as the model matrix.
 #'
 #' @param fit A fit from [fit_ols()] to data in memory.
 #' @return An object of class `"lm"`.
@@ -112,28 +122,47 @@ as_lm <- function(fit) {
   }
   if (inherits(fit, "whylm_lasso")) {
     abort(
-      "argument", "A lasso is not a least-squares fit.",
+      "argument",
+      "A lasso is not a least-squares fit.",
       i = "{.fn refit} gives one for its selection."
     )
   }
   fit <- as_formula_fit(as_whylm(fit), "`as_lm()`")
   fields <- c(
-    "coefficients", "residuals", "effects", "rank", "fitted.values", "assign",
-    "qr", "df.residual", "weights", "na.action", "offset", "contrasts", "xlevels",
-    "call", "terms", "model"
+    "coefficients",
+    "residuals",
+    "effects",
+    "rank",
+    "fitted.values",
+    "assign",
+    "qr",
+    "df.residual",
+    "weights",
+    "na.action",
+    "offset",
+    "contrasts",
+    "xlevels",
+    "call",
+    "terms",
+    "model"
   )
   plain <- lapply(setNames(nm = fields), function(name) fit[[name]])
   plain <- plain[!vapply(plain, is.null, NA)]
-  plain$coefficients <- reported_coefficients(fit$solution, fit$spec, "drop")$raw
+  plain$coefficients <- reported_coefficients(
+    fit$solution,
+    fit$spec,
+    "drop"
+  )$raw
   plain$call[[1]] <- quote(lm)
   plain$call <- plain$call[!names(plain$call) %in% c("vcov", "singular")]
   structure(plain, class = "lm")
 }
 
-predict_as_lm <- function(fit, newdata, se.fit, interval, ...) { # nolint
+predict_as_lm <- function(fit, newdata, se.fit, interval, ...) {
   if (fit$covariance$type != "iid" && (se.fit || interval != "none")) {
     abort(
-      "argument", "These arguments give only classical standard errors.",
+      "argument",
+      "These arguments give only classical standard errors.",
       i = "{.code explain(fit, by = \"term\")} gives each term's standard error
            under the fit's covariance."
     )

@@ -17,7 +17,8 @@ quick_influence <- function(fit) {
     replace(values, is.na(values) & !is.nan(values), fill)
   }
   list(
-    hat = pad(h, 0), sigma = pad(sigma, stats::sigma(fit)),
+    hat = pad(h, 0),
+    sigma = pad(sigma, stats::sigma(fit)),
     wt.res = pad(replace(residuals, h == 1, 0), NA)
   )
 }
@@ -42,7 +43,11 @@ rstudent.whylm_ols <- function(model, infl = quick_influence(model), ...) {
 
 #' @importFrom stats cooks.distance
 #' @export
-cooks.distance.whylm_ols <- function(model, infl = quick_influence(model), ...) {
+cooks.distance.whylm_ols <- function(
+  model,
+  infl = quick_influence(model),
+  ...
+) {
   lm_method("cooks.distance")(model, infl, ...)
 }
 
@@ -54,7 +59,10 @@ information_criterion <- function(sse, parameters, n, scale, k) {
 #' @export
 extractAIC.whylm_ols <- function(fit, scale = 0, k = 2, ...) {
   solution <- fit$solution
-  c(fit$rank, information_criterion(solution$sse, fit$rank, solution$n, scale, k))
+  c(
+    fit$rank,
+    information_criterion(solution$sse, fit$rank, solution$n, scale, k)
+  )
 }
 
 #' @importFrom stats variable.names
@@ -71,28 +79,41 @@ labels.whylm_ols <- function(object, ...) {
   labels(spec$terms)[unique(spec$assign[object$solution$kept])]
 }
 
-# These packages take the covariance from vcov(), but not its degrees of freedom.
+# These packages take the covariance from vcov(), but not its degrees of
+# freedom.
 
+# nolint start: object_name_linter.
 #' @exportS3Method lmtest::coeftest
-coeftest.whylm_ols <- function(x, vcov. = NULL, df = NULL, ...) { # nolint
+coeftest.whylm_ols <- function(x, vcov. = NULL, df = NULL, ...) {
   df <- df %||% if (is.null(vcov.)) x$covariance$df
   lmtest::coeftest.default(x, vcov., df, ...)
 }
 
 #' @exportS3Method lmtest::coefci
-coefci.whylm_ols <- function(x, parm = NULL, level = 0.95, vcov. = NULL, # nolint
-                             df = NULL, ...) {
+coefci.whylm_ols <- function(
+  x,
+  parm = NULL,
+  level = 0.95,
+  vcov. = NULL,
+  df = NULL,
+  ...
+) {
   df <- df %||% if (is.null(vcov.)) x$covariance$df
   lmtest::coefci.default(x, parm, level, vcov., df, ...)
 }
 
 #' @exportS3Method emmeans::emm_basis
-emm_basis.whylm_ols <- function(object, trms, xlev, grid, ...) { # nolint
+emm_basis.whylm_ols <- function(object, trms, xlev, grid, ...) {
   df <- object$covariance$df
-  for_lm <- utils::getS3method("emm_basis", "lm", envir = asNamespace("emmeans"))
+  for_lm <- utils::getS3method(
+    "emm_basis",
+    "lm",
+    envir = asNamespace("emmeans")
+  )
   basis <- for_lm(object, trms, xlev, grid, ...)
   if (!"vcov." %in% ...names()) {
     basis$dfargs$df <- df
   }
   basis
 }
+# nolint end

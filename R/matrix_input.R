@@ -1,7 +1,7 @@
 # The matrix interface goes through the same front door, as the model y ~ x.
 
 as_predictor_matrix <- function(x, arg) {
-  if (isS4(x) && inherits(x, "Matrix")) {
+  if (inherits(x, "Matrix")) {
     require_package("Matrix", "to read sparse matrices")
     if (!inherits(x, "sparseMatrix")) {
       return(as.matrix(x))
@@ -38,7 +38,8 @@ matrix_model <- function(x, y, intercept, env) {
   check_flag(intercept)
   if (is.null(y) || inherits(y, "formula")) {
     abort(
-      "argument", "Give a formula and then the data, or {.arg x} and {.arg y}.",
+      "argument",
+      "Give a formula and then the data, or {.arg x} and {.arg y}.",
       i = "In a pipe, name the formula: {.code formula = y ~ x}."
     )
   }
@@ -48,7 +49,8 @@ matrix_model <- function(x, y, intercept, env) {
   if (min(dim(x)) == 0 || NROW(y) != nrow(x)) {
     abort(
       "argument",
-      "{.arg x} is {nrow(x)} by {ncol(x)}, and {.arg y} has {NROW(y)} value{?s}.",
+      "{.arg x} is {nrow(x)} by {ncol(x)}, and {.arg y} has {NROW(y)}
+       value{?s}.",
       i = "{.arg x} needs a row for each value, and at least one column."
     )
   }
@@ -62,7 +64,10 @@ matrix_model <- function(x, y, intercept, env) {
   row_names <- row_names_of(x, nrow(x), rownames(x))
   columns <- if (is_matrix) list(x = x) else as.list(x)
   list(
-    formula = stats::as.formula(call("~", as.symbol(response), predictors), env),
+    formula = stats::as.formula(
+      call("~", as.symbol(response), predictors),
+      env
+    ),
     data = new_data_frame(c(setNames(list(y), response), columns), row_names),
     matrix_names = if (is_matrix) names
   )
@@ -83,8 +88,10 @@ matrix_newdata <- function(spec, newdata) {
     abort_absent_column(name, names(newdata), "newdata", "`newdata`")
   }
   columns <- Map(
-    conform_input, lapply(as.list(newdata)[spec$matrix_names], by_value),
-    list(numeric()), spec$matrix_names
+    conform_input,
+    lapply(as.list(newdata)[spec$matrix_names], by_value),
+    list(numeric()),
+    spec$matrix_names
   )
   x <- do.call(cbind, unname(columns))
   others <- as.list(newdata)[setdiff(names(newdata), "x")]

@@ -21,11 +21,19 @@ check_undefined <- function(frame, name) {
   if (is.symbol(frame$calls[[name]]) || !is.double(x)) {
     return(invisible())
   }
-  explained <- unlist(lapply(frame$inputs[frame$uses[[name]]], rows_where, is.na))
+  explained <- unlist(lapply(
+    frame$inputs[frame$uses[[name]]],
+    rows_where,
+    is.na
+  ))
   made <- is.nan(x) & !seq_len(NROW(x)) %in% explained
   if (any(made)) {
     abort_values(
-      made, name, identity, frame$row_names, "undefined (NaN)",
+      made,
+      name,
+      identity,
+      frame$row_names,
+      "undefined (NaN)",
       "Leave those rows out with `subset`, or change the transformation."
     )
   }
@@ -34,17 +42,21 @@ check_undefined <- function(frame, name) {
 abort_missing <- function(frame, gaps) {
   name <- names(gaps)[lengths(gaps) > 0][[1]]
   abort_values(
-    frame$values[[name]], name, is.na, frame$row_names, "missing",
+    frame$values[[name]],
+    name,
+    is.na,
+    frame$row_names,
+    "missing",
     "Fill in those values, or leave the rows out with `na.action = na.omit`."
   )
 }
 
 abort_no_complete_rows <- function(gaps, rows) {
-  worst <- which.max(lengths(gaps))
   abort(
-    "rows", "No rows are left once those with missing values are removed.",
-    x = "{.var {names(gaps)[[worst]]}} is missing in {length(gaps[[worst]])}
-         of {rows} rows.",
+    "rows",
+    "No rows are left once those with missing values are removed.",
+    x = "{.var {names(which.max(lengths(gaps)))}} is missing in
+         {max(lengths(gaps))} of {rows} rows.",
     i = "Leave it out of the formula, or fill in its values."
   )
 }
@@ -73,7 +85,8 @@ apply_na_action <- function(frame, gaps, action) {
   }
   frame$na_action <- structure(
     omitted,
-    names = frame$row_names[omitted], class = if (exclude) "exclude" else "omit"
+    names = frame$row_names[omitted],
+    class = if (exclude) "exclude" else "omit"
   )
   take_frame_rows(frame, seq_len(rows)[-omitted])
 }
@@ -96,7 +109,9 @@ drop_missing <- function(frame, na_action) {
     name <- names(frame$values)[[i]]
     if (is.nan(magnitudes[[i]])) {
       gaps <- lapply(frame$values[i], rows_where, is.na)
-      if (length(gaps[[1]]) > 0) abort_missing(frame, gaps)
+      if (length(gaps[[1]]) > 0) {
+        abort_missing(frame, gaps)
+      }
       abort_infinite(frame$values[[i]], name, frame$row_names)
     }
     check_magnitude(magnitudes[[i]], name)

@@ -1,7 +1,9 @@
 # New rows, read exactly as the training rows were.
 
 abort_type_change <- function(x, name, was) {
-  if (is.character(x)) check_numbers_as_text(observed_levels(x), name, FALSE)
+  if (is.character(x)) {
+    check_numbers_as_text(observed_levels(x), name, FALSE)
+  }
   abort(
     "newdata",
     "{.var {name}} is {.obj_type_friendly {x}} in {.arg newdata}, but was {was}
@@ -19,7 +21,8 @@ conform_matrix <- function(x, prototype, name) {
     }
     if (anyDuplicated(wanted) || anyDuplicated(found[found %in% wanted])) {
       abort(
-        "newdata", "The columns of {.var {name}} have repeated names.",
+        "newdata",
+        "The columns of {.var {name}} have repeated names.",
         i = "Put them in the training order, with the training names or none."
       )
     }
@@ -27,7 +30,8 @@ conform_matrix <- function(x, prototype, name) {
   }
   if (NCOL(x) != ncol(prototype)) {
     abort(
-      "newdata", "{.var {name}} has {NCOL(x)} column{?s} in {.arg newdata}, but
+      "newdata",
+      "{.var {name}} has {NCOL(x)} column{?s} in {.arg newdata}, but
        had {ncol(prototype)} in the training data."
     )
   }
@@ -102,7 +106,8 @@ new_inputs <- function(spec, newdata, variables) {
   for (name in setdiff(needed, names(newdata))) {
     if (identical(spec$prototypes[[name]], list())) {
       abort(
-        "newdata", "The formula reaches into {.var {name}}, so it cannot be
+        "newdata",
+        "The formula reaches into {.var {name}}, so it cannot be
          applied to new rows.",
         i = "Write {.code y ~ x, data = {name}} in place of
              {.code {name}$y ~ {name}$x}."
@@ -148,8 +153,10 @@ abort_unseen <- function(name, unseen, levels) {
 # level or an infinite value makes a row incomplete instead of being an error.
 new_frame <- function(spec, newdata, response = "none", lenient = FALSE) {
   newdata <- as_newdata(spec, newdata)
-  labelled <- response == "required" || response == "optional" &&
-    spec$row_wise[[1]] && all(spec$uses[[1]] %in% names(newdata))
+  labelled <- response == "required" ||
+    response == "optional" &&
+      spec$row_wise[[1]] &&
+      all(spec$uses[[1]] %in% names(newdata))
   variables <- c(if (labelled) 1L, spec$predictors, spec$offsets)
   inputs <- new_inputs(spec, newdata, variables)
   row_names <- attr(newdata, "row.names")
@@ -169,7 +176,13 @@ new_frame <- function(spec, newdata, response = "none", lenient = FALSE) {
     }
     values[[i]] <- value
   }
-  list(values = values, raw = raw, inputs = inputs, row_names = row_names, data = newdata)
+  list(
+    values = values,
+    raw = raw,
+    inputs = inputs,
+    row_names = row_names,
+    data = newdata
+  )
 }
 
 # The rows that can be scored, as a block. Its `positions` say where they stand

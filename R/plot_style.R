@@ -3,7 +3,14 @@
 plot_colours <- c(up = "#D55E00", down = "#0072B2", neutral = "grey45")
 
 series_colours <- c(
-  "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C510A"
+  "#0072B2",
+  "#D55E00",
+  "#009E73",
+  "#CC79A7",
+  "#E69F00",
+  "#56B4E9",
+  "#000000",
+  "#8C510A"
 )
 
 new_plot <- function(data, mapping, ...) {
@@ -12,7 +19,8 @@ new_plot <- function(data, mapping, ...) {
     ggplot2::theme_minimal(base_size = 11) +
     ggplot2::theme(
       panel.grid.minor = ggplot2::element_blank(),
-      plot.title.position = "plot", legend.position = "bottom"
+      plot.title.position = "plot",
+      legend.position = "bottom"
     )
 }
 
@@ -34,12 +42,18 @@ top_down <- function(labels, width = 45) {
 # `legend` says what the groups mean.
 bar_plot <- function(labels, values, group, legend = NULL, ...) {
   data <- data.frame(label = top_down(labels), value = values, group = group)
-  new_plot(data, ggplot2::aes(.data$value, .data$label, fill = .data$group), ...) +
+  new_plot(
+    data,
+    ggplot2::aes(.data$value, .data$label, fill = .data$group),
+    ...
+  ) +
     ggplot2::geom_col(width = 0.7) +
     vertical_line() +
     ggplot2::scale_fill_manual(
       NULL,
-      values = plot_colours, breaks = names(legend), labels = unname(legend),
+      values = plot_colours,
+      breaks = names(legend),
+      labels = unname(legend),
       guide = if (is.null(legend)) "none" else "legend"
     ) +
     ggplot2::labs(y = NULL)
@@ -55,7 +69,8 @@ empty_plot <- function(message) {
     ggplot2::theme_void()
 }
 
-# Up to `most` evenly spaced positions. Unlike sampling, it leaves the seed alone.
+# Up to `most` evenly spaced positions. Unlike sampling, it leaves the seed
+# alone.
 thin <- function(count, most) {
   if (count <= most) seq_len(count) else round(seq(1, count, length.out = most))
 }

@@ -1,8 +1,8 @@
 #' Predict from a least-squares fit
 #'
-#' Gives one result per row of `newdata`, with `NA` where a predictor is missing.
-#' Columns are matched by name and levels by label, and the workspace is never
-#' used in place of a missing column.
+#' Gives one result per row of `newdata`, with `NA` where a predictor is
+#' missing. Columns are matched by name and levels by label, and the workspace
+#' is never used in place of a missing column.
 #'
 #' A confidence interval is for the mean response, under the fit's covariance. A
 #' prediction interval is for one new row, and also assumes Gaussian noise of
@@ -11,13 +11,13 @@
 #' of them on average, and at least `2 * level - 1`, but not at every value of
 #' the predictors. It is infinite if there are too few training rows.
 #'
-#' In a singular fit, a row that breaks one of the dependencies is not estimable.
-#' It draws a warning and is listed in the attribute `"non-estim"`. Its
-#' prediction is `NA`, except in a minimum-norm fit.
+#' In a singular fit, a row that breaks one of the dependencies is not
+#' estimable. It draws a warning and is listed in the attribute `"non-estim"`.
+#' Its prediction is `NA`, except in a minimum-norm fit.
 #'
 #' @inheritParams vcov.whylm_ols
-#' @param newdata A data frame, or a matrix for a fit to a matrix. The default is
-#'   the training rows.
+#' @param newdata A data frame, or a matrix for a fit to a matrix. The default
+#'   is the training rows.
 #' @param se.fit `TRUE` or `FALSE`: also return standard errors of the mean?
 #' @param interval `"none"`, `"confidence"`, `"prediction"` or `"conformal"`.
 #' @param type `"response"`; `"class"` for a response with two values; or
@@ -37,19 +37,32 @@
 #' fit <- fit_ols(disease ~ age + sex + cp, heart)
 #' predict(fit, heart[1:3, ], type = "class")
 #' @export
-predict.whylm_ols <- function(object, newdata = NULL, se.fit = FALSE, # nolint
-                              interval = "none", level = 0.95,
-                              type = "response", weights = NULL, ...) {
+predict.whylm_ols <- function(
+  object,
+  newdata = NULL,
+  se.fit = FALSE,
+  interval = "none",
+  level = 0.95,
+  type = "response",
+  weights = NULL,
+  ...
+) {
   type <- check_choice(type, c("response", "class", "terms"))
   interval <- check_choice(
-    interval, c("none", "confidence", "prediction", "conformal")
+    interval,
+    c("none", "confidence", "prediction", "conformal")
   )
   check_flag(se.fit)
   lm_only <- c("scale", "df", "terms", "pred.var")
   if (type == "terms" || any(...names() %in% lm_only)) {
     return(predict_as_lm(
-      object, newdata,
-      se.fit = se.fit, interval = interval, level = level, type = type, ...
+      object,
+      newdata,
+      se.fit = se.fit,
+      interval = interval,
+      level = level,
+      type = type,
+      ...
     ))
   }
   extra <- list(...)
@@ -71,7 +84,7 @@ predict.whylm_ols <- function(object, newdata = NULL, se.fit = FALSE, # nolint
     predict_uncertainty(object, block, scored, se.fit, interval, level, weights)
   }
   if (any(scored$broken)) {
-    attr(result, "non-estim") <- block$positions[scored$broken]
+    attributes(result)[["non-estim"]] <- block$positions[scored$broken]
   }
   result
 }
@@ -87,7 +100,8 @@ omit_unscored <- function(block, action) {
 predict_class <- function(prediction, spec) {
   if (is.null(spec$classes)) {
     abort(
-      "argument", "{.code type = \"class\"} needs a response with two values, and
+      "argument",
+      "{.code type = \"class\"} needs a response with two values, and
        {.var {spec$response}} has more.",
       i = "Use {.code type = \"response\"}."
     )
@@ -110,16 +124,17 @@ score_rows <- function(fit, block, quiet = FALSE) {
   solution <- fit$solution
   view <- design_view(fit$spec, block, shift = head(solution$shift, -1))
   prediction <- add_offset(core_multiply(view, shifted_predictor(fit)), block)
-  broken <- if (is_singular(solution)) breaks_dependency(block, fit$spec, solution)
+  broken <- if (is_singular(solution)) {
+    breaks_dependency(block, fit$spec, solution)
+  }
   if (any(broken) && fit$singular == "drop") {
     prediction[broken] <- NA
   }
   if (any(broken) && !quiet) {
-    rows <- block$row_names[broken]
     warn(
       "not_estimable",
-      "{cli::qty(length(rows))}The prediction{?s} for row{?s} {and_list(rows)}
-       {cli::qty(length(rows))}{?is/are} not estimable.",
+      "The prediction is not estimable for
+       {count_and_list(block$row_names[broken])}.",
       i = "The training data never broke a dependency between columns that is
            broken there. Print the fit to see the dependencies."
     )
@@ -129,37 +144,52 @@ score_rows <- function(fit, block, quiet = FALSE) {
 
 # The weights of the rows being predicted, or NULL if they count as one.
 new_row_weights <- function(fit, block, weights = NULL, quiet = FALSE) {
-  spec <- fit$spec
+  if (is.null(weights) && is.null(block$data)) {
+    return(block$weights)
+  }
   if (inherits(weights, "formula")) {
     data <- as.list(block$data %||% block$inputs)
     weights <- evaluate_variable(weights[[2]], data, environment(weights))
-  } else if (is.null(weights)) {
-    if (is.null(block$data) || is.null(spec$calls[["(weights)"]])) {
-      return(block$weights)
-    }
-    i <- match("(weights)", names(spec$calls))
-    if (!spec$row_wise[[i]] || !all(spec$uses[[i]] %in% names(block$data))) {
-      if (!quiet) {
-        warn(
-          "weights", "The fit is weighted, and the new rows are given weight 1.",
-          i = "Give their {.arg weights} if their noise is on another scale."
-        )
-      }
-      return(NULL)
-    }
-    inputs <- new_inputs(spec, block$data, i)
-    weights <- new_variable(spec, i, inputs, nrow(block$data))
+  }
+  weights <- weights %||% recomputed_weights(fit$spec, block$data, quiet)
+  if (is.null(weights)) {
+    return(NULL)
   }
   rows <- length(block$all_names)
-  if (!is.numeric(weights) || !length(weights) %in% c(1, rows) ||
-        any(weights < 0, na.rm = TRUE)) {
+  valid <- is.numeric(weights) && length(weights) %in% c(1, rows)
+  if (!valid || any(weights < 0, na.rm = TRUE)) {
     abort("argument", "{.arg weights} must be a number of 0 or more per row.")
   }
   rep_len(as.double(weights), rows)[block$positions]
 }
 
-predict_uncertainty <- function(fit, block, scored, se_fit, interval, level,
-                                weights) {
+recomputed_weights <- function(spec, data, quiet) {
+  i <- match("(weights)", names(spec$calls))
+  if (is.na(i)) {
+    return(NULL)
+  }
+  if (spec$row_wise[[i]] && all(spec$uses[[i]] %in% names(data))) {
+    return(new_variable(spec, i, new_inputs(spec, data, i), nrow(data)))
+  }
+  if (!quiet) {
+    warn(
+      "weights",
+      "The fit is weighted, and the new rows are given weight 1.",
+      i = "Give their {.arg weights} if their noise is on another scale."
+    )
+  }
+  NULL
+}
+
+predict_uncertainty <- function(
+  fit,
+  block,
+  scored,
+  se_fit,
+  interval,
+  level,
+  weights
+) {
   covariance <- fit$covariance
   # A lasso's refit withholds tests, but its predictions are still of use.
   covariance$df <- if (is.na(covariance$df)) fit$df.residual else covariance$df
@@ -181,7 +211,9 @@ predict_uncertainty <- function(fit, block, scored, se_fit, interval, level,
     return(result)
   }
   list(
-    fit = result, se.fit = pad_and_name(sqrt(variance), block),
-    df = covariance$df, residual.scale = sqrt(covariance$sigma2)
+    fit = result,
+    se.fit = pad_and_name(sqrt(variance), block),
+    df = covariance$df,
+    residual.scale = sqrt(covariance$sigma2)
   )
 }

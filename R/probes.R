@@ -11,11 +11,17 @@ predictor_inputs <- function(spec) {
 
 # The predictors' plain inputs, or the variables whose inputs were not kept.
 block_predictors <- function(spec, block) {
-  columns <- block$inputs[intersect(predictor_inputs(spec), names(block$inputs))]
+  columns <- block$inputs[intersect(
+    predictor_inputs(spec),
+    names(block$inputs)
+  )]
   for (i in spec$predictors) {
     name <- names(spec$calls)[[i]]
-    if (!is.null(spec$levels[[i]]) && length(spec$uses[[i]]) == 1 &&
-          rlang::is_call(spec$calls[[i]], c("factor", "as.factor", "ordered"))) {
+    if (
+      !is.null(spec$levels[[i]]) &&
+        length(spec$uses[[i]]) == 1 &&
+        rlang::is_call(spec$calls[[i]], c("factor", "as.factor", "ordered"))
+    ) {
       columns[[spec$uses[[i]]]] <- block$variables[[i]]
     } else if (!any(vapply(columns[spec$uses[[i]]], is_known_column, NA))) {
       columns[[name]] <- block$variables[[i]]
@@ -64,9 +70,13 @@ strongest_first <- function(bench, names) {
   features <- feature_columns(bench$spec, "variable")
   root <- coefficient_root(bench$fit)
   fit <- replace(bench$fit, "covariance", list(iid_covariance(bench$solution)))
-  loss <- vapply(names, function(name) {
-    test_columns(fit, features[[name]], root)$squares
-  }, 0)
+  loss <- vapply(
+    names,
+    function(name) {
+      test_columns(fit, features[[name]], root)$squares
+    },
+    0
+  )
   names[order(-loss)]
 }
 
@@ -95,12 +105,17 @@ looks_like_leak <- function(x, y) {
   linear > 0.98 || df > length(y) / 2 && within < 0.02 * total
 }
 
-# The plain columns of `data` that the model does not use, and which of them look
-# like leaks of the response.
+# The plain columns of `data` that the model does not use, and which of them
+# look like leaks of the response.
 unused_columns <- function(spec, data, y) {
   used <- unlist(spec$uses[c(1, spec$predictors, spec$offsets)])
-  columns <- lapply(.subset(data, setdiff(names(data), c(used, ""))), unused_by_value)
-  varies <- function(x) is_plain_column(x) && any(x != x[!is.na(x)][1], na.rm = TRUE)
+  columns <- lapply(
+    .subset(data, setdiff(names(data), c(used, ""))),
+    unused_by_value
+  )
+  varies <- function(x) {
+    is_plain_column(x) && any(x != x[!is.na(x)][1], na.rm = TRUE)
+  }
   columns <- Filter(varies, columns)
   list(
     columns = columns,
@@ -110,6 +125,10 @@ unused_columns <- function(spec, data, y) {
 
 describe_leaks <- function(leaks) {
   if (length(leaks) > 0) {
-    paste0("Left out, as it looks like a leak of the response: ", and_list(leaks), ".")
+    paste0(
+      "Left out, as it looks like a leak of the response: ",
+      and_list(leaks),
+      "."
+    )
   }
 }

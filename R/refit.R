@@ -9,7 +9,12 @@ matrix_as_data <- function(spec, newdata, wanted = spec$matrix_names) {
   rows <- matrix_newdata(list(matrix_names = names), newdata)
   prototype <- matrix(0, 0, length(names), dimnames = list(NULL, names))
   x <- conform_matrix(rows$x, prototype, "x")
-  split_matrix(x, names, attr(rows, "row.names"), which(names %in% (wanted %||% names)))
+  split_matrix(
+    x,
+    names,
+    attr(rows, "row.names"),
+    which(names %in% (wanted %||% names))
+  )
 }
 
 split_matrix <- function(x, names, row_names, chosen = seq_along(names)) {
@@ -26,14 +31,22 @@ sum_of_terms <- function(exprs, intercept = TRUE) {
 refit_matrix <- function(fit, chosen, vcov, singular) {
   spec <- fit$spec
   block <- frame_block(fit)
-  x <- split_matrix(block$variables[[2]], spec$matrix_names, block$row_names, chosen)
+  x <- split_matrix(
+    block$variables[[2]],
+    spec$matrix_names,
+    block$row_names,
+    chosen
+  )
   data <- new_data_frame(c(block$inputs[spec$response], x), block$row_names)
   formula <- call(
-    "~", as.symbol(spec$response),
+    "~",
+    as.symbol(spec$response),
     sum_of_terms(lapply(names(x), as.symbol), spec$intercept)
   )
   request <- list(
-    formula = formula, data = data, env = globalenv(),
+    formula = formula,
+    data = data,
+    env = globalenv(),
     arguments = list(weights = block$weights, offset = block$offset)
   )
   model <- prepare_model(request, stats::na.fail, NULL)
@@ -72,17 +85,28 @@ refit_terms <- function(fit, block, labels) {
   }
   inputs <- intersect(unlist(spec$uses[used]), names(block$inputs))
   frame <- list(
-    terms = terms, values = values, calls = spec$calls[used], uses = spec$uses[used],
-    row_wise = spec$row_wise[used], inputs = block$inputs[inputs],
-    row_names = block$row_names, positions = fit$rows$positions,
+    terms = terms,
+    values = values,
+    calls = spec$calls[used],
+    uses = spec$uses[used],
+    row_wise = spec$row_wise[used],
+    inputs = block$inputs[inputs],
+    row_names = block$row_names,
+    positions = fit$rows$positions,
     na_action = fit$na.action
   )
   model <- list(
-    frame = frame, spec = model_spec(frame, check = FALSE),
-    transient = new_transient(env = transient(fit)$env, data = transient(fit)$data)
+    frame = frame,
+    spec = model_spec(frame, check = FALSE),
+    transient = new_transient(
+      env = transient(fit)$env,
+      data = transient(fit)$data
+    )
   )
   arguments <- as.list(fit$call)
-  arguments <- arguments[names(arguments) %in% c("data", "weights", "offset", "subset")]
+  arguments <- arguments[
+    names(arguments) %in% c("data", "weights", "offset", "subset")
+  ]
   call <- as.call(c(quote(fit_ols), formula = formula, arguments))
   fit_frame(model, call, list(type = "iid"), "drop")
 }

@@ -13,7 +13,8 @@ model_request <- function(call, frame, env, keep_constant = FALSE) {
     unused <- intersect(names(call), c("x", "y", "intercept"))
     if (length(unused) > 0) {
       abort(
-        "argument", "{.arg {unused}} cannot be used with a formula.",
+        "argument",
+        "{.arg {unused}} cannot be used with a formula.",
         i = "Write {.code y ~ 0 + x} for no intercept. {.fn model.matrix} gives
              a fit's columns."
       )
@@ -28,12 +29,11 @@ model_request <- function(call, frame, env, keep_constant = FALSE) {
       !(keep_constant && is.matrix(x) && nrow(x) > 1 && has_constant_column(x))
     request <- matrix_model(x, y, intercept, env)
   }
-  request$arguments <- as.list(call)[c("weights", "offset", "subset")]
+  arguments <- c(weights = "weights", offset = "offset", subset = "subset")
+  request$arguments <- lapply(arguments, function(name) call[[name]])
   if (!is_formula) {
     # With a matrix there is no data to look in, and `x` means the caller's.
-    request$arguments <- lapply(
-      c(weights = "weights", offset = "offset", subset = "subset"), given
-    )
+    request$arguments <- lapply(arguments, given)
   }
   request$env <- env
   request$is_formula <- is_formula
@@ -51,7 +51,8 @@ prepare_model <- function(request, na_action, contrasts) {
     spec$names <- c(if (spec$intercept) "(Intercept)", request$matrix_names)
   }
   list(
-    frame = frame, spec = spec,
+    frame = frame,
+    spec = spec,
     transient = new_transient(env = environment(terms), data = data)
   )
 }

@@ -17,7 +17,8 @@ up_to_two_values <- function(y) {
 response_classes <- function(y, name, seen) {
   if (NCOL(y) != 1) {
     abort(
-      "column", "The response {.var {name}} has {NCOL(y)} columns.",
+      "column",
+      "The response {.var {name}} has {NCOL(y)} columns.",
       i = "Fit one model per column."
     )
   }
@@ -65,7 +66,11 @@ describe_coding <- function(spec) {
     paste("is coded", paste(classes$labels, "=", values, collapse = ", "))
   }
   paste0(
-    spec$response, " ", coding, "; the cutoff is ",
-    format_number(classes$cutoff, 7), "."
+    spec$response,
+    " ",
+    coding,
+    "; the cutoff is ",
+    format_number(classes$cutoff, 7),
+    "."
   )
 }

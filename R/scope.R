@@ -11,7 +11,8 @@ symbols_in <- function(expr, called = FALSE) {
   parts <- as.list(expr)
   if (is.symbol(callee)) {
     callee <- as.character(callee)
-    parts <- switch(callee,
+    parts <- switch(
+      callee,
       "::" = ,
       ":::" = NULL,
       "$" = ,
@@ -25,6 +26,9 @@ symbols_in <- function(expr, called = FALSE) {
 
 # An environment with what `exprs` need from `env`, apart from `columns`.
 capture_scope <- function(exprs, env, columns, seen = list()) {
+  if (length(exprs) == 0) {
+    return(baseenv())
+  }
   scope <- new.env(parent = baseenv())
   calls <- as.call(c(quote(list), exprs))
   values <- setdiff(symbols_in(calls), columns)
@@ -34,13 +38,17 @@ capture_scope <- function(exprs, env, columns, seen = list()) {
     if (identical(value, get0(name, baseenv()))) {
       next
     }
-    scope[[name]] <- detach_function(value, scope, seen)
+    scope[[name]] <- detach_function(value, seen)
   }
   scope
 }
 
+scope_contents <- function(scope) {
+  if (identical(scope, baseenv())) list() else as.list(scope, all.names = TRUE)
+}
+
 # Gives a user's function a scope of its own. `seen` ends recursion.
-detach_function <- function(f, scope, seen) {
+detach_function <- function(f, seen) {
   if (typeof(f) != "closure" || isNamespace(environment(f))) {
     return(f)
   }
@@ -55,7 +63,7 @@ detach_function <- function(f, scope, seen) {
   seen <- c(seen, list(list(original = f, scope = own)))
   parts <- c(body(f), as.list(formals(f)))
   needed <- capture_scope(parts, environment(f), names(formals(f)), seen)
-  list2env(as.list(needed, all.names = TRUE), own)
+  list2env(scope_contents(needed), own)
   environment(bare) <- own
   bare
 }
@@ -90,11 +98,7 @@ cached <- function(fit, name, value) {
 # The formula's original environment while that exists, or else its copy.
 live_environment <- function(fit) {
   scope <- environment(.subset2(fit, "spec")$terms)
-  transient(fit)$env %||% if (identical(scope, baseenv())) {
-    globalenv()
-  } else {
-    list2env(as.list(scope, all.names = TRUE), parent = globalenv())
-  }
+  transient(fit)$env %||% list2env(scope_contents(scope), parent = globalenv())
 }
 
 with_live_environment <- function(terms, fit) {

@@ -11,7 +11,8 @@ ols_scorer <- function(fit) {
   scales <- column_scales(solution)
   list(
     coefficients = zero_dropped(fit$coefficients),
-    shift = head(solution$shift, -1), predictor = solution$predictor,
+    shift = head(solution$shift, -1),
+    predictor = solution$predictor,
     predict = function(block) score_rows(fit, block)$fit,
     p_values = function(features, by) feature_p_values(fit, features, by),
     correlation = function(features) score_correlation(fit, features),
@@ -22,7 +23,8 @@ ols_scorer <- function(fit) {
       undefined <- ncol(own) == 0 && anyNA(combination_variance(u, covariance))
       list(
         covariance = if (!undefined) combination_covariance(u, covariance),
-        blind = own, scale = scales[columns]
+        blind = own,
+        scale = scales[columns]
       )
     }
   )
@@ -34,17 +36,26 @@ score_correlation <- function(fit, features) {
   owned <- feature_coefficients(features, zero_dropped(fit$coefficients))
   # A dropped column is the combination of kept ones that its dependency gives.
   dropped <- owned[-solution$kept, , drop = FALSE]
-  owned <- (owned - solution$null_space %*% dropped)[solution$kept, , drop = FALSE]
+  owned <- (owned - solution$null_space %*% dropped)[
+    solution$kept,
+    ,
+    drop = FALSE
+  ]
   effects <- core_multiply(solution$triangle, owned)
   means <- drop((solution$means - solution$shift)[solution$kept] %*% owned)
-  as_correlation(core_gram(effects, NULL) / solution$total_weight - tcrossprod(means))
+  as_correlation(
+    core_gram(effects, NULL) / solution$total_weight - tcrossprod(means)
+  )
 }
 
 # A column per feature, with its coefficients and zeros elsewhere.
 feature_coefficients <- function(features, coefficients) {
   owned <- matrix(0, length(coefficients), length(features))
   columns <- unlist(features, use.names = FALSE)
-  owned[cbind(columns, rep(seq_along(features), lengths(features)))] <- coefficients[columns]
+  owned[cbind(
+    columns,
+    rep(seq_along(features), lengths(features))
+  )] <- coefficients[columns]
   owned
 }
 

@@ -1,10 +1,10 @@
 # Plans that tell the core how to score each feature.
 #
-# A column is a product of parts, one per feature. The value of a set of features
-# is the column with their parts taken from the row, and the product of the other
-# parts replaced by its reference: a training mean, zero, or another row's. A
-# feature's score is its Shapley value in that game, which is linear in the
-# products over subsets. Those are added to the design as further terms.
+# A column is a product of parts, one per feature. The value of a set of
+# features is the column with their parts taken from the row, and the product of
+# the other parts replaced by its reference: a training mean, zero, or another
+# row's. A feature's score is its Shapley value in that game, which is linear in
+# the products over subsets. Those are added to the design as further terms.
 
 # The subsets of an interaction's features, other than none and all.
 proper_subsets <- function(count) {
@@ -42,10 +42,15 @@ interaction_layout <- function(spec) {
       sources <- c(sources, list(width + subproduct_index(term$widths, chosen)))
       width <- width + as.integer(prod(term$widths[chosen]))
     }
-    interactions <- c(interactions, list(list(
-      columns = which(spec$assign == t), players = players, subsets = subsets,
-      sources = sources
-    )))
+    interactions <- c(
+      interactions,
+      list(list(
+        columns = which(spec$assign == t),
+        players = players,
+        subsets = subsets,
+        sources = sources
+      ))
+    )
   }
   list(layout = layout, width = width, interactions = interactions)
 }
@@ -58,7 +63,8 @@ shapley_weight <- function(others, count) {
 # The model's own columns come with their reference already subtracted.
 feature_entries <- function(name, columns, interactions, reference) {
   entries <- list(
-    slot = seq_along(columns), source = columns,
+    slot = seq_along(columns),
+    source = columns,
     multiplier = rep(1, length(columns))
   )
   for (term in Filter(function(term) name %in% term$players, interactions)) {
@@ -75,7 +81,9 @@ feature_entries <- function(name, columns, interactions, reference) {
       # Subsets are in binary order, so complements mirror each other.
       rest <- term$sources[[length(term$subsets) + 1 - k]]
       entries <- Map(
-        c, entries, list(slots, term$sources[[k]], weight * reference[rest])
+        c,
+        entries,
+        list(slots, term$sources[[k]], weight * reference[rest])
       )
     }
   }
@@ -95,8 +103,11 @@ subproduct_means <- function(fit, fold) {
     return(numeric())
   }
   sums <- fold(
-    subproduct_sums, `+`,
-    spec = fit$spec, layout = extended$layout, columns = columns
+    subproduct_sums,
+    `+`,
+    spec = fit$spec,
+    layout = extended$layout,
+    columns = columns
   )
   sums / fit$solution$total_weight
 }

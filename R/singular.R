@@ -66,10 +66,16 @@ breaks_dependency <- function(block, spec, solution) {
     view <- design_view(spec, block, used, shift[used])
     gap <- abs(core_multiply(view, direction))
     floor <- sum(abs(direction) * (1e-8 * typical + 1e-13 * abs(shift))[used])
-    # Rounding grows with a row's size, so rows over the floor get a second look.
+    # Rounding grows with a row's size, so rows over the floor get a second
+    # look.
     suspects <- which(gap > floor)
     if (length(suspects) > 0) {
-      view <- design_view(spec, take_block_rows(block, suspects), used, shift[used])
+      view <- design_view(
+        spec,
+        take_block_rows(block, suspects),
+        used,
+        shift[used]
+      )
       size <- drop(abs(core_materialise(view)) %*% abs(direction))
       broken[suspects[gap[suspects] > 1e-8 * size]] <- TRUE
     }
@@ -91,7 +97,12 @@ describe_dependency <- function(direction, dropped, names) {
     return(paste0(name, " is a combination of ", and_list(names[others]), "."))
   }
   sum <- describe_combination(-direction[others], names[others])
-  sum <- sub("(Intercept)", "1", sub(" * (Intercept)", "", sum, fixed = TRUE), fixed = TRUE)
+  sum <- sub(
+    "(Intercept)",
+    "1",
+    sub(" * (Intercept)", "", sum, fixed = TRUE),
+    fixed = TRUE
+  )
   paste0(name, " = ", sum, " in every row.")
 }
 
@@ -112,9 +123,13 @@ describe_dependencies <- function(fit, most = 6) {
   dropped <- setdiff(seq_along(names), solution$kept)
   shown <- head(seq_along(dropped), most)
   c(
-    vapply(shown, function(k) {
-      describe_dependency(solution$null_space[, k], dropped[[k]], names)
-    }, ""),
+    vapply(
+      shown,
+      function(k) {
+        describe_dependency(solution$null_space[, k], dropped[[k]], names)
+      },
+      ""
+    ),
     if (length(dropped) > most) {
       paste("There are", format_count(length(dropped) - most), "more.")
     }

@@ -1,11 +1,20 @@
 describe_slice <- function(slice) {
   if (slice$kind == "biased") {
     paste(
-      "predictions are", format_number(abs(slice$mean_error)), "too",
-      if (slice$mean_error > 0) "low" else "high", "on average"
+      "predictions are",
+      format_number(abs(slice$mean_error)),
+      "too",
+      if (slice$mean_error > 0) "low" else "high",
+      "on average"
     )
   } else {
-    paste("RMSE is", format_number(slice$rmse), "against", format_number(slice$rmse_elsewhere), "elsewhere")
+    paste(
+      "RMSE is",
+      format_number(slice$rmse),
+      "against",
+      format_number(slice$rmse_elsewhere),
+      "elsewhere"
+    )
   }
 }
 
@@ -15,15 +24,21 @@ print.whylm_slices <- function(x, ...) {
     return(NextMethod())
   }
   cat_wrapped(
-    if (nrow(x) == 0) "No slice" else count_of(nrow(x), "slice"), " of the ",
-    count_of(attr(x, "rows"), "row"), " where the model fails more than chance explains."
+    if (nrow(x) == 0) "No slice" else count_of(nrow(x), "slice"),
+    " of the ",
+    count_of(attr(x, "rows"), "row"),
+    " where the model fails more than chance explains."
   )
   for (i in seq_len(nrow(x))) {
     cat_lines("")
     cat_wrapped(capitalise(x$kind[[i]]), ": ", x$rule[[i]], exdent = 4)
     cat_wrapped(
-      count_of(x$n[[i]], "row"), "; ", describe_slice(x[i, ]), " (adjusted ",
-      format_p_clause(x$p_adjusted[[i]]), ").",
+      count_of(x$n[[i]], "row"),
+      "; ",
+      describe_slice(x[i, ]),
+      " (adjusted ",
+      format_p_clause(x$p_adjusted[[i]]),
+      ").",
       indent = 2
     )
   }
@@ -43,19 +58,28 @@ plot.whylm_slices <- function(x, ...) {
     return(empty_plot("No slice was found."))
   }
   table <- as.data.frame(x)
-  labels <- paste0(gsub(" & ", " &\n", table$rule, fixed = TRUE), " (", table$n, " rows)")
+  labels <- paste0(
+    gsub(" & ", " &\n", table$rule, fixed = TRUE),
+    " (",
+    table$n,
+    " rows)"
+  )
   table$label <- top_down(labels, 120)
   table$spread <- sqrt(pmax(table$rmse^2 - table$mean_error^2, 0))
   usual <- stats::median(table$rmse_elsewhere, na.rm = TRUE)
   new_plot(
-    table, ggplot2::aes(.data$mean_error, .data$label, colour = .data$kind),
-    x = "Truth less prediction: mean and one standard deviation", y = NULL,
-    title = "Where the model fails", caption = "Dashed lines: the RMSE elsewhere."
+    table,
+    ggplot2::aes(.data$mean_error, .data$label, colour = .data$kind),
+    x = "Truth less prediction: mean and one standard deviation",
+    y = NULL,
+    title = "Where the model fails",
+    caption = "Dashed lines: the RMSE elsewhere."
   ) +
     vertical_line() +
     (if (!is.na(usual)) vertical_line(c(-usual, usual), "dashed")) +
     ggplot2::geom_pointrange(ggplot2::aes(
-      xmin = .data$mean_error - .data$spread, xmax = .data$mean_error + .data$spread
+      xmin = .data$mean_error - .data$spread,
+      xmax = .data$mean_error + .data$spread
     )) +
     ggplot2::scale_colour_manual(
       NULL,

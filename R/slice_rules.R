@@ -1,7 +1,7 @@
 # Columns cut into bins, and rules as R code.
 #
-# Bin 0 holds missing values. A condition is a row of (variable, test, bin), with
-# the tests in the order of `slice_tests`.
+# Bin 0 holds missing values. A condition is a row of (variable, test, bin),
+# with the tests in the order of `slice_tests`.
 
 slice_tests <- c("<=", ">", "==", "!=")
 
@@ -20,7 +20,12 @@ readable_cuts <- function(x) {
 }
 
 bin_column <- function(x, name, fewest_rows) {
-  column <- list(name = name, ordered = !is_categorical(x), like = x[0], gaps = anyNA(x))
+  column <- list(
+    name = name,
+    ordered = !is_categorical(x),
+    like = x[0],
+    gaps = anyNA(x)
+  )
   if (column$ordered) {
     values <- as.double(x)
     column$values <- readable_cuts(values)
@@ -43,14 +48,21 @@ bin_column <- function(x, name, fewest_rows) {
 
 bin_columns <- function(columns, fewest_rows) {
   binned <- Map(bin_column, columns, names(columns), fewest_rows)
-  Filter(function(column) column$size + column$gaps > 1 && column$size > 0, unname(binned))
+  Filter(
+    function(column) column$size + column$gaps > 1 && column$size > 0,
+    unname(binned)
+  )
 }
 
 threshold_code <- function(value, like) {
   if (inherits(like, "Date")) {
     call("as.Date", format(.Date(floor(value))))
   } else if (inherits(like, "POSIXct")) {
-    call("as.POSIXct", format(.POSIXct(value, "UTC"), "%Y-%m-%d %H:%M:%OS"), tz = "UTC")
+    call(
+      "as.POSIXct",
+      format(.POSIXct(value, "UTC"), "%Y-%m-%d %H:%M:%OS"),
+      tz = "UTC"
+    )
   } else {
     value
   }
@@ -77,9 +89,17 @@ condition_code <- function(column, test, bin) {
 }
 
 rule_text <- function(columns, conditions) {
-  conditions <- conditions[order(conditions[, 1], -conditions[, 2]), , drop = FALSE]
+  conditions <- conditions[
+    order(conditions[, 1], -conditions[, 2]),
+    ,
+    drop = FALSE
+  ]
   parts <- unlist(lapply(seq_len(nrow(conditions)), function(k) {
-    condition_code(columns[[conditions[k, 1]]], conditions[k, 2], conditions[k, 3])
+    condition_code(
+      columns[[conditions[k, 1]]],
+      conditions[k, 2],
+      conditions[k, 3]
+    )
   }))
   code <- unique(vapply(parts, deparse1, "", backtick = TRUE))
   if (length(code) == 0) "TRUE" else paste(code, collapse = " & ")

@@ -1,14 +1,17 @@
 # Finds slices one at a time, and tests them while allowing for the search.
 #
-# A search problem has `residuals` and `variances` on the scale where `roots` (of
-# the weights) are one, and the rows `q` of an orthonormal basis of what was fitted.
-# Out of sample, `q` is in the training rows' coordinates and `meat` is given.
+# A search problem has `residuals` and `variances` on the scale where `roots`
+# (of the weights) are one, and the rows `q` of an orthonormal basis of what was
+# fitted. Out of sample, `q` is in the training rows' coordinates and `meat` is
+# given.
 
 search_model <- function(problem) {
   list(
-    basis = t(problem$q * problem$roots), weights = problem$roots^2,
+    basis = t(problem$q * problem$roots),
+    weights = problem$roots^2,
     meat = problem$meat %||% core_gram(problem$q, problem$variances),
-    variances = problem$variances, in_sample = is.null(problem$meat)
+    variances = problem$variances,
+    in_sample = is.null(problem$meat)
   )
 }
 
@@ -20,8 +23,13 @@ remove_fitted <- function(q, values) {
 null_scores <- function(problem, count) {
   rows <- length(problem$residuals)
   groups <- problem$groups %||% seq_len(rows)
-  signs <- matrix(2 * (stats::runif(max(groups) * count) < 0.5) - 1, ncol = count)
-  noise <- take_rows(signs, problem$groups) * sign(problem$residuals) * sqrt(problem$variances)
+  signs <- matrix(
+    2 * (stats::runif(max(groups) * count) < 0.5) - 1,
+    ncol = count
+  )
+  noise <- take_rows(signs, problem$groups) *
+    sign(problem$residuals) *
+    sqrt(problem$variances)
   if (is.null(problem$meat)) {
     return(remove_fitted(problem$q, noise) * problem$roots)
   }
@@ -31,9 +39,9 @@ null_scores <- function(problem, count) {
   (noise - core_multiply(problem$q, errors)) * problem$roots
 }
 
-# A function that gives a merit's p-value over the whole search. It draws only as
-# many replicates as it takes to see that a merit is not significant, and then
-# gives 1.
+# A function that gives a merit's p-value over the whole search. It draws only
+# as many replicates as it takes to see that a merit is not significant, and
+# then gives 1.
 bootstrap_judge <- function(problem, columns, limits, level) {
   model <- search_model(problem)
   replicates <- max(499, ceiling(10 / level) - 1)
@@ -41,21 +49,33 @@ bootstrap_judge <- function(problem, columns, limits, level) {
   function(merit) {
     repeat {
       beaten <- sum(merits >= merit)
-      hopeless <- stats::pbinom(beaten - 1, length(merits), level, lower.tail = FALSE) < 0.002
+      hopeless <- stats::pbinom(
+        beaten - 1,
+        length(merits),
+        level,
+        lower.tail = FALSE
+      ) <
+        0.002
       if (hopeless || (1 + beaten) / (1 + replicates) > level) {
         return(1)
       }
       if (length(merits) == replicates) {
         return((1 + beaten) / (1 + replicates))
       }
-      scores <- null_scores(problem, min(max(length(merits), 8), 100, replicates - length(merits)))
-      merits <<- c(merits, core_search_slices(columns, model, limits, scores)$merits)
+      scores <- null_scores(
+        problem,
+        min(max(length(merits), 8), 100, replicates - length(merits))
+      )
+      merits <<- c(
+        merits,
+        core_search_slices(columns, model, limits, scores)$merits
+      )
     }
   }
 }
 
-# The problem once the slice has a mean of its own, so that its near-duplicates and
-# its complement no longer stand out.
+# The problem once the slice has a mean of its own, so that its near-duplicates
+# and its complement no longer stand out.
 absorb_slice <- function(problem, inside) {
   u <- inside * problem$roots
   known <- if (is.null(problem$meat)) problem$q else problem$absorbed
@@ -75,14 +95,20 @@ peel_slices <- function(problem, columns, data, limits, judge, level, most) {
   found <- list()
   while (length(found) < most) {
     best <- core_search_slices(
-      columns, search_model(problem), limits, problem$residuals * problem$roots
+      columns,
+      search_model(problem),
+      limits,
+      problem$residuals * problem$roots
     )
     p <- if (is.finite(best$merits)) judge(best$merits) else 1
     if (p > level) {
       break
     }
     rule <- rule_text(columns, best$conditions)
-    problem <- absorb_slice(problem, rule_rows(rule, data, length(problem$roots)))
+    problem <- absorb_slice(
+      problem,
+      rule_rows(rule, data, length(problem$roots))
+    )
     if (is.null(problem)) {
       break
     }
@@ -106,10 +132,14 @@ problem_part <- function(whole, rows, at) {
     part$q <- orthonormal_part(part$q)
     part$residuals <- c(remove_fitted(part$q, part$residuals))
   }
-  c(part, list(
-    variances = part$residuals^2 * part$inflation, meat = whole$meat,
-    groups = rows$groups[at]
-  ))
+  c(
+    part,
+    list(
+      variances = part$residuals^2 * part$inflation,
+      meat = whole$meat,
+      groups = rows$groups[at]
+    )
+  )
 }
 
 search_kind <- function(rows, whole, settings) {
@@ -125,14 +155,23 @@ search_kind <- function(rows, whole, settings) {
   problem <- problem_part(whole, rows, at)
   if (bootstrap) {
     judge <- bootstrap_judge(problem, columns, settings, settings$level)
-    return(peel_slices(problem, columns, data, settings, judge, settings$level, 5))
+    return(peel_slices(
+      problem,
+      columns,
+      data,
+      settings,
+      judge,
+      settings$level,
+      5
+    ))
   }
   worth_testing <- function(merit) if (merit > 3.5) 0 else 1
   proposed <- peel_slices(problem, columns, data, settings, worth_testing, 0, 5)
   confirm_slices(proposed, whole, rows, seq_len(count)[-at], settings$level)
 }
 
-# Up to half the rows, in whole groups, and few enough that their basis is small.
+# Up to half the rows, in whole groups, and few enough that their basis is
+# small.
 proposing_rows <- function(rows, rank) {
   count <- rows$block$rows
   share <- min(0.5, 1e5 / count, 1e7 / rank / count)
@@ -149,7 +188,8 @@ orthonormal_part <- function(q) {
   core_multiply(q, spectrum$vectors[, kept, drop = FALSE] / scales)
 }
 
-# Tests the proposals in order, each in its own direction, on rows that had no say.
+# Tests the proposals in order, each in its own direction, on rows that had no
+# say.
 confirm_slices <- function(proposed, whole, rows, others, level) {
   if (length(proposed) == 0) {
     return(list())
@@ -181,7 +221,8 @@ slice_z <- function(problem, inside) {
   }
   scores <- u * problem$residuals
   variance <- max(
-    sum(u^2 * problem$variances), sum(u^2) * mean(problem$variances),
+    sum(u^2 * problem$variances),
+    sum(u^2) * mean(problem$variances),
     if (!is.null(problem$groups)) sum(rowsum(scores, problem$groups)^2)
   )
   sum(scores) / sqrt(variance + fit_variance)

@@ -1,34 +1,35 @@
 #' Data that does not fit in memory
 #'
 #' [fit_ols()], [fit_lasso()], [cv_lasso()] and [evaluate()][evaluate.whylm_ols]
-#' read these sources a chunk at a time, and give the answer that all the rows in
-#' memory would. Only the columns in use are read.
+#' read these sources a chunk at a time, and give the answer that all the rows
+#' in memory would. Only the columns in use are read.
 #'
-#' | Source | Needs |
-#' |---|---|
-#' | `chunks(read)` | |
-#' | An Arrow dataset, table or query, as from `arrow::open_dataset()` | arrow |
-#' | A database table or query from `dplyr::tbl()` | dbplyr and a DBI driver |
-#' | A sparklyr table | sparklyr and arrow, with arrow and whylm on the executors |
+#' * `chunks(read)`, for anything that a function can read.
+#' * An Arrow dataset, table or query, as from `arrow::open_dataset()`.
+#' * A database table or query from `dplyr::tbl()`, through dbplyr.
+#' * A sparklyr table. The driver and the executors need arrow and whylm.
 #'
-#' On Spark each partition is reduced where it lies, and must fit in an executor's
-#' memory. DuckDB streams its results if arrow is installed. For PostgreSQL use
-#' RPostgres, since RPostgreSQL fetches a whole result at once.
+#' On Spark each partition is reduced where it lies, and must fit in an
+#' executor's memory. DuckDB streams its results if arrow is installed. For
+#' PostgreSQL use RPostgres, since RPostgreSQL fetches a whole result at once.
 #'
 #' @section Passes:
-#' Numeric columns take one pass. Factors take another first, to find their levels.
-#' A robust covariance, an interaction and an ill-conditioned design each take
-#' more. Every pass must give the same rows, in any order, and a checksum makes sure.
+#' Numeric columns take one pass. Factors take another first, to find their
+#' levels. A robust covariance, an interaction and an ill-conditioned design
+#' each take more. Every pass must give the same rows, in any order, and a
+#' checksum makes sure.
 #'
 #' @section Limits:
 #' Each term must be computable from its own row, so `poly(x, 2)` and `scale(x)`
-#' are refused: use `poly(x, 2, raw = TRUE)`, or give the knots, centre and scale.
-#' Weights, offsets, subsets and clusters must come from the source's columns.
+#' are refused: use `poly(x, 2, raw = TRUE)`, or give the knots, centre and
+#' scale. Weights, offsets, subsets and clusters must come from the source's
+#' columns.
 #'
 #' A least-squares fit has the class `"whylm_stream"` and keeps no rows. Its
-#' summary, tests, intervals, predictions, explanations and tidiers work. Residuals,
-#' HAC covariances, conformal intervals and the debugging tools give an error: fit a
-#' sample in memory for those. A lasso holds a square matrix of sums per fold.
+#' summary, tests, intervals, predictions, explanations and tidiers work.
+#' Residuals, HAC covariances, conformal intervals and the debugging tools give
+#' an error: fit a sample in memory for those. A lasso holds a square matrix of
+#' sums per fold.
 #'
 #' @param read A function of one whole number. `read(i)` returns the `i`-th data
 #'   frame, or `NULL` after the last. Each pass starts again from 1.
@@ -43,7 +44,8 @@
 chunks <- function(read) {
   if (!is.function(read) || length(formals(args(read))) == 0) {
     abort(
-      "argument", "{.arg read} must be a function of the chunk's number.",
+      "argument",
+      "{.arg read} must be a function of the chunk's number.",
       i = "For a list of data frames, write
            {.code function(i) if (i <= length(parts)) parts[[i]]}."
     )
@@ -53,15 +55,18 @@ chunks <- function(read) {
 
 #' @export
 print.whylm_chunks <- function(x, ...) {
-  cat_lines("A source of chunks, for fit_ols(), fit_lasso(), cv_lasso() or evaluate().")
+  cat_lines(
+    "A source of chunks, for fit_ols(), fit_lasso(), cv_lasso() or evaluate()."
+  )
   invisible(x)
 }
 
 chunk_rows <- 131072
 
 # A source has `names`; `head(columns)`, some of its first rows; and
-# `fold(columns, task, combine)`, which combines task(chunk, place) over its chunks,
-# in order. `place` has the chunk's `number` and, if known, the rows `before` it.
+# `fold(columns, task, combine)`, which combines task(chunk, place) over its
+# chunks, in order. `place` has the chunk's `number` and, if known, the rows
+# `before` it.
 as_source <- function(data) {
   if (!is.object(data) || is.data.frame(data)) {
     NULL
@@ -71,7 +76,9 @@ as_source <- function(data) {
     spark_source(data)
   } else if (inherits(data, "tbl_sql")) {
     database_source(data)
-  } else if (inherits(data, c("Dataset", "ArrowTabular", "arrow_dplyr_query"))) {
+  } else if (
+    inherits(data, c("Dataset", "ArrowTabular", "arrow_dplyr_query"))
+  ) {
     arrow_source(data)
   }
 }
@@ -79,7 +86,8 @@ as_source <- function(data) {
 abort_in_chunk <- function(error, number, unit = "chunk") {
   kinds <- grep("^whylm_error_", class(error), value = TRUE)
   abort(
-    union("chunk", sub("whylm_error_", "", kinds)), "Cannot use {unit} {number}.",
+    union("chunk", sub("whylm_error_", "", kinds)),
+    "Cannot use {unit} {number}.",
     parent = error
   )
 }
@@ -88,21 +96,28 @@ in_chunk <- function(number, code) {
   tryCatch(code, error = function(error) abort_in_chunk(error, number))
 }
 
-# The fold for a source that is read in turn. `open(columns)` gives `read(number)`
-# and `close()`.
+# The fold for a source that is read in turn. `open(columns)` gives
+# `read(number)` and `close()`.
 reader_fold <- function(open) {
   function(columns, task, combine) {
     reader <- open(columns)
     on.exit(reader$close())
-    bar <- cli::cli_progress_bar(format = "Reading rows: {format_count(place$before)}")
+    bar <- cli::cli_progress_bar(
+      format = "Reading rows: {format_count(place$before)}"
+    )
     place <- list(number = 1L, before = 0)
     total <- NULL
-    while (!is.null(chunk <- in_chunk(place$number, reader$read(place$number)))) {
+    while (
+      !is.null(chunk <- in_chunk(place$number, reader$read(place$number)))
+    ) {
       if (nrow(chunk) > 0) {
         result <- in_chunk(place$number, task(chunk, place))
         total <- if (is.null(total)) result else combine(total, result)
       }
-      place <- list(number = place$number + 1L, before = place$before + nrow(chunk))
+      place <- list(
+        number = place$number + 1L,
+        before = place$before + nrow(chunk)
+      )
       # Otherwise two chunks would be alive while the next is read.
       chunk <- NULL
       cli::cli_progress_update(id = bar)
@@ -115,16 +130,23 @@ function_source <- function(read) {
   checked <- function(number) {
     chunk <- read(number)
     if (!is.null(chunk) && !is.data.frame(chunk)) {
-      abort("argument", "{.fn read} must return a data frame or NULL, not {.obj_type_friendly {chunk}}.")
+      abort(
+        "argument",
+        "{.fn read} must return a data frame or NULL, not
+         {.obj_type_friendly {chunk}}."
+      )
     }
     chunk
   }
-  # The first chunk with rows is kept for the first pass, which then reads none twice.
+  # The first chunk with rows is kept for the first pass, which then reads none
+  # twice.
   seen <- 0L
   repeat {
     seen <- seen + 1L
     first <- in_chunk(seen, checked(seen))
-    if (is.null(first)) abort("rows", "The source has no rows.")
+    if (is.null(first)) {
+      abort("rows", "The source has no rows.")
+    }
     if (nrow(first) > 0) break
   }
   read_next <- function(number) {
@@ -132,19 +154,25 @@ function_source <- function(read) {
       return(checked(number))
     }
     chunk <- if (number == seen) first else data.frame()
-    if (number == seen) first <<- NULL
+    if (number == seen) {
+      first <<- NULL
+    }
     chunk
   }
   list(
-    names = names(first), head = function(columns) first,
-    fold = reader_fold(function(columns) list(read = read_next, close = function() NULL))
+    names = names(first),
+    head = function(columns) first,
+    fold = reader_fold(function(columns) {
+      list(read = read_next, close = function() NULL)
+    })
   )
 }
 
 arrow_reader <- function(batches, close = function() NULL) {
   unseen <- 0
   read <- function(number) {
-    # R cannot see Arrow's memory, so it would never collect old batches by itself.
+    # R cannot see Arrow's memory, so it would never collect old batches by
+    # itself.
     if (unseen > 5e7) {
       gc(full = FALSE)
       unseen <<- 0
@@ -168,20 +196,19 @@ arrow_source <- function(data) {
     arrow::Scanner$create(data, projection = columns, batch_size = chunk_rows)
   }
   open <- function(columns) {
-    arrow_reader(if (query) {
-      arrow::as_record_batch_reader(select_columns(data, columns))
-    } else {
-      scanner(columns)$ToRecordBatchReader()
-    })
+    arrow_reader(
+      if (query) {
+        arrow::as_record_batch_reader(select_columns(data, columns))
+      } else {
+        scanner(columns)$ToRecordBatchReader()
+      }
+    )
   }
-  list(
-    names = names(data), fold = reader_fold(open),
-    head = function(columns) {
-      reader <- open(columns)
-      on.exit(reader$close())
-      in_chunk(1, reader$read(1))
-    }
-  )
+  list(names = names(data), fold = reader_fold(open), head = function(columns) {
+    reader <- open(columns)
+    on.exit(reader$close())
+    in_chunk(1, reader$read(1))
+  })
 }
 
 # Names go through tidyselect as text, and the backend quotes them.
@@ -195,7 +222,10 @@ database_source <- function(table) {
   connection <- dbplyr::remote_con(table)
   open <- function(columns) {
     query <- dbplyr::sql_render(select_columns(table, columns))
-    if (inherits(connection, "duckdb_connection") && requireNamespace("arrow", quietly = TRUE)) {
+    if (
+      inherits(connection, "duckdb_connection") &&
+        requireNamespace("arrow", quietly = TRUE)
+    ) {
       result <- in_chunk(1, DBI::dbSendQuery(connection, query, arrow = TRUE))
       batches <- duckdb::duckdb_fetch_record_batch(result, chunk_rows)
       return(arrow_reader(batches, function() DBI::dbClearResult(result)))
@@ -210,9 +240,10 @@ database_source <- function(table) {
     )
   }
   list(
-    names = colnames(table), fold = reader_fold(open),
+    names = colnames(table),
+    fold = reader_fold(open),
     head = function(columns) {
- in_chunk(1, dplyr::collect(head(select_columns(table, columns), 1000)))
- }
+      in_chunk(1, dplyr::collect(head(select_columns(table, columns), 1000)))
+    }
   )
 }

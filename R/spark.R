@@ -5,7 +5,9 @@ spark_source <- function(table) {
   require_package("arrow", "to pass Spark's rows to R")
   fold <- function(columns, task, combine) {
     payloads <- spark_payloads(table, columns, task)
-    results <- lapply(payloads, function(text) unserialize(jsonlite::base64_dec(text)))
+    results <- lapply(payloads, function(text) {
+      unserialize(jsonlite::base64_dec(text))
+    })
     for (k in seq_along(results)) {
       if (inherits(results[[k]], "error")) {
         abort_in_chunk(results[[k]], names(payloads)[[k]], "partition")
@@ -13,28 +15,31 @@ spark_source <- function(table) {
     }
     Reduce(combine, results)
   }
-  list(
-    names = colnames(table), fold = fold,
-    head = function(columns) {
-      view <- numbered_columns(table, columns)
-      setNames(in_chunk(1, dplyr::collect(head(view, 1000))), columns)
-    }
-  )
+  list(names = colnames(table), fold = fold, head = function(columns) {
+    view <- numbered_columns(table, columns)
+    setNames(in_chunk(1, dplyr::collect(head(view, 1000))), columns)
+  })
 }
 
-# A view of the columns under plain names, since sparklyr reads a dot in a name as
-# syntax. It is dropped when the calling function ends.
+# A view of the columns under plain names, since sparklyr reads a dot in a name
+# as syntax. It is dropped when the calling function ends.
 numbered_columns <- function(table, columns, env = parent.frame()) {
   quoted <- paste0("`", gsub("`", "``", columns, fixed = TRUE), "`")
   selection <- as.list(paste0(quoted, " AS column_", seq_along(columns)))
-  frame <- sparklyr::invoke(sparklyr::spark_dataframe(table), "selectExpr", selection)
+  frame <- sparklyr::invoke(
+    sparklyr::spark_dataframe(table),
+    "selectExpr",
+    selection
+  )
   temporary_view(sparklyr::sdf_register(frame), env)
 }
 
 temporary_view <- function(view, env = parent.frame()) {
   session <- sparklyr::spark_session(sparklyr::spark_connection(view))
   name <- as.character(dbplyr::remote_name(view))
-  drop <- function() sparklyr::invoke(sparklyr::invoke(session, "catalog"), "dropTempView", name)
+  drop <- function() {
+    sparklyr::invoke(sparklyr::invoke(session, "catalog"), "dropTempView", name)
+  }
   do.call(on.exit, list(as.call(list(drop)), TRUE), envir = env)
   view
 }
@@ -52,8 +57,10 @@ spark_payloads <- function(table, columns, task) {
   # Without Arrow, sparklyr hands rows to R one at a time, which takes hours.
   view$src$con$config[["sparklyr.arrow"]] <- TRUE
   results <- temporary_view(sparklyr::spark_apply(
-    view, worker,
-    columns = list(number = "integer", payload = "character"), memory = FALSE,
+    view,
+    worker,
+    columns = list(number = "integer", payload = "character"),
+    memory = FALSE,
     context = list(task = serialize(task, NULL), columns = columns),
     partition_index_param = "partition",
     arrow_max_records_per_batch = .Machine$integer.max
@@ -67,8 +74,19 @@ reduce_partition <- function(chunk, context, partition) {
   rlang::local_options(whylm.threads = 1)
   number <- as.integer(partition) + 1L
   result <- tryCatch(
-    unserialize(context$task)(setNames(chunk, context$columns), list(number = number)),
-    error = function(error) errorCondition(conditionMessage(error), class = setdiff(class(error), "rlang_error"))
+    unserialize(context$task)(
+      setNames(chunk, context$columns),
+      list(number = number)
+    ),
+    error = function(error) {
+      errorCondition(
+        conditionMessage(error),
+        class = setdiff(class(error), "rlang_error")
+      )
+    }
   )
-  data.frame(number = number, payload = jsonlite::base64_enc(serialize(result, NULL)))
+  data.frame(
+    number = number,
+    payload = jsonlite::base64_enc(serialize(result, NULL))
+  )
 }

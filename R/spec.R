@@ -20,7 +20,11 @@ frame_levels <- function(frame) {
     if (is_categorical(x)) {
       # Levels that have no weight go last, where they displace no others.
       seen <- observed_levels(x)
-      levels[[i]] <- if (is.null(counted)) seen else union(observed_levels(x[counted]), seen)
+      levels[[i]] <- if (is.null(counted)) {
+        seen
+      } else {
+        union(observed_levels(x[counted]), seen)
+      }
     } else if (i == 1) {
       levels[i] <- list(up_to_two_values(take_rows(x, counted)))
     }
@@ -33,10 +37,13 @@ check_levels <- function(frame, levels, name, rows) {
   if (length(levels) < 2) {
     abort(
       "column",
-      "{.var {name}} has only the level {.val {levels}} in the rows to be fitted.",
+      "{.var {name}} has only the level {.val {levels}} in the rows to be
+       fitted.",
       if (!is.null(frame$na_action)) {
-        c(x = "{length(frame$na_action)} row{?s} with missing values {?was/were}
-               removed first.")
+        c(
+          x = "{length(frame$na_action)} row{?s} with missing values {?was/were}
+               removed first."
+        )
       },
       i = "Leave it out of the formula."
     )
@@ -46,7 +53,8 @@ check_levels <- function(frame, levels, name, rows) {
   }
   if (length(levels) == rows && rows > 50) {
     abort(
-      "column", "{.var {name}} has a different value in each of {rows} rows.",
+      "column",
+      "{.var {name}} has a different value in each of {rows} rows.",
       i = "It looks like an identifier. Leave it out, as in
            {.code y ~ . - {name}}, or convert it to a number or a date."
     )
@@ -59,8 +67,13 @@ prototype <- function(x) {
   if (is.data.frame(x) || is.list(x)) list() else take_rows(x, integer())
 }
 
-model_spec <- function(frame, contrasts = NULL, levels = frame_levels(frame),
-                       rows = length(frame$row_names), check = TRUE) {
+model_spec <- function(
+  frame,
+  contrasts = NULL,
+  levels = frame_levels(frame),
+  rows = length(frame$row_names),
+  check = TRUE
+) {
   values <- frame$values
   names <- names(values)
   classes <- response_classes(values[[1]], names[[1]], levels[[1]])
@@ -76,9 +89,15 @@ model_spec <- function(frame, contrasts = NULL, levels = frame_levels(frame),
   terms <- frame$terms
   c(
     list(
-      terms = terms, response = names[[1]], classes = classes, levels = levels,
-      calls = frame$calls, uses = frame$uses, row_wise = frame$row_wise,
-      prototypes = lapply(frame$inputs, prototype), predictors = predictors,
+      terms = terms,
+      response = names[[1]],
+      classes = classes,
+      levels = levels,
+      calls = frame$calls,
+      uses = frame$uses,
+      row_wise = frame$row_wise,
+      prototypes = lapply(frame$inputs, prototype),
+      predictors = predictors,
       offsets = c(attr(terms, "offset"), which(names == "(offset)")),
       intercept = attr(terms, "intercept") == 1
     ),

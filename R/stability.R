@@ -3,38 +3,43 @@
 #' Splits the rows in half many times. On each half the lasso selects `k`
 #' features, and least squares on the other half tests them.
 #'
-#' * `frequency` is the share of halves that select a feature. Above 0.8 or so, the
-#'   choice is stable.
-#' * `stand_ins` are correlated features that take its place in the other halves,
-#'   or that nearly repeat it. The data cannot say which of them matters.
+#' * `frequency` is the share of halves that select a feature. Above 0.8 or so,
+#'   the choice is stable.
+#' * `stand_ins` are correlated features that take its place in the other
+#'   halves, or that nearly repeat it. The data cannot say which of them
+#'   matters.
 #' * `p_value` combines the splits by the method of Meinshausen, Meier and
-#'   Buehlmann (2009). It allows for the selection and for the number of features,
-#'   so the chance that any useless feature falls below 0.05 is at most 5%.
+#'   Buehlmann (2009). It allows for the selection and for the number of
+#'   features, so the chance that any useless feature falls below 0.05 is at
+#'   most 5%.
 #'
 #' The p-values assume independent rows, what [covariances] says of `vcov`, and
-#' that the halves' selections mostly include the features that matter. If `k` is
-#' too small for that, a feature can be significant because it is correlated with
-#' one that was left out. They are conservative, and say nothing of causes.
+#' that the halves' selections mostly include the features that matter. If `k`
+#' is too small for that, a feature can be significant because it is correlated
+#' with one that was left out. They are conservative, and say nothing of causes.
 #' Results depend on [set.seed()].
 #'
 #' @param fit A fit to data in memory, from [fit_lasso()] or [cv_lasso()].
-#' @param k A whole number: how many features each half selects. The default is the
-#'   size of the fit's selection, and at least one. For a path it is the square
-#'   root of 0.8 times the number of features.
+#' @param k A whole number: how many features each half selects. The default is
+#'   the size of the fit's selection, and at least one. For a path it is the
+#'   square root of 0.8 times the number of features.
 #' @param splits A whole number: how often to split. Both halves are used.
 #' @param vcov `"iid"`, or `"HC3"` if the noise varies in size.
-#' @return A data frame with a row per feature, most stable first, and the columns
-#'   `feature`, `selected` (on all rows), `frequency`, `p_value` and `stand_ins`.
+#' @return A data frame with a row per feature, most stable first, and the
+#'   columns `feature`, `selected` (on all rows), `frequency`, `p_value` and
+#'   `stand_ins`.
 #' @examples
 #' set.seed(1)
-#' found <- stability(fit_lasso(disease ~ . - num - set, heart, k = 5), splits = 20)
+#' fit <- fit_lasso(disease ~ . - num - set, heart, k = 5)
+#' found <- stability(fit, splits = 20)
 #' found
 #' plot(found)
 #' @export
 stability <- function(fit, k = NULL, splits = 50, vcov = "iid") {
   if (!inherits(fit, "whylm_lasso") || fit$penalty$alpha == 0) {
     abort(
-      "argument", "{.arg fit} must come from {.fn fit_lasso} or {.fn cv_lasso},
+      "argument",
+      "{.arg fit} must come from {.fn fit_lasso} or {.fn cv_lasso},
        with an {.arg alpha} above 0."
     )
   }
@@ -56,17 +61,26 @@ stability <- function(fit, k = NULL, splits = 50, vcov = "iid") {
   whole <- if (identical(fit$n_features, as.double(k))) {
     feature_of_column(one_solution(fit))
   } else {
-    core_lasso_size(lasso_data(fit$spec, block), fit$penalty, k, FALSE, 0L)$selected
+    core_lasso_size(
+      lasso_data(fit$spec, block),
+      fit$penalty,
+      k,
+      FALSE,
+      0L
+    )$selected
   }
   table <- data.frame(
-    feature = names, selected = seq_along(names) %in% whole | fit$penalty$factors == 0,
-    frequency = frequency, p_value = combine_splits(halves, length(names)),
+    feature = names,
+    selected = seq_along(names) %in% whole | fit$penalty$factors == 0,
+    frequency = frequency,
+    p_value = combine_splits(halves, length(names)),
     stand_ins = find_stand_ins(fit, block, chosen, frequency)
   )
   table <- table[order(-table$frequency, table$p_value), ]
   structure(
     new_data_frame(as.list(table), class = "whylm_stability"),
-    k = k, halves = length(halves)
+    k = k,
+    halves = length(halves)
   )
 }
 
@@ -76,7 +90,11 @@ stability_size <- function(fit, k, rows) {
   if (most < 1) {
     abort("rows", "{rows} rows are too few to split in half and test.")
   }
-  own <- if (length(fit$lambda) == 1) fit$n_features else floor(sqrt(0.8 * candidates))
+  own <- if (length(fit$lambda) == 1) {
+    fit$n_features
+  } else {
+    floor(sqrt(0.8 * candidates))
+  }
   k <- k %||% min(max(own, 1), most)
   check_number(k, 1, most, whole = TRUE)
   k
@@ -85,7 +103,11 @@ stability_size <- function(fit, k, rows) {
 columns_of_features <- function(fit, features) {
   starts <- fit$penalty$starts
   ends <- c(starts[-1] - 1L, length(slope_columns(fit$spec)))
-  Map(seq.int, starts[features] + fit$spec$intercept, ends[features] + fit$spec$intercept)
+  Map(
+    seq.int,
+    starts[features] + fit$spec$intercept,
+    ends[features] + fit$spec$intercept
+  )
 }
 
 # For each half of one split: the features chosen without it, and their p-values
@@ -103,27 +125,37 @@ test_split <- function(fit, block, k, vcov) {
     columns <- columns_of_features(fit, chosen)
     x <- core_materialise(design_view(fit$spec, block, unlist(columns)))
     test <- fit_ols(
-      x, block_target(block),
-      weights = block$weights, subset = block$folds == half, vcov = vcov,
+      x,
+      block_target(block),
+      weights = block$weights,
+      subset = block$folds == half,
+      vcov = vcov,
       intercept = fit$spec$intercept
     )
-    own <- split(slope_columns(test$spec), rep(seq_along(chosen), lengths(columns)))
+    own <- split(
+      slope_columns(test$spec),
+      rep(seq_along(chosen), lengths(columns))
+    )
     p <- feature_p_values(test, own, "term")
     list(chosen = chosen, p = pmin(replace(p, is.na(p), 1) * length(chosen), 1))
   })
 }
 
-# The least, over quantiles from 5% up, of a quantile divided by its level; then a
-# factor pays for that search.
+# The least, over quantiles from 5% up, of a quantile divided by its level; then
+# a factor pays for that search.
 combine_splits <- function(halves, count) {
   p <- split(
     unlist(lapply(halves, `[[`, "p"), use.names = FALSE),
     unlist(lapply(halves, `[[`, "chosen"))
   )
-  combined <- vapply(p, function(values) {
-    levels <- seq_along(values) / length(halves)
-    min((1 - log(0.05)) * (sort(values) / levels)[levels > 0.05], 1)
-  }, 0)
+  combined <- vapply(
+    p,
+    function(values) {
+      levels <- seq_along(values) / length(halves)
+      min((1 - log(0.05)) * (sort(values) / levels)[levels > 0.05], 1)
+    },
+    0
+  )
   replace(rep(1, count), as.integer(names(p)), combined)
 }
 
@@ -131,19 +163,32 @@ combine_splits <- function(halves, count) {
 feature_correlations <- function(fit, block, feature) {
   solution <- fit$solution
   own <- columns_of_features(fit, feature)[[1]]
-  centred <- core_materialise(design_view(fit$spec, block, own, solution$means[own]))
+  centred <- core_materialise(design_view(
+    fit$spec,
+    block,
+    own,
+    solution$means[own]
+  ))
   slopes <- slope_columns(fit$spec)
   view <- design_view(fit$spec, block, slopes, solution$means[slopes])
-  products <- core_cross(view, weigh(centred, block$weights)) / solution$total_weight
-  correlation <- abs(products / outer(solution$spreads[slopes], solution$spreads[own]))
+  products <- core_cross(view, weigh(centred, block$weights)) /
+    solution$total_weight
+  correlation <- abs(
+    products / outer(solution$spreads[slopes], solution$spreads[own])
+  )
   correlation[!is.finite(correlation)] <- 0
-  largest <- correlation[cbind(seq_along(slopes), max.col(correlation, "first"))]
+  largest <- correlation[cbind(
+    seq_along(slopes),
+    max.col(correlation, "first")
+  )]
   replace(c(tapply(largest, feature_of_column(fit, slopes), max)), feature, 0)
 }
 
 find_stand_ins <- function(fit, block, chosen, frequency) {
   count <- length(frequency)
-  share <- function(halves) tabulate(c(unlist(halves), 0L), count) / max(length(halves), 1)
+  share <- function(halves) {
+    tabulate(c(unlist(halves), 0L), count) / max(length(halves), 1)
+  }
   stand_ins <- character(count)
   for (feature in head(order(-frequency), min(30, sum(frequency >= 0.2)))) {
     present <- vapply(chosen, function(features) feature %in% features, NA)
@@ -151,9 +196,10 @@ find_stand_ins <- function(fit, block, chosen, frequency) {
     gain <- share(chosen[!present]) - share(chosen[present])
     replaces <- sum(!present) >= 5 & gain >= 0.2 & correlation >= 0.5
     found <- which(replaces | correlation >= 0.9)
-    stand_ins[[feature]] <- toString(
-      fit$penalty$names[head(found[order(-correlation[found])], 5)]
-    )
+    stand_ins[[feature]] <- toString(fit$penalty$names[head(
+      found[order(-correlation[found])],
+      5
+    )])
   }
   stand_ins
 }
@@ -169,13 +215,18 @@ print.whylm_stability <- function(x, ...) {
     return(NextMethod())
   }
   cat_wrapped(
-    "Selecting ", count_of(attr(x, "k"), "feature"), " in each of ",
-    attr(x, "halves"), " half-samples:"
+    "Selecting ",
+    count_of(attr(x, "k"), "feature"),
+    " in each of ",
+    attr(x, "halves"),
+    " half-samples:"
   )
   shown <- notable_features(x)
   columns <- list(
-    feature = shown$feature, "on all rows" = ifelse(shown$selected, "yes", "no"),
-    frequency = format_percent(shown$frequency), p_value = format_p(shown$p_value)
+    feature = shown$feature,
+    "on all rows" = ifelse(shown$selected, "yes", "no"),
+    frequency = format_percent(shown$frequency),
+    p_value = format_p(shown$p_value)
   )
   if (any(nzchar(shown$stand_ins))) {
     columns$stand_ins <- shorten(shown$stand_ins, 24)
@@ -183,10 +234,16 @@ print.whylm_stability <- function(x, ...) {
   cat_lines("")
   cat_table(columns, left = c(1, 5), indent = 2)
   if (nrow(x) > nrow(shown)) {
-    cat_lines(paste0("  (", count_of(nrow(x) - nrow(shown), "rarer feature"), " not shown)"))
+    cat_lines(paste0(
+      "  (",
+      count_of(nrow(x) - nrow(shown), "rarer feature"),
+      " not shown)"
+    ))
   }
   cat_lines("")
-  cat_wrapped("The p-values allow for the selection and for the number of features.")
+  cat_wrapped(
+    "The p-values allow for the selection and for the number of features."
+  )
   invisible(x)
 }
 
@@ -200,9 +257,12 @@ plot.whylm_stability <- function(x, ...) {
   check_dots(...)
   shown <- notable_features(x)
   bar_plot(
-    shown$feature, shown$frequency, ifelse(shown$p_value < 0.05, "down", "neutral"),
+    shown$feature,
+    shown$frequency,
+    ifelse(shown$p_value < 0.05, "down", "neutral"),
     c(down = "Significant at 5% after selection", neutral = "Not significant"),
-    x = "Share of half-samples that select it", title = "Stability of the selection"
+    x = "Share of half-samples that select it",
+    title = "Stability of the selection"
   ) +
     ggplot2::expand_limits(x = 1)
 }

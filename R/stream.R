@@ -1,41 +1,69 @@
-# Fits to a source of chunks. The same folds that fit one block in memory run here
-# over many.
+# Fits to a source of chunks. The same folds that fit one block in memory run
+# here over many.
 
-# What the fitters need from a source: its `spec`, a `block` of sample rows, and a
-# `fold` over the blocks of all its rows. `extras` are further calls to evaluate.
-open_stream <- function(source, request, na_action, contrasts, extras = list()) {
-  header <- new_data_frame(lapply(setNames(nm = source$names), function(name) logical()))
+# What the fitters need from a source: its `spec`, a `block` of sample rows, and
+# a `fold` over the blocks of all its rows. `extras` are further calls to
+# evaluate.
+open_stream <- function(
+  source,
+  request,
+  na_action,
+  contrasts,
+  extras = list()
+) {
+  header <- new_data_frame(lapply(setNames(nm = source$names), function(name) {
+    logical()
+  }))
   terms <- as_model_terms(request$formula, header, request$env)
   env <- environment(terms)
-  given <- Filter(
-    function(expr) !is.null(expr) && (any(symbols_in(expr) %in% source$names) || !is_null_symbol(expr, env)),
-    request$arguments
-  )
   variables <- as.list(attr(terms, "variables"))[-1]
   names(variables) <- vapply(variables, variable_label, "")
-  exprs <- c(variables, setNames(given, sprintf("(%s)", names(given))), extras)
+  exprs <- c(
+    variables,
+    given_extras(request$arguments, source$names, env),
+    extras
+  )
   stream <- new_stream(source, exprs, env)
-  stream$template$variables <- setdiff(names(exprs), c("(subset)", names(extras)))
+  stream$template$variables <- setdiff(
+    names(exprs),
+    c("(subset)", names(extras))
+  )
   stream$template$na_action <- stream_na_action(na_action)
 
   # Rows that show every level stand in for the source at the front door.
   survey <- survey_levels(stream, terms)
-  frame <- model_frame(terms, new_data_frame(survey$inputs), given[c("weights", "offset")], stats::na.omit)
+  frame <- model_frame(
+    terms,
+    new_data_frame(survey$inputs),
+    request$arguments[c("weights", "offset")],
+    stats::na.omit
+  )
   stream$spec <- model_spec(frame, contrasts, rows = survey$rows)
   stream$frame <- frame
   stream
 }
 
 new_stream <- function(source, exprs, env) {
-  columns <- intersect(symbols_in(as.call(c(quote(list), unname(exprs)))), source$names)
-  for (name in setdiff(unlist(lapply(Filter(is.symbol, exprs), as.character)), columns)) {
+  columns <- intersect(
+    symbols_in(as.call(c(quote(list), unname(exprs)))),
+    source$names
+  )
+  for (name in setdiff(
+    unlist(lapply(Filter(is.symbol, exprs), as.character)),
+    columns
+  )) {
     abort_absent_column(name, source$names, "column", "The source")
   }
-  if (length(columns) == 0) abort_not_row_wise(names(exprs)[[1]])
+  if (length(columns) == 0) {
+    abort_not_row_wise(names(exprs)[[1]])
+  }
   sample <- source_sample(source, columns)
   list(
-    source = source, columns = columns, sample = sample,
-    template = new_template(exprs, sample, env), state = new.env(parent = emptyenv())
+    source = source,
+    columns = columns,
+    sample = sample,
+    template = new_template(exprs, sample, env),
+    state = new.env(parent = emptyenv())
   )
 }
 
@@ -46,7 +74,10 @@ stream_na_action <- function(na_action) {
       return(action)
     }
   }
-  abort("argument", "For a source, {.arg na.action} must be {.fn na.omit} or {.fn na.fail}.")
+  abort(
+    "argument",
+    "For a source, {.arg na.action} must be {.fn na.omit} or {.fn na.fail}."
+  )
 }
 
 frame_task <- function(chunk, place, template, task, arguments) {
@@ -54,8 +85,11 @@ frame_task <- function(chunk, place, template, task, arguments) {
   frame <- chunk_frame(inputs, template)
   frame$place <- place
   list(
-    checksum = chunk_checksum(inputs), omitted = length(frame$na_action),
-    result = if (length(frame$row_names) > 0) do.call(task, c(list(frame), arguments), quote = TRUE)
+    checksum = chunk_checksum(inputs),
+    omitted = length(frame$na_action),
+    result = if (length(frame$row_names) > 0) {
+      do.call(task, c(list(frame), arguments), quote = TRUE)
+    }
   )
 }
 
@@ -63,15 +97,21 @@ combine_present <- function(combine, a, b) {
   if (is.null(a) || is.null(b)) a %||% b else combine(a, b)
 }
 
-# One pass: combines task(frame, ...) over the chunks, and makes sure that they held
-# the same rows as on the first pass.
+# One pass: combines task(frame, ...) over the chunks, and makes sure that they
+# held the same rows as on the first pass.
 fold_frames <- function(stream, .task, .combine, ...) {
   total <- stream$source$fold(
     stream$columns,
-    bind_task(frame_task, template = stream$template, task = .task, arguments = list(...)),
+    bind_task(
+      frame_task,
+      template = stream$template,
+      task = .task,
+      arguments = list(...)
+    ),
     function(a, b) {
       list(
-        checksum = (a$checksum + b$checksum) %% 2^48, omitted = a$omitted + as.double(b$omitted),
+        checksum = (a$checksum + b$checksum) %% 2^48,
+        omitted = a$omitted + as.double(b$omitted),
         result = combine_present(.combine, a$result, b$result)
       )
     }
@@ -80,7 +120,8 @@ fold_frames <- function(stream, .task, .combine, ...) {
   state$checksum <- state$checksum %||% total$checksum
   if (!identical(total$checksum, state$checksum)) {
     abort(
-      "data_changed", "The source changed between two passes over it.",
+      "data_changed",
+      "The source changed between two passes over it.",
       i = "It must give the same rows each time: fix any random seed, and read a
            snapshot of a table that is being written to."
     )
@@ -92,11 +133,26 @@ fold_frames <- function(stream, .task, .combine, ...) {
 
 block_task <- function(frame, spec, task, arguments) {
   block <- new_block(spec, frame$values, frame$row_names)
-  if (any(vapply(block$variables, function(x) is.factor(x) && has_missing(x), NA)) || anyNA(block$y)) {
-    abort("data_changed", "The source changed between two passes: it has a new level.")
+  if (
+    any(vapply(
+      block$variables,
+      function(x) is.factor(x) && has_missing(x),
+      NA
+    )) ||
+      anyNA(block$y)
+  ) {
+    abort(
+      "data_changed",
+      "The source changed between two passes: it has a new level."
+    )
   }
   clusters <- frame$extras[startsWith(rlang::names2(frame$extras), "(cluster)")]
-  block$clusters <- Map(check_cluster_ids, clusters, substring(names(clusters), 11), list(block$row_names))
+  block$clusters <- Map(
+    check_cluster_ids,
+    clusters,
+    substring(names(clusters), 11),
+    list(block$row_names)
+  )
   block$fold_ids <- frame$extras[["(folds)"]]
   block$place <- frame$place
   block <- weighted_rows(block)
@@ -115,11 +171,20 @@ stream_fold <- function(stream, spec = stream$spec) {
     merge <- function(a, b) {
       few <- !is.null(a$values[[1]]) && !is.null(b$values[[1]])
       list(
-        values = list(if (few) up_to_two_values(c(a$values[[1]], b$values[[1]]))),
+        values = list(
+          if (few) up_to_two_values(c(a$values[[1]], b$values[[1]]))
+        ),
         result = combine(a$result, b$result)
       )
     }
-    total <- fold_frames(stream, block_task, merge, spec = spec, task = task, arguments = list(...))
+    total <- fold_frames(
+      stream,
+      block_task,
+      merge,
+      spec = spec,
+      task = task,
+      arguments = list(...)
+    )
     stream$state$values <- total$values[[1]]
     total$result
   }
@@ -128,7 +193,11 @@ stream_fold <- function(stream, spec = stream$spec) {
 # The spec, once a pass has seen all of the response.
 settled_spec <- function(stream, spec = stream$spec) {
   if (!is_categorical(stream$frame$values[[1]])) {
-    spec["classes"] <- list(response_classes(0, spec$response, stream$state$values))
+    spec["classes"] <- list(response_classes(
+      0,
+      spec$response,
+      stream$state$values
+    ))
   }
   spec
 }
@@ -138,7 +207,9 @@ sample_block <- function(stream, spec = stream$spec) {
 }
 
 cluster_calls <- function(choice) {
-  if (choice$type == "cluster") setNames(choice$clusters, paste("(cluster)", names(choice$clusters)))
+  if (choice$type == "cluster") {
+    setNames(choice$clusters, paste("(cluster)", names(choice$clusters)))
+  }
 }
 
 fit_stream <- function(source, request, call, options) {
@@ -146,21 +217,35 @@ fit_stream <- function(source, request, call, options) {
   if (choice$type == "HAC") {
     abort_no_order()
   }
-  stream <- open_stream(source, request, options$na_action, options$contrasts, cluster_calls(choice))
+  stream <- open_stream(
+    source,
+    request,
+    options$na_action,
+    options$contrasts,
+    cluster_calls(choice)
+  )
   check_ols_size(stream$spec)
   fold <- stream_fold(stream)
-  solution <- solve_ols(fold, stream$spec, choose_shift(stream$spec, sample_block(stream)))
+  solution <- solve_ols(
+    fold,
+    stream$spec,
+    choose_shift(stream$spec, sample_block(stream))
+  )
   fit <- ols_fields(solution, settled_spec(stream), call, options$singular)
   fit$covariance <- estimate_covariance(fold, NULL, fit$spec, solution, choice)
   fit$solution$subproduct_means <- subproduct_means(fit, fold)
   fit$omitted <- stream$state$omitted
-  fit$transient <- new_transient(env = environment(request$formula), stream = stream)
+  fit$transient <- new_transient(
+    env = environment(request$formula),
+    stream = stream
+  )
   structure(fit, class = "whylm_stream")
 }
 
 abort_no_order <- function() {
   abort(
-    "streamed", "A HAC covariance needs the order of the rows, which a source of
+    "streamed",
+    "A HAC covariance needs the order of the rows, which a source of
      chunks does not promise.",
     i = "Cluster by period instead, or fit the rows in memory."
   )
@@ -174,13 +259,18 @@ stream_covariance <- function(fit, choice) {
   stream <- transient(fit)$stream
   if (is.null(stream) || !all(cluster_columns(choice) %in% stream$columns)) {
     abort(
-      "streamed", "This covariance needs rows or columns that the fit did not keep.",
+      "streamed",
+      "This covariance needs rows or columns that the fit did not keep.",
       i = "Give {.arg vcov} to {.fn fit_ols}, and fit again."
     )
   }
   template <- stream$template
   kept <- template$calls[!startsWith(names(template$calls), "(cluster)")]
-  renewed <- new_template(c(kept, cluster_calls(choice)), stream$sample, template$scope)
+  renewed <- new_template(
+    c(kept, cluster_calls(choice)),
+    stream$sample,
+    template$scope
+  )
   stream$template[names(renewed)] <- renewed
   estimate_covariance(stream_fold(stream), NULL, fit$spec, fit$solution, choice)
 }
@@ -191,13 +281,29 @@ evaluation_task <- function(chunk, place, fit) {
 
 source_error_totals <- function(source, fit) {
   spec <- fit$spec
-  needed <- c(spec$matrix_names, unlist(spec$uses[c(1, spec$predictors, spec$offsets)]))
+  needed <- c(
+    spec$matrix_names,
+    unlist(spec$uses[c(1, spec$predictors, spec$offsets)])
+  )
   columns <- intersect(c(needed, spec$uses[["(weights)"]]), source$names)
   if (length(columns) == 0) {
     abort_absent_column(needed[[1]], source$names, "newdata", "The source")
   }
-  fit[c("model", "rows", "residuals", "fitted.values", "weights", "offset", "sums", "transient")] <- NULL
+  fit[c(
+    "model",
+    "rows",
+    "residuals",
+    "fitted.values",
+    "weights",
+    "offset",
+    "sums",
+    "transient"
+  )] <- NULL
   class(fit) <- setdiff(class(fit), c("whylm_ols", "lm"))
-  totals <- source$fold(columns, bind_task(evaluation_task, fit = fit), merge_error_totals)
+  totals <- source$fold(
+    columns,
+    bind_task(evaluation_task, fit = fit),
+    merge_error_totals
+  )
   totals %||% abort("rows", "The source has no rows.")
 }

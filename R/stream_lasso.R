@@ -1,6 +1,7 @@
 # A lasso from a source: one pass gives every fold's sums of products.
 
-# The fold of each of a block's rows, by the column, the vector or the count given.
+# The fold of each of a block's rows, by the column, the vector or the count
+# given.
 stream_fold_ids <- function(block, folds, seed) {
   if (length(folds) == 1 && is.numeric(folds)) {
     return(with_own_seed((seed + block$place$number) %% .Machine$integer.max, {
@@ -8,7 +9,10 @@ stream_fold_ids <- function(block, folds, seed) {
     }))
   }
   if (is.null(block$fold_ids) && is.null(block$place$before)) {
-    abort("argument", "Spark's rows have no order, so name a column: {.code folds = ~fold}.")
+    abort(
+      "argument",
+      "Spark's rows have no order, so name a column: {.code folds = ~fold}."
+    )
   }
   ids <- block$fold_ids %||% folds[block$place$before + block$row_names]
   check_fold_ids(ids, fewest = 1)
@@ -16,12 +20,15 @@ stream_fold_ids <- function(block, folds, seed) {
 }
 
 stream_sums <- function(block, spec, shift, folds, seed) {
-  groups <- if (!is.null(folds)) code_groups(stream_fold_ids(block, folds, seed))
+  groups <- if (!is.null(folds)) {
+    code_groups(stream_fold_ids(block, folds, seed))
+  }
   block$folds <- as.integer(groups$codes)
   keys <- as.character(groups$keys %||% "all")
   list(
     sums = setNames(block_sums(block, spec, shift, length(keys)), keys),
-    rows = as.double(block$rows), offset = offset_factor(block)
+    rows = as.double(block$rows),
+    offset = offset_factor(block)
   )
 }
 
@@ -30,7 +37,8 @@ merge_stream_sums <- function(a, b) {
     a$sums[[key]] <- (a$sums[[key]] %||% 0) + b$sums[[key]]
   }
   list(
-    sums = a$sums, rows = a$rows + b$rows,
+    sums = a$sums,
+    rows = a$rows + b$rows,
     offset = combine_present(core_merge_factors, a$offset, b$offset)
   )
 }
@@ -49,23 +57,44 @@ lasso_streamed <- function(source, request, na_action, settings, folds) {
   spec <- lasso_spec(stream$spec, stream$frame$values, settings)
   check_memory(
     8 * length(spec$names)^2 * (6 + 2 * if (is.null(seed)) 1 else folds),
-    describe_width(tabulate(spec$assign), labels(spec$terms)), width_advice
+    describe_width(tabulate(spec$assign), labels(spec$terms)),
+    width_advice
   )
   fold <- stream_fold(stream, spec)
   shift <- lasso_shift(spec, sample_block(stream, spec))
-  totals <- fold(stream_sums, merge_stream_sums, spec = spec, shift = shift, folds = folds, seed = seed)
+  totals <- fold(
+    stream_sums,
+    merge_stream_sums,
+    spec = spec,
+    shift = shift,
+    folds = folds,
+    seed = seed
+  )
   if (length(folds) > 1 && length(folds) != stream$state$checksum[[1]]) {
-    abort("argument", "{.arg folds} has {length(folds)} values for {stream$state$checksum[[1]]} rows.")
+    abort(
+      "argument",
+      "{.arg folds} has {length(folds)} values for {stream$state$checksum[[1]]}
+       rows."
+    )
   }
   if (!is.null(folds)) {
     check_fold_ids(names(totals$sums))
   }
   weights <- vapply(totals$sums, `[[`, 0, 1, USE.NAMES = FALSE)
   list(
-    spec = settled_spec(stream, spec), n = as_count(totals$rows), offset = totals$offset,
-    data = list(intercept = spec$intercept, shift = shift, sums = unname(totals$sums)),
+    spec = settled_spec(stream, spec),
+    n = as_count(totals$rows),
+    offset = totals$offset,
+    data = list(
+      intercept = spec$intercept,
+      shift = shift,
+      sums = unname(totals$sums)
+    ),
     fold_weights = weights,
-    subproduct_means = subproduct_means(list(spec = spec, solution = list(total_weight = sum(weights))), fold),
+    subproduct_means = subproduct_means(
+      list(spec = spec, solution = list(total_weight = sum(weights))),
+      fold
+    ),
     fields = list(omitted = stream$state$omitted, transient = new_transient())
   )
 }

@@ -7,11 +7,18 @@ level_witnesses <- function(frame, factors) {
     groups <- code_groups(x)
     codes <- 2L * as.integer(groups$codes) - weighty
     first <- which(!duplicated(codes))
-    list(first = first, key = paste(groups$keys[(codes[first] + 1L) %/% 2L], codes[first] %% 2L))
+    list(
+      first = first,
+      key = paste(groups$keys[(codes[first] + 1L) %/% 2L], codes[first] %% 2L)
+    )
   })
-  rows <- sort(unique(c(1L, unlist(lapply(labels, `[[`, "first"), use.names = FALSE))))
+  rows <- sort(unique(c(
+    1L,
+    unlist(lapply(labels, `[[`, "first"), use.names = FALSE)
+  )))
   list(
-    inputs = lapply(frame$inputs, take_rows, rows), rows = length(frame$row_names),
+    inputs = lapply(frame$inputs, take_rows, rows),
+    rows = length(frame$row_names),
     keys = lapply(labels, function(label) label$key[match(rows, label$first)])
   )
 }
@@ -21,22 +28,35 @@ merge_witnesses <- function(a, b) {
   first <- lapply(keys, function(key) !is.na(key) & !duplicated(key))
   widths <- vapply(first, sum, 0)
   if (max(widths, 0) > 1000) {
-    check_memory(8 * 8 * max(widths)^2, describe_width(widths, names(keys)), width_advice)
+    check_memory(
+      8 * 8 * max(widths)^2,
+      describe_width(widths, names(keys)),
+      width_advice
+    )
   }
   rows <- union(1L, which(Reduce(`|`, first, FALSE)))
   list(
     inputs = lapply(join_rows(a$inputs, b$inputs), take_rows, rows),
-    rows = a$rows + as.double(b$rows), keys = lapply(keys, `[`, rows)
+    rows = a$rows + as.double(b$rows),
+    keys = lapply(keys, `[`, rows)
   )
 }
 
 survey_levels <- function(stream, terms) {
-  frame <- chunk_frame(stream$sample, replace(stream$template, "na_action", list(stats::na.omit)))
+  frame <- chunk_frame(
+    stream$sample,
+    replace(stream$template, "na_action", list(stats::na.omit))
+  )
   used <- frame$values[c(1L, predictor_positions(terms))]
   factors <- names(Filter(function(x) is.factor(x) || is.character(x), used))
   if (length(factors) == 0 && length(frame$row_names) > 0) {
     return(list(inputs = frame$inputs, rows = Inf))
   }
-  found <- fold_frames(stream, level_witnesses, merge_witnesses, factors = factors)
+  found <- fold_frames(
+    stream,
+    level_witnesses,
+    merge_witnesses,
+    factors = factors
+  )
   list(inputs = join_rows(found$inputs, frame$inputs), rows = found$rows)
 }

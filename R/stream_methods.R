@@ -1,5 +1,5 @@
-# A fit to a source has the methods of a fit in memory, except those that need its
-# rows. The shared ones are registered under both classes.
+# A fit to a source has the methods of a fit in memory, except those that need
+# its rows. The shared ones are registered under both classes.
 
 #' @rawNamespace S3method(print, whylm_stream, print.whylm_ols)
 #' @rawNamespace S3method(summary, whylm_stream, summary.whylm_ols)

@@ -1,27 +1,28 @@
 #' What would fix the model?
 #'
-#' Tries adding each unused column, a curve in each numeric column, and products of
-#' the strongest variables, and tries dropping each term. Each single change is
-#' ranked by its exact leave-one-out error, on the same rows.
+#' Tries adding each unused column, a curve in each numeric column, and products
+#' of the strongest variables, and tries dropping each term. Each single change
+#' is ranked by its exact leave-one-out error, on the same rows.
 #'
-#' The best of many changes looks better than it is, so trust an addition only if
-#' `p_adjusted` is small too. That p-value allows for the number of additions tried
-#' (by Holm's method), for unequal variances, and for any dependence in the fit's
-#' `vcov`. Make one change and ask again, since changes overlap. Tests in the model
-#' that results do not allow for this search.
+#' The best of many changes looks better than it is, so trust an addition only
+#' if `p_adjusted` is small too. That p-value allows for the number of additions
+#' tried (by Holm's method), for unequal variances, and for any dependence in
+#' the fit's `vcov`. Make one change and ask again, since changes overlap. Tests
+#' in the model that results do not allow for this search.
 #'
-#' A column that all but determines the response is marked as a possible leak: it
-#' may be made from the response, and unknown when a prediction is needed. No
+#' A column that all but determines the response is marked as a possible leak:
+#' it may be made from the response, and unknown when a prediction is needed. No
 #' statistic can tell, so ask where it comes from.
 #'
 #' @inheritParams diagnose
-#' @param data The training data, with any other columns to try. The default is the
-#'   data that the fit was given, if it is still in memory. Columns with over 50
-#'   levels are skipped, as are those whose gaps would cost a quarter of the rows.
+#' @param data The training data, with any other columns to try. The default is
+#'   the data that the fit was given, if it is still in memory. Columns with
+#'   over 50 levels are skipped, as are those whose gaps would cost a quarter of
+#'   the rows.
 #' @return A data frame, best first and possible leaks last, with the columns
 #'   `term` (code for [update()]), `action` (`"add"` or `"drop"`), `kind`,
-#'   `loo_rmse`, `change` (as a share of the current error), `p_adjusted`, `helps`
-#'   and `leak`. For a drop, `p_adjusted` is for the term's own test.
+#'   `loo_rmse`, `change` (as a share of the current error), `p_adjusted`,
+#'   `helps` and `leak`. For a drop, `p_adjusted` is for the term's own test.
 #' @examples
 #' fit <- fit_ols(mpg ~ wt + hp + drat, mtcars)
 #' found <- suggest_terms(fit)
@@ -39,34 +40,69 @@ suggest_terms <- function(fit, data = NULL) {
   adding <- table$action == "add"
   table$leak <- table$leak | table$kind == "column" & table$change < -0.9
   table$helps <- !table$leak &
-    ifelse(adding, table$change < 0 & table$p_adjusted < 0.05, table$change < -0.01)
+    ifelse(
+      adding,
+      table$change < 0 & table$p_adjusted < 0.05,
+      table$change < -0.01
+    )
   table <- table[order(table$leak, table$loo_rmse), ]
-  columns <- c("term", "action", "kind", "loo_rmse", "change", "p_adjusted", "helps", "leak")
+  columns <- c(
+    "term",
+    "action",
+    "kind",
+    "loo_rmse",
+    "change",
+    "p_adjusted",
+    "helps",
+    "leak"
+  )
   structure(
     new_data_frame(as.list(table)[columns], class = "whylm_suggestions"),
-    current = current, notes = narrowed$notes
+    current = current,
+    notes = narrowed$notes
   )
 }
 
 addition_table <- function(narrowed) {
   bench <- narrowed$bench
   candidates <- term_candidates(bench, narrowed$data, narrowed$unused)
-  results <- with_progress("Trying terms", length(candidates), function(report) {
-    vapply(seq_along(candidates), function(k) {
-      report(k - 1)
-      z <- candidate_columns(candidates[[k]]$expr, narrowed$data, bench$block$rows, bench$spec)
-      result <- try_candidate(bench, z)
-      if (is.null(result)) c(NA, NA) else c(loo_rmse(bench, result$errors), result$p_value)
-    }, numeric(2))
-  })
+  results <- with_progress(
+    "Trying terms",
+    length(candidates),
+    function(report) {
+      vapply(
+        seq_along(candidates),
+        function(k) {
+          report(k - 1)
+          z <- candidate_columns(
+            candidates[[k]]$expr,
+            narrowed$data,
+            bench$block$rows,
+            bench$spec
+          )
+          result <- try_candidate(bench, z)
+          if (is.null(result)) {
+            c(NA, NA)
+          } else {
+            c(loo_rmse(bench, result$errors), result$p_value)
+          }
+        },
+        numeric(2)
+      )
+    }
+  )
   field <- function(name) vapply(candidates, `[[`, "", name)
   leaks <- function(candidate) any(all.vars(candidate$expr) %in% narrowed$leaks)
   table <- data.frame(
-    term = field("term"), action = rep("add", length(candidates)), kind = field("kind"),
-    loo_rmse = results[1, ], p_adjusted = adjust_candidates(results[2, ], candidates),
+    term = field("term"),
+    action = rep("add", length(candidates)),
+    kind = field("kind"),
+    loo_rmse = results[1, ],
+    p_adjusted = adjust_candidates(results[2, ], candidates),
     leak = vapply(candidates, leaks, NA)
   )
-  # Of the forms of one variable, a later one must do clearly better than the first.
+  # Of the forms of one variable, a later one must do clearly better than the
+  # first.
   family <- field("family")
   merit <- table$loo_rmse * ifelse(duplicated(family), 1.01, 1)
   # An unused column comes with its curve only if it is of no use without.
@@ -82,30 +118,45 @@ deletion_table <- function(bench) {
   fit <- bench$fit
   labels <- labels(bench$spec$terms)
   droppable <- stats::drop.scope(bench$spec$terms)
-  factors <- labels[vapply(term_layouts(bench$spec), function(term) {
-    !any(vapply(term$codings, is.null, NA))
-  }, NA)]
+  factors <- labels[vapply(
+    term_layouts(bench$spec),
+    function(term) {
+      !any(vapply(term$codings, is.null, NA))
+    },
+    NA
+  )]
   root <- coefficient_root(fit)
-  results <- vapply(droppable, function(label) {
-    columns <- which(bench$spec$assign == match(label, labels))
-    # Without an intercept, the next factor takes over the constant.
-    u <- column_hypothesis(fit, columns, root, any(factors != label))$u
-    if (nrow(u) == 0) {
-      return(c(loo_rmse(bench, bench$errors), NA))
-    }
-    directions <- qr.Q(qr(t(u), LAPACK = TRUE))
-    basis <- core_multiply(bench$view, backsolve(bench$solution$triangle, directions))
-    effects <- drop(crossprod(directions, bench$solution$effects))
-    errors <- deleted_errors(
-      bench$residuals + core_multiply(basis, effects),
-      bench$leverages - weigh(core_row_squares(basis), bench$weights)
-    )
-    c(loo_rmse(bench, errors), test_columns(fit, columns, root)$p_value)
-  }, numeric(2), USE.NAMES = FALSE)
+  results <- vapply(
+    droppable,
+    function(label) {
+      columns <- which(bench$spec$assign == match(label, labels))
+      # Without an intercept, the next factor takes over the constant.
+      u <- column_hypothesis(fit, columns, root, any(factors != label))$u
+      if (nrow(u) == 0) {
+        return(c(loo_rmse(bench, bench$errors), NA))
+      }
+      directions <- qr.Q(qr(t(u), LAPACK = TRUE))
+      basis <- core_multiply(
+        bench$view,
+        backsolve(bench$solution$triangle, directions)
+      )
+      effects <- drop(crossprod(directions, bench$solution$effects))
+      errors <- deleted_errors(
+        bench$residuals + core_multiply(basis, effects),
+        bench$leverages - weigh(core_row_squares(basis), bench$weights)
+      )
+      c(loo_rmse(bench, errors), test_columns(fit, columns, root)$p_value)
+    },
+    numeric(2),
+    USE.NAMES = FALSE
+  )
   count <- length(droppable)
   data.frame(
-    term = droppable, action = rep("drop", count), kind = rep("term", count),
-    loo_rmse = results[1, ], p_adjusted = stats::p.adjust(results[2, ], "holm"),
+    term = droppable,
+    action = rep("drop", count),
+    kind = rep("term", count),
+    loo_rmse = results[1, ],
+    p_adjusted = stats::p.adjust(results[2, ], "holm"),
     leak = logical(count)
   )
 }
@@ -118,7 +169,8 @@ describe_trimming <- function(x) {
   idle <- x$action == "drop" & !x$helps & x$change < 0.01
   if (any(idle)) {
     paste0(
-      "Trimming would not help: dropping any one of ", and_list(x$term[idle]),
+      "Trimming would not help: dropping any one of ",
+      and_list(x$term[idle]),
       " changes the error by less than 1%."
     )
   }
@@ -130,26 +182,40 @@ print.whylm_suggestions <- function(x, top = 8, ...) {
     return(NextMethod())
   }
   cat_wrapped(
-    "Leave-one-out RMSE is ", format_number(attr(x, "current"), 4), " now. ",
-    if (any(x$helps)) "The best single changes:" else "No single change clearly helps."
+    "Leave-one-out RMSE is ",
+    format_number(attr(x, "current"), 4),
+    " now. ",
+    if (any(x$helps)) {
+      "The best single changes:"
+    } else {
+      "No single change clearly helps."
+    }
   )
   shown <- head(as.data.frame(x)[!x$leak & x$change < 0, ], top)
   if (nrow(shown) > 0) {
     cat_lines("")
-    cat_table(list(
-      " " = paste(shown$action, shown$term), loo_rmse = format_aligned(shown$loo_rmse, 4),
-      change = format_change(shown$change), p_adjusted = format_p(shown$p_adjusted),
-      helps = ifelse(shown$helps, "yes", "unclear")
-    ), indent = 2)
+    cat_table(
+      list(
+        " " = paste(shown$action, shown$term),
+        loo_rmse = format_aligned(shown$loo_rmse, 4),
+        change = format_change(shown$change),
+        p_adjusted = format_p(shown$p_adjusted),
+        helps = ifelse(shown$helps, "yes", "unclear")
+      ),
+      indent = 2
+    )
   }
   cat_notes(c(
     if (any(x$leak)) {
       paste0(
-        "Possible leak: ", and_list(x$term[x$leak]), " all but determines the ",
+        "Possible leak: ",
+        and_list(x$term[x$leak]),
+        " all but determines the ",
         "response. Use it only if it is known before the response is."
       )
     },
-    describe_trimming(x), attr(x, "notes")
+    describe_trimming(x),
+    attr(x, "notes")
   ))
   invisible(x)
 }
@@ -167,8 +233,11 @@ plot.whylm_suggestions <- function(x, top = 12, ...) {
     return(empty_plot("There is nothing to try."))
   }
   bar_plot(
-    paste(shown$action, shown$term), 100 * shown$change,
-    ifelse(shown$helps, "down", "neutral"), c(down = "Helps", neutral = "No clear gain"),
-    x = "Change in leave-one-out RMSE (%)", title = "What would fix the model"
+    paste(shown$action, shown$term),
+    100 * shown$change,
+    ifelse(shown$helps, "down", "neutral"),
+    c(down = "Helps", neutral = "No clear gain"),
+    x = "Change in leave-one-out RMSE (%)",
+    title = "What would fix the model"
   )
 }

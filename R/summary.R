@@ -3,8 +3,8 @@
 #' The table of [summary.lm()], with confidence intervals, the likelihood and
 #' tests of the residuals. A small p-value says that a column helps to predict
 #' given the others, if the assumptions in [covariances] hold. It does not say
-#' that the effect is large or causal. Use [diagnose()] to check the assumptions,
-#' and [test_terms()] to test a factor as a whole.
+#' that the effect is large or causal. Use [diagnose()] to check the
+#' assumptions, and [test_terms()] to test a factor as a whole.
 #'
 #' A statistic that is undefined, as in an exact fit, is `NA`, and a note gives
 #' the reason.
@@ -16,8 +16,8 @@
 #' * `conf_int`, `estimable`: an interval and a flag per row of `coefficients`.
 #' * `log_lik`, `aic`, `bic`, `f_p_value`, `notes`.
 #' * `diagnostics`: a named vector. `omnibus` and `jarque_bera` test whether the
-#'   residuals are Gaussian, each with a `_p_value`. `skew` is 0 and `kurtosis` 3
-#'   for Gaussian noise. `durbin_watson` is near 2 when neighbouring rows are
+#'   residuals are Gaussian, each with a `_p_value`. `skew` is 0 and `kurtosis`
+#'   3 for Gaussian noise. `durbin_watson` is near 2 when neighbouring rows are
 #'   unrelated. `condition_number` is that of the model matrix in its own units,
 #'   to three digits when it has over 200 columns.
 #' @examples
@@ -25,8 +25,13 @@
 #' summary(fit)
 #' as.data.frame(summary(fit, vcov = "HC3"))
 #' @export
-summary.whylm_ols <- function(object, correlation = FALSE, vcov = NULL,
-                              level = 0.95, ...) {
+summary.whylm_ols <- function(
+  object,
+  correlation = FALSE,
+  vcov = NULL,
+  level = 0.95,
+  ...
+) {
   check_dots_from_user(...)
   check_flag(correlation)
   check_probability(level)
@@ -40,22 +45,33 @@ summary.whylm_ols <- function(object, correlation = FALSE, vcov = NULL,
     root <- root[!aliased, , drop = FALSE]
   }
   colnames(table) <- c(
-    "Estimate", "Std. Error", "t value", "Pr(>|t|)", "lower", "upper"
+    "Estimate",
+    "Std. Error",
+    "t value",
+    "Pr(>|t|)",
+    "lower",
+    "upper"
   )
   unscaled <- core_outer_gram(root)
   dimnames(unscaled) <- list(rownames(table), rownames(table))
   residuals <- weighted_residuals(fit)
   result <- c(
     list(
-      call = fit$call, terms = fit$terms %||% fit$spec$terms,
-      residuals = residuals, coefficients = table[, 1:4, drop = FALSE],
-      aliased = aliased, sigma = sqrt(fit$covariance$sigma2),
-      df = c(fit$rank, solution$df, length(aliased)), cov.unscaled = unscaled,
-      conf_int = table[, 5:6, drop = FALSE], level = level,
+      call = fit$call,
+      terms = fit$terms %||% fit$spec$terms,
+      residuals = residuals,
+      coefficients = table[, 1:4, drop = FALSE],
+      aliased = aliased,
+      sigma = sqrt(fit$covariance$sigma2),
+      df = c(fit$rank, solution$df, length(aliased)),
+      cov.unscaled = unscaled,
+      conf_int = table[, 5:6, drop = FALSE],
+      level = level,
       estimable = setNames(is_estimable(solution), names(aliased))[!aliased],
       diagnostics = residual_diagnostics(residuals, solution),
       covariance = fit$covariance[c("type", "label", "df")],
-      singular = fit$singular, coding = describe_coding(fit$spec),
+      singular = fit$singular,
+      coding = describe_coding(fit$spec),
       dependencies = if (is_singular(solution)) describe_dependencies(fit)
     ),
     fit_statistics(fit)
@@ -63,7 +79,7 @@ summary.whylm_ols <- function(object, correlation = FALSE, vcov = NULL,
   result$weights <- fit[["weights"]]
   result$na.action <- fit$na.action
   result$omitted <- fit[["omitted"]] %||% length(fit$na.action)
-  result$notes <- summary_notes(fit, result)
+  result$notes <- squish(summary_notes(fit, result))
   if (correlation || fit$covariance$type != "iid") {
     result$vcov <- vcov.whylm_ols(fit, complete = FALSE)
   }
@@ -80,7 +96,8 @@ weighted_residuals <- function(fit) {
   if (is.null(weights)) residuals else residuals[weights > 0]
 }
 
-# R-squared and F compare with the mean whenever the columns can make a constant.
+# R-squared and F compare with the mean whenever the columns can make a
+# constant.
 spans_constant <- function(fit) {
   fit$spec$intercept || length(fit$solution$constant) > 0
 }
@@ -125,12 +142,18 @@ fit_statistics <- function(fit) {
     } else {
       NA_real_
     },
-    log_lik = log_lik, aic = 2 * (fit$rank + 1) - 2 * log_lik,
-    bic = log(solution$n) * (fit$rank + 1) - 2 * log_lik, f_p_value = NA_real_
+    log_lik = log_lik,
+    aic = 2 * (fit$rank + 1) - 2 * log_lik,
+    bic = log(solution$n) * (fit$rank + 1) - 2 * log_lik,
+    f_p_value = NA_real_
   )
   if (count > 0) {
     f <- effect_f(model$effects, model$basis, fit$covariance)
-    statistics$fstatistic <- c(value = f, numdf = count, dendf = fit$covariance$df)
+    statistics$fstatistic <- c(
+      value = f,
+      numdf = count,
+      dendf = fit$covariance$df
+    )
     statistics$f_p_value <- core_f_p_value(f, count, fit$covariance$df)
   }
   statistics
@@ -141,13 +164,17 @@ condition_number <- function(solution) {
     return(Inf)
   }
   unshifted <- solution$triangle
-  unshifted[1, ] <- unshifted[1, ] + unshifted[[1]] * solution$shift[solution$kept]
+  unshifted[1, ] <- unshifted[1, ] +
+    unshifted[[1]] * solution$shift[solution$kept]
   core_triangle_norm(unshifted) * core_triangle_norm(solution$root)
 }
 
 residual_diagnostics <- function(residuals, solution) {
   shape <- c(
-    omnibus = NA, jarque_bera = NA, skew = NA, kurtosis = NA,
+    omnibus = NA,
+    jarque_bera = NA,
+    skew = NA,
+    kurtosis = NA,
     durbin_watson = NA_real_
   )
   if (!solution$exact && !is.null(residuals)) {
@@ -156,8 +183,12 @@ residual_diagnostics <- function(residuals, solution) {
   }
   p <- core_chi_squared_p_value(shape[1:2], 2)
   c(
-    shape[1], omnibus_p_value = p[[1]], shape[2], jarque_bera_p_value = p[[2]],
-    shape[3:5], condition_number = condition_number(solution)
+    shape[1],
+    omnibus_p_value = p[[1]],
+    shape[2],
+    jarque_bera_p_value = p[[2]],
+    shape[3:5],
+    condition_number = condition_number(solution)
   )
 }
 
@@ -172,7 +203,8 @@ summary_notes <- function(fit, summary) {
       "The fit is exact"
     }
     return(paste0(
-      reason, ", so there is no noise to measure, and statistics that need it ",
+      reason,
+      ", so there is no noise to measure, and statistics that need it ",
       "are NA."
     ))
   }
@@ -208,9 +240,14 @@ vcov.summary.whylm_ols <- function(object, complete = TRUE, ...) {
 as.data.frame.summary.whylm_ols <- function(x, ...) {
   table <- unname(cbind(x$coefficients, x$conf_int))
   data.frame(
-    term = rownames(x$coefficients), estimate = table[, 1],
-    std_error = table[, 2], statistic = table[, 3], p_value = table[, 4],
-    lower = table[, 5], upper = table[, 6], estimable = unname(x$estimable)
+    term = rownames(x$coefficients),
+    estimate = table[, 1],
+    std_error = table[, 2],
+    statistic = table[, 3],
+    p_value = table[, 4],
+    lower = table[, 5],
+    upper = table[, 6],
+    estimable = unname(x$estimable)
   )
 }
 

@@ -23,28 +23,48 @@ cat_coefficients <- function(x, digits, stars) {
   marks[which(!x$estimable[at])] <- "ne"
   numbers <- format_estimates(table[, c(1, 2, 5, 6), drop = FALSE], digits)
   columns <- list(
-    unquote(names(x$aliased)), numbers[, 1], numbers[, 2],
-    ifelse(abs(table[, 3]) < 1e4, sprintf("%.2f", table[, 3]), sprintf("%.0e", table[, 3])),
-    format_p(table[, 4]), marks, numbers[, 3], numbers[, 4]
+    unquote(names(x$aliased)),
+    numbers[, 1],
+    numbers[, 2],
+    ifelse(
+      abs(table[, 3]) < 1e4,
+      sprintf("%.2f", table[, 3]),
+      sprintf("%.0e", table[, 3])
+    ),
+    format_p(table[, 4]),
+    marks,
+    numbers[, 3],
+    numbers[, 4]
   )
-  names(columns) <- c("", colnames(x$coefficients), "", interval_labels(x$level))
+  names(columns) <- c(
+    "",
+    colnames(x$coefficients),
+    "",
+    interval_labels(x$level)
+  )
   columns[[4]][is.na(columns[[4]])] <- "NA"
   cat_named_table(columns)
   if (any(!marks %in% c("", "ne"))) {
     cat_lines(
-      "---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
+      "---",
+      "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
     )
   }
   if (any(marks == "ne")) {
     cat_wrapped(
-      "ne: not estimable. Its value and p-value reflect the coding, not the data."
+      "ne: not estimable. Its value and p-value reflect the coding, not the
+       data."
     )
   }
 }
 
 # A name too long for its column gets a line of its own, so none is cut short.
 cat_named_table <- function(columns) {
-  widths <- mapply(function(x, name) max(nchar(c(x, name))), columns, names(columns))
+  widths <- mapply(
+    function(x, name) max(nchar(c(x, name))),
+    columns,
+    names(columns)
+  )
   room <- max(output_width() - sum(widths[-1] + 1), 16)
   long <- nchar(columns[[1]], "width") > room
   names <- columns[[1]]
@@ -57,25 +77,43 @@ cat_named_table <- function(columns) {
 cat_fit_statistics <- function(x, digits) {
   number <- function(value) format_number(value, digits)
   cat_lines(paste(
-    "Residual standard error:", number(x$sigma), "on", format_count(x$df[[2]]),
+    "Residual standard error:",
+    number(x$sigma),
+    "on",
+    format_count(x$df[[2]]),
     "degrees of freedom"
   ))
   if (x$omitted > 0) {
-    cat_lines(paste0("  (", count_of(x$omitted, "observation"), " deleted due to missingness)"))
+    cat_lines(paste0(
+      "  (",
+      count_of(x$omitted, "observation"),
+      " deleted due to missingness)"
+    ))
   }
   cat_lines(paste0(
-    "Multiple R-squared: ", number(x$r.squared),
-    ",  Adjusted R-squared: ", number(x$adj.r.squared)
+    "Multiple R-squared: ",
+    number(x$r.squared),
+    ",  Adjusted R-squared: ",
+    number(x$adj.r.squared)
   ))
   f <- x$fstatistic
   if (!is.null(f)) {
     cat_lines(paste0(
-      "F-statistic: ", number(f[[1]]), " on ", f[[2]], " and ",
-      format_count(f[[3]]), " DF,  p-value: ", format_p(x$f_p_value)
+      "F-statistic: ",
+      number(f[[1]]),
+      " on ",
+      f[[2]],
+      " and ",
+      format_count(f[[3]]),
+      " DF,  p-value: ",
+      format_p(x$f_p_value)
     ))
   }
   cat_lines(sprintf(
-    "Log-likelihood: %.2f,  AIC: %.2f,  BIC: %.2f", x$log_lik, x$aic, x$bic
+    "Log-likelihood: %.2f,  AIC: %.2f,  BIC: %.2f",
+    x$log_lik,
+    x$aic,
+    x$bic
   ))
 }
 
@@ -86,10 +124,19 @@ cat_residual_diagnostics <- function(diagnostics) {
     paste0(shown[[name]], if (!is.na(p)) paste0(" (", format_p_clause(p), ")"))
   }
   cat_lines(
-    paste0("Omnibus: ", test("omnibus"), ",  Jarque-Bera: ", test("jarque_bera")),
     paste0(
-      "Skew: ", shown[["skew"]], ",  Kurtosis: ", shown[["kurtosis"]],
-      ",  Durbin-Watson: ", shown[["durbin_watson"]]
+      "Omnibus: ",
+      test("omnibus"),
+      ",  Jarque-Bera: ",
+      test("jarque_bera")
+    ),
+    paste0(
+      "Skew: ",
+      shown[["skew"]],
+      ",  Kurtosis: ",
+      shown[["kurtosis"]],
+      ",  Durbin-Watson: ",
+      shown[["durbin_watson"]]
     ),
     paste0("Condition number: ", shown[["condition_number"]])
   )
@@ -97,14 +144,20 @@ cat_residual_diagnostics <- function(diagnostics) {
 
 #' @export
 print.summary.whylm_ols <- function(
-    x, digits = max(3, getOption("digits") - 3),
-    signif.stars = getOption("show.signif.stars"), ...) { # nolint
+  x,
+  digits = max(3, getOption("digits") - 3),
+  signif.stars = getOption("show.signif.stars"),
+  ...
+) {
   cat_call(x$call)
   if (!is.null(x$coding)) {
     cat_wrapped(x$coding)
   }
   if (!is.null(x$residuals)) {
-    cat_lines("", if (is.null(x$weights)) "Residuals:" else "Weighted residuals:")
+    cat_lines(
+      "",
+      if (is.null(x$weights)) "Residuals:" else "Weighted residuals:"
+    )
     quartiles <- stats::quantile(unname(x$residuals), names = FALSE)
     cat_table(
       setNames(
@@ -118,8 +171,11 @@ print.summary.whylm_ols <- function(
   cat_coefficients(x, digits, isTRUE(signif.stars))
   if (x$covariance$type != "iid") {
     cat_wrapped(
-      "Standard errors: ", x$covariance$label, "; t on ",
-      format_count(x$covariance$df), " DF.",
+      "Standard errors: ",
+      x$covariance$label,
+      "; t on ",
+      format_count(x$covariance$df),
+      " DF.",
       exdent = 2
     )
   }
@@ -134,7 +190,9 @@ print.summary.whylm_ols <- function(
   if (length(c(x$dependencies, x$notes)) > 0) {
     cat_lines("")
     cat_dependencies(x$dependencies, x$singular)
-    for (note in x$notes) cat_wrapped(note)
+    for (note in x$notes) {
+      cat_wrapped(note)
+    }
   }
   invisible(x)
 }

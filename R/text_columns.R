@@ -1,21 +1,42 @@
 # Text that is probably not what it seems: numbers, gaps and misspelt levels.
 
 missing_value_labels <- c(
-  "", "?", "??", "-", "--", "\u2013", "\u2014", ".", "..", "*", "na", "n/a",
-  "n.a.", "nan", "null", "missing", "#n/a", "#na", "#div/0!", "#value!",
-  "#null!", "#num!", "#ref!", "\\n"
+  "",
+  "?",
+  "??",
+  "-",
+  "--",
+  "\u2013",
+  "\u2014",
+  ".",
+  "..",
+  "*",
+  "na",
+  "n/a",
+  "n.a.",
+  "nan",
+  "null",
+  "missing",
+  "#n/a",
+  "#na",
+  "#div/0!",
+  "#value!",
+  "#null!",
+  "#num!",
+  "#ref!",
+  "\\n"
 )
 
 trim_label <- function(x) {
   trimws(x, whitespace = "[\\h\\v]")
 }
 
+# Digits with any separators, and the signs, currencies and brackets around
+# them.
 looks_like_number <- function(x) {
-  grepl(
-    "^['(<>]?[-+\u2212]?\\p{Sc}?\\h?[.,]?\\d[\\d.,'\\h]*([eE][-+]?\\d+)?[%\\p{Sc})-]?$",
-    enc2utf8(x),
-    perl = TRUE
-  )
+  before <- "^['(<>]?[-+\u2212]?\\p{Sc}?\\h?"
+  digits <- "[.,]?\\d[\\d.,'\\h]*([eE][-+]?\\d+)?"
+  grepl(paste0(before, digits, "[%\\p{Sc})-]?$"), enc2utf8(x), perl = TRUE)
 }
 
 # Numeric labels are ordinary in a factor, so a factor needs more evidence.
@@ -34,7 +55,8 @@ numbers_as_text <- function(labels, number, gap, is_factor) {
 check_numbers_as_text <- function(levels, name, is_factor) {
   if (!all(validEnc(levels))) {
     abort(
-      "column", "{.var {name}} holds text that is not valid in this encoding.",
+      "column",
+      "{.var {name}} holds text that is not valid in this encoding.",
       i = "Read the file again with its {.arg fileEncoding}, such as
            {.val latin1}."
     )
@@ -45,7 +67,7 @@ check_numbers_as_text <- function(levels, name, is_factor) {
   labels <- trim_label(levels)
   number <- looks_like_number(labels)
   gap <- tolower(labels) %in% missing_value_labels
-  if (!numbers_as_text(labels, number, gap, is_factor)) {
+  if (!numbers_as_text(labels, number, gap | labels == name, is_factor)) {
     return(invisible())
   }
   unreadable <- levels[is.na(suppressWarnings(as.numeric(levels)))]
@@ -86,7 +108,8 @@ check_level_spelling <- function(levels, name) {
   gaps <- levels[key %in% c("", "?", "n/a", "#n/a")]
   if (length(gaps) > 0) {
     warn(
-      "levels", "{.var {name}} has the level{?s} {.val {gaps}}.",
+      "levels",
+      "{.var {name}} has the level{?s} {.val {gaps}}.",
       i = "If that means missing, list it in {.arg na.strings} when you read
            the file."
     )
@@ -96,11 +119,15 @@ check_level_spelling <- function(levels, name) {
 # What a header that was misread does to the names.
 header_hint <- function(names) {
   if (length(names) == 1) {
-    c(i = "The data has one column. If it came from a file, check the separator
-           ({.fn read.csv2} reads semicolons) and {.arg skip} any title lines.")
+    c(
+      i = "The data has one column. If it came from a file, check the separator
+           ({.fn read.csv2} reads semicolons) and {.arg skip} any title lines."
+    )
   } else if (mean(grepl("^(X|V)[.0-9]*$", names)) >= 0.5) {
-    c(i = "The column names look automatic. If they came from a file, check
-           {.arg header}, and {.arg skip} any title lines.")
+    c(
+      i = "The column names look automatic. If they came from a file, check
+           {.arg header}, and {.arg skip} any title lines."
+    )
   } else {
     c(i = "The columns are {.var {head(names, 20)}}.")
   }
@@ -109,7 +136,8 @@ header_hint <- function(names) {
 # Finds a column by name, and explains its absence.
 abort_absent_column <- function(name, names, kind, where) {
   abort(
-    kind, "{where} has no column called {.var {name}}.",
+    kind,
+    "{where} has no column called {.var {name}}.",
     suggest_name(name, names) %||% if (length(names) > 0) header_hint(names)
   )
 }

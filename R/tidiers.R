@@ -6,31 +6,42 @@
 #' @param x A fit from [fit_ols()].
 #' @param conf.int `TRUE` or `FALSE`: add confidence intervals?
 #' @param conf.level A number between 0 and 1.
-#' @param exponentiate `TRUE` or `FALSE`: exponentiate estimates and intervals, as
-#'   suits a logged response?
+#' @param exponentiate `TRUE` or `FALSE`: exponentiate estimates and intervals,
+#'   as suits a logged response?
 #' @param data The training data. The default is the model frame.
 #' @param newdata A data frame of other rows to predict.
 #' @param se_fit `TRUE` or `FALSE`: add standard errors of the predictions?
 #' @inheritParams predict.whylm_ols
 #' @inheritParams vcov.whylm_ols
 #' @param ... Must be empty.
-#' @return A tibble: a row per coefficient from `tidy()`, one row from `glance()`,
-#'   and a row per row of data from `augment()`.
+#' @return A tibble: a row per coefficient from `tidy()`, one row from
+#'   `glance()`, and a row per row of data from `augment()`.
 #' @examples
 #' fit <- fit_ols(mpg ~ wt + hp, mtcars)
 #' tidy(fit, conf.int = TRUE)
 #' glance(fit)
 #' head(augment(fit))
 #' @export
-tidy.whylm_ols <- function(x, conf.int = FALSE, conf.level = 0.95, # nolint
-                           exponentiate = FALSE, vcov = NULL, ...) {
+tidy.whylm_ols <- function(
+  x,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  exponentiate = FALSE,
+  vcov = NULL,
+  ...
+) {
   check_dots_from_user(...)
   check_flag(conf.int)
   check_flag(exponentiate)
   check_probability(conf.level)
   table <- coefficient_table(with_vcov(x, vcov), if (conf.int) conf.level)
   names(table) <- c(
-    "estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high"
+    "estimate",
+    "std.error",
+    "statistic",
+    "p.value",
+    "conf.low",
+    "conf.high"
   )[seq_along(table)]
   if (exponentiate) {
     table[-(2:4)] <- lapply(table[-(2:4)], exp)
@@ -49,10 +60,17 @@ glance.whylm_ols <- function(x, ...) {
   statistics <- fit_statistics(x)
   f <- statistics$fstatistic %||% c(NA_real_, NA_real_)
   new_tibble(list(
-    r.squared = statistics$r.squared, adj.r.squared = statistics$adj.r.squared,
-    sigma = stats::sigma(x), statistic = f[[1]], p.value = statistics$f_p_value,
-    df = f[[2]], logLik = statistics$log_lik, AIC = statistics$aic,
-    BIC = statistics$bic, deviance = x$solution$sse, df.residual = x$df.residual,
+    r.squared = statistics$r.squared,
+    adj.r.squared = statistics$adj.r.squared,
+    sigma = stats::sigma(x),
+    statistic = f[[1]],
+    p.value = statistics$f_p_value,
+    df = f[[2]],
+    logLik = statistics$log_lik,
+    AIC = statistics$aic,
+    BIC = statistics$bic,
+    deviance = x$solution$sse,
+    df.residual = x$df.residual,
     nobs = x$solution$n
   ))
 }
@@ -60,10 +78,14 @@ glance.whylm_ols <- function(x, ...) {
 # The data's columns, then the new ones. Row names become a column.
 augmented <- function(data, columns) {
   row_names <- attr(data, "row.names")
-  named <- !identical(as.character(row_names), as.character(seq_along(row_names)))
+  named <- !identical(
+    as.character(row_names),
+    as.character(seq_along(row_names))
+  )
   own <- as.list(data)[setdiff(names(data), names(columns))]
   new_tibble(c(
-    if (named) list(.rownames = as.character(row_names)), own,
+    if (named) list(.rownames = as.character(row_names)),
+    own,
     lapply(columns, function(column) as.vector(unname(column)))
   ))
 }
@@ -84,7 +106,8 @@ frame_rows_of <- function(fit, data) {
   }
   if (is.null(rows)) {
     abort(
-      "data_changed", "{.arg data} does not hold the training rows.",
+      "data_changed",
+      "{.arg data} does not hold the training rows.",
       i = "Give other rows as {.arg newdata}."
     )
   }
@@ -93,11 +116,24 @@ frame_rows_of <- function(fit, data) {
 
 #' @rdname tidy.whylm_ols
 #' @export
-augment.whylm_ols <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
-                              interval = "none", conf.level = 0.95, ...) { # nolint
+augment.whylm_ols <- function(
+  x,
+  data = NULL,
+  newdata = NULL,
+  se_fit = FALSE,
+  interval = "none",
+  conf.level = 0.95,
+  ...
+) {
   check_dots_from_user(...)
   x$na.action <- NULL
-  found <- predict(x, newdata, se.fit = se_fit, interval = interval, level = conf.level)
+  found <- predict(
+    x,
+    newdata,
+    se.fit = se_fit,
+    interval = interval,
+    level = conf.level
+  )
   fit <- as.matrix(if (se_fit) found$fit else found)
   columns <- c(
     list(.fitted = fit[, 1]),
@@ -111,10 +147,15 @@ augment.whylm_ols <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
   data <- as_model_data(data %||% x$model)
   influence <- quick_influence(x)
   at <- match(names(x$residuals), names(influence$hat))
-  columns <- c(columns, list(
-    .resid = x$residuals, .hat = replace(influence$hat[at], is.na(at), 0),
-    .sigma = influence$sigma[at], .cooksd = cooks.distance(x, influence)[at],
-    .std.resid = rstandard(x, influence)[at]
-  ))
+  columns <- c(
+    columns,
+    list(
+      .resid = x$residuals,
+      .hat = replace(influence$hat[at], is.na(at), 0),
+      .sigma = influence$sigma[at],
+      .cooksd = cooks.distance(x, influence)[at],
+      .std.resid = rstandard(x, influence)[at]
+    )
+  )
   augmented(data, lapply(columns, `[`, frame_rows_of(x, data)))
 }

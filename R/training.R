@@ -9,7 +9,7 @@ training_fields <- function(frame, spec, block) {
   }
   model <- new_data_frame(values, frame$row_names)
   attr(model, "terms") <- frame_terms(spec$terms, values)
-  attr(model, "na.action") <- frame$na_action # nolint: object_name_linter.
+  attr(model, "na.action") <- frame$na_action
   shared <- names(frame$inputs) %in% names(values)[-1]
   list(
     model = model,
@@ -19,9 +19,11 @@ training_fields <- function(frame, spec, block) {
 
 abort_no_rows <- function(purpose) {
   abort(
-    "streamed", "{purpose} needs the training rows, and a fit to chunks, files
+    "streamed",
+    "{purpose} needs the training rows, and a fit to chunks, files
      or a database does not keep them.",
-    i = "Give rows as {.arg newdata} where that applies, or fit a sample in memory."
+    i = "Give rows as {.arg newdata} where that applies, or fit a sample in
+         memory."
   )
 }
 
@@ -47,10 +49,13 @@ check_unchanged <- function(fit, block) {
   witness <- fit$rows$witness
   view <- response_view(fit$spec, block, shift = witness$shift)
   again <- core_multiply(view, witness$multipliers)
-  gap <- core_magnitudes(list(again - unname(fit[["residuals"]] %||% witness$values)))
+  gap <- core_magnitudes(list(
+    again - unname(fit[["residuals"]] %||% witness$values)
+  ))
   if (!isTRUE(gap <= witness$tolerance)) {
     abort(
-      "data_changed", "The training data was changed in place after the fit.",
+      "data_changed",
+      "The training data was changed in place after the fit.",
       i = "Fit the model again. To change the data with data.table functions
            such as {.fn setorder}, work on a {.fn copy}."
     )
@@ -70,7 +75,8 @@ requested_rows <- function(fit, newdata, response = "none", purpose = "This") {
   block <- frame_block(fit, paste(purpose, "without `newdata`"))
   if (inherits(fit$na.action, "exclude")) {
     padded <- stats::naresid(
-      fit$na.action, setNames(block$positions, block$row_names)
+      fit$na.action,
+      setNames(block$positions, block$row_names)
     )
     block$all_names <- names(padded)
     block$positions <- which(!is.na(padded), useNames = FALSE)
@@ -87,7 +93,9 @@ locate_rows <- function(fit, block, data) {
       found <- take_rows(by_value(.subset2(data, name)), rows)
       identical(found, inputs[[name]]) || same_values(found, inputs[[name]])
     }
-    length(inputs) > 0 && !anyNA(rows) && max(rows) <= nrow(data) &&
+    length(inputs) > 0 &&
+      !anyNA(rows) &&
+      max(rows) <= nrow(data) &&
       all(vapply(names(inputs), same, NA))
   }
   recorded <- .subset2(fit, "rows")$positions
@@ -114,25 +122,14 @@ candidate_data <- function(fit) {
 training_data <- function(fit, data = NULL, wanted = NULL) {
   block <- frame_block(fit)
   columns <- Filter(Negate(is.list), block$inputs)
-  given <- !is.null(data)
-  if (!given && !is.null(wanted) && all(wanted %in% names(columns))) {
-    return(new_data_frame(columns, block$row_names))
-  }
-  candidates <- if (given) {
+  lacking <- setdiff(wanted, names(columns))
+  candidates <- if (!is.null(data)) {
     list(as_newdata(fit$spec, data))
-  } else {
-    Filter(function(d) all(wanted %in% c(names(d), names(columns))), candidate_data(fit))
+  } else if (is.null(wanted) || length(lacking) > 0) {
+    Filter(function(d) all(lacking %in% names(d)), candidate_data(fit))
   }
-  for (candidate in candidates) {
-    rows <- locate_rows(fit, block, candidate)
-    if (!is.null(rows)) {
-      rows <- if (!identical(rows, seq_len(nrow(candidate)))) rows
-      others <- .subset(candidate, setdiff(names(candidate), names(columns)))
-      others <- lapply(others, function(x) take_rows(unused_by_value(x), rows))
-      return(new_data_frame(c(columns, others), block$row_names))
-    }
-  }
-  if (given || length(candidates) > 0 && !is.null(wanted)) {
+  others <- other_columns(fit, block, candidates, names(columns))
+  if (is.null(others) && length(c(data, lacking)) > 0) {
     abort(
       "data_changed",
       "The data no longer holds the rows that the model was fitted to: it has
@@ -140,5 +137,18 @@ training_data <- function(fit, data = NULL, wanted = NULL) {
       i = "Use the training data, or fit the model again."
     )
   }
-  new_data_frame(columns, block$row_names)
+  new_data_frame(c(columns, others), block$row_names)
+}
+
+# The other columns of the first candidate that holds the model frame's rows.
+other_columns <- function(fit, block, candidates, known) {
+  for (candidate in candidates) {
+    rows <- locate_rows(fit, block, candidate)
+    if (!is.null(rows)) {
+      rows <- if (!identical(rows, seq_len(nrow(candidate)))) rows
+      others <- .subset(candidate, setdiff(names(candidate), c(known, "")))
+      return(lapply(others, function(x) take_rows(unused_by_value(x), rows)))
+    }
+  }
+  NULL
 }

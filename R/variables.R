@@ -19,7 +19,8 @@ evaluate_variable <- function(expr, inputs, env, kind = "column") {
       }
     }
     abort(
-      kind, "Cannot compute {.var {variable_label(expr)}}.",
+      kind,
+      "Cannot compute {.var {variable_label(expr)}}.",
       x = "{conditionMessage(error)}"
     )
   }))
@@ -28,27 +29,29 @@ evaluate_variable <- function(expr, inputs, env, kind = "column") {
 # The named columns of `data`, and any objects in `env` with a value per row.
 gather_inputs <- function(symbols, data, env, rows) {
   names <- names(data)
-  repeated <- if (anyDuplicated(names)) intersect(symbols, names[duplicated(names)])
+  repeated <- if (anyDuplicated(names)) {
+    intersect(symbols, names[duplicated(names)])
+  }
   if (length(repeated) > 0) {
     abort(
-      "column", "The data has several columns called {.var {repeated}}.",
+      "column",
+      "The data has several columns called {.var {repeated}}.",
       i = "Rename or remove all but one."
     )
   }
   in_data <- symbols %in% names
   inputs <- setNames(vector("list", length(symbols)), symbols)
-  for (i in seq_along(symbols)) {
-    value <- if (in_data[[i]]) {
-      owned_column(data, symbols[[i]])
-    } else {
-      get0(symbols[[i]], env)
-    }
-    per_row <- !is.function(value) && NROW(value) == rows
-    if (!is.null(value) && (per_row || in_data[[i]] && is.data.frame(data))) {
-      inputs[[i]] <- by_value(value)
-    }
-  }
-  inputs[!vapply(inputs, is.null, NA)]
+  inputs[in_data] <- owned_columns(data, symbols[in_data])
+  inputs[!in_data] <- lapply(symbols[!in_data], get0, env)
+  per_row <- in_data & is.data.frame(data)
+  per_row[!per_row] <- vapply(
+    inputs[!per_row],
+    function(x) {
+      !is.null(x) && !is.function(x) && NROW(x) == rows
+    },
+    NA
+  )
+  lapply(inputs[per_row], by_value)
 }
 
 # Replaces summaries of the inputs, such as mean(x), by their training values.

@@ -24,7 +24,11 @@ combination_variance <- function(u, covariance) {
   }
   variance <- rowSums(core_multiply(u, covariance$meat) * u)
   along <- along_blind(u, covariance)
-  replace(variance, undefined_variance(variance, squares, along, covariance), NA)
+  replace(
+    variance,
+    undefined_variance(variance, squares, along, covariance),
+    NA
+  )
 }
 
 # The covariance matrix of the combinations, before any is marked undefined.
@@ -48,7 +52,11 @@ prediction_variance <- function(fit, block, covariance = fit$covariance) {
   along <- if (!is.null(covariance$blind)) {
     core_multiply(view, backsolve(solution$triangle, covariance$blind))
   }
-  replace(variance, undefined_variance(variance, squares, along, covariance), NA)
+  replace(
+    variance,
+    undefined_variance(variance, squares, along, covariance),
+    NA
+  )
 }
 
 # t statistics and intervals. A zero standard error means an exact fit, where
@@ -57,7 +65,9 @@ t_table <- function(estimate, std_error, df, level = NULL, null = 0) {
   statistic <- (estimate - null) / std_error
   statistic[!is.finite(statistic)] <- NA
   table <- list(
-    estimate = estimate, std_error = std_error, statistic = statistic,
+    estimate = estimate,
+    std_error = std_error,
+    statistic = statistic,
     p_value = core_t_p_value(statistic, df)
   )
   if (!is.null(level)) {
@@ -78,6 +88,11 @@ effect_f <- function(effects, basis, covariance) {
   if (is.null(covariance$meat)) {
     return(sum(effects^2) / count / covariance$sigma2)
   }
+  robust_f(effects, basis, covariance)
+}
+
+robust_f <- function(effects, basis, covariance) {
+  count <- length(effects)
   if (!is.matrix(basis)) {
     basis <- diag(nrow(covariance$meat))[, basis, drop = FALSE]
   }
@@ -87,18 +102,23 @@ effect_f <- function(effects, basis, covariance) {
     return(NA_real_)
   }
   variance <- combination_covariance(u, covariance)
-  root <- suppressWarnings(
-    chol(variance, pivot = TRUE, tol = 1e-11 * max(variance, covariance$sigma2))
-  )
-  if (attr(root, "rank") < count || !root[[1]] > 0) {
+  root <- suppressWarnings(chol(
+    variance,
+    pivot = TRUE,
+    tol = 1e-11 * max(variance, covariance$sigma2)
+  ))
+  if (
+    attr(root, "rank") < count ||
+      max(variance) < vanishing_variance * covariance$sigma2
+  ) {
     return(NA_real_)
   }
   sum(backsolve(root, effects[attr(root, "pivot")], transpose = TRUE)^2) / count
 }
 
 # The Wald test that the combinations in the rows of `u`, which have the values
-# `estimates`, are all zero. Redundant rows count once, and what the first `skip`
-# rows span is left out.
+# `estimates`, are all zero. Redundant rows count once, and what the first
+# `skip` rows span is left out.
 wald_test <- function(u, estimates, covariance, skip = 0) {
   decomposition <- if (nrow(u) > 0) qr(t(u), tol = 1e-12)
   independent <- decomposition$pivot[seq_len(decomposition$rank %||% 0)]
@@ -107,16 +127,21 @@ wald_test <- function(u, estimates, covariance, skip = 0) {
   statistic <- NA_real_
   if (length(used) > 0) {
     effects <- backsolve(
-      decomposition$qr, estimates[independent], length(independent),
+      decomposition$qr,
+      estimates[independent],
+      length(independent),
       transpose = TRUE
     )[used]
     # The basis is a promise, which a classical covariance never forces.
     statistic <- effect_f(
-      effects, qr.Q(decomposition)[, used, drop = FALSE], covariance
+      effects,
+      qr.Q(decomposition)[, used, drop = FALSE],
+      covariance
     )
   }
   list(
-    statistic = statistic, df = length(used),
+    statistic = statistic,
+    df = length(used),
     p_value = core_f_p_value(statistic, length(used), covariance$df),
     squares = sum(effects^2)
   )

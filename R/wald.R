@@ -1,21 +1,23 @@
 #' Test terms and contrasts
 #'
 #' Wald tests under the fit's covariance, so they assume what [covariances] says
-#' of it. A small p-value shows that a term helps to predict, given the others; it
-#' does not show a cause. The p-values are not adjusted for their number.
+#' of it. A small p-value shows that a term helps to predict, given the others;
+#' it does not show a cause. The p-values are not adjusted for their number.
 #'
 #' `test_terms()` tests all the columns of each term together. A term is tested
 #' without the interactions that contain it (a type II test), so the result does
 #' not depend on origins or contrasts. With `by = "variable"`, a variable is
 #' tested together with every term that uses it.
 #'
-#' `test_contrast()` estimates linear combinations of the coefficients, and tests
-#' them singly and jointly. In a singular fit, a combination must be estimable.
+#' `test_contrast()` estimates linear combinations of the coefficients, and
+#' tests them singly and jointly. In a singular fit, a combination must be
+#' estimable.
 #'
 #' @param fit A fit from [fit_ols()] or [lm()].
 #' @param by `"term"` or `"variable"`.
 #' @param contrast A numeric vector of multipliers named by coefficient, or a
-#'   matrix or list of such vectors. Without names, give one for every coefficient.
+#'   matrix or list of such vectors. Without names, give one for every
+#'   coefficient.
 #' @param null The value of each combination under the null hypothesis.
 #' @inheritParams vcov.whylm_ols
 #' @return A data frame with a row per term or combination. For several
@@ -38,10 +40,13 @@ test_terms <- function(fit, by = "term", vcov = NULL) {
   field <- function(name) vapply(tests, `[[`, 0, name)
   new_tests(
     list(
-      term = names(features) %||% character(), df = field("df"),
-      statistic = field("statistic"), p_value = field("p_value")
+      term = names(features) %||% character(),
+      df = field("df"),
+      statistic = field("statistic"),
+      p_value = field("p_value")
     ),
-    "Wald F tests", fit
+    "Wald F tests",
+    fit
   )
 }
 
@@ -53,16 +58,11 @@ containing_columns <- function(spec, t) {
 }
 
 contrast_row <- function(multipliers, names) {
-  if (!is.numeric(multipliers) || !all(is.finite(multipliers)) ||
-        is.null(names(multipliers)) && length(multipliers) != length(names) ||
-        anyDuplicated(names(multipliers)) || all(multipliers == 0)) {
-    abort(
-      "argument", "{.arg contrast} must hold numbers, not all zero, that are named
-       by coefficient, or one for each of the {length(names)} coefficients."
-    )
+  row <- fill_by_name(multipliers, names, 0, "contrast")
+  if (!all(is.finite(row)) || all(row == 0)) {
+    abort("argument", "{.arg contrast} must be finite, and not all zero.")
   }
-  at <- check_selection(names(multipliers) %||% seq_along(names), names, "contrast")
-  replace(numeric(length(names)), at, multipliers)
+  row
 }
 
 #' @rdname test_terms
@@ -74,7 +74,9 @@ test_contrast <- function(fit, contrast, null = 0, level = 0.95, vcov = NULL) {
   rows <- if (is.matrix(contrast)) asplit(contrast, 1) else contrast
   rows <- if (is.list(rows)) rows else list(rows)
   matrix <- do.call(rbind, lapply(rows, contrast_row, names))
-  if (!is.numeric(null) || anyNA(null) || !length(null) %in% c(1, length(rows))) {
+  if (
+    !is.numeric(null) || anyNA(null) || !length(null) %in% c(1, length(rows))
+  ) {
     abort("argument", "{.arg null} must be one number, or one per combination.")
   }
   labels <- apply(matrix, 1, describe_combination, unquote(names))
@@ -82,9 +84,11 @@ test_contrast <- function(fit, contrast, null = 0, level = 0.95, vcov = NULL) {
   broken <- abs(matrix %*% null_space) > 1e-8 * abs(matrix) %*% abs(null_space)
   if (any(broken)) {
     abort(
-      "not_estimable", "{.code {labels[rowSums(broken) > 0]}} {?is/are} not
+      "not_estimable",
+      "{.code {labels[rowSums(broken) > 0]}} {?is/are} not
        estimable: the value would depend on which column was dropped.",
-      i = "Print the fit to see the dependencies, and compare columns within one."
+      i = "Print the fit to see the dependencies, and compare columns within
+           one."
     )
   }
   u <- matrix %*% coefficient_root(fit)
@@ -92,7 +96,9 @@ test_contrast <- function(fit, contrast, null = 0, level = 0.95, vcov = NULL) {
   std_error <- sqrt(combination_variance(u, fit$covariance))
   table <- t_table(estimate, std_error, fit$covariance$df, level, null)
   result <- new_tests(
-    c(list(contrast = names(rows) %||% unname(labels)), table), "t tests", fit
+    c(list(contrast = names(rows) %||% unname(labels)), table),
+    "t tests",
+    fit
   )
   if (length(rows) > 1) {
     attr(result, "joint") <- wald_test(u, estimate - null, fit$covariance)[1:3]
@@ -104,8 +110,12 @@ new_tests <- function(columns, title, fit) {
   structure(
     new_data_frame(columns, class = "whylm_tests"),
     heading = paste0(
-      title, " on ", format_count(fit$covariance$df), " DF; covariance: ",
-      fit$covariance$label, "."
+      title,
+      " on ",
+      format_count(fit$covariance$df),
+      " DF; covariance: ",
+      fit$covariance$label,
+      "."
     )
   )
 }
@@ -121,7 +131,11 @@ print.whylm_tests <- function(x, ...) {
   joint <- attr(x, "joint")
   if (!is.null(joint)) {
     cat_lines(paste0(
-      "Jointly: F = ", format_number(joint$statistic), " on ", joint$df, " DF, ",
+      "Jointly: F = ",
+      format_number(joint$statistic),
+      " on ",
+      joint$df,
+      " DF, ",
       format_p_clause(joint$p_value)
     ))
   }

@@ -2,42 +2,44 @@
 #'
 #' Gives each row a verdict, the evidence for it, and the next step.
 #'
-#' | Verdict | Meaning |
-#' |---|---|
-#' | `"noise"` | Chance gives misses like this, and nothing in the data predicts it |
-#' | `"one-off"` | Too large for chance, and not shared by similar rows: suspect the record |
-#' | `"systematic"` | Rows like this one are missed the same way: suspect the model |
-#' | `"extrapolation"` | The training rows do not cover this row |
-#' | `"inconclusive"` | The evidence falls between these, or the truth is unknown |
+#' * `"noise"`: chance gives misses like this, and nothing in the data predicts
+#'   it.
+#' * `"one-off"`: too large for chance, and not shared by similar rows. Suspect
+#'   the record.
+#' * `"systematic"`: rows like this one are missed the same way. Suspect the
+#'   model.
+#' * `"extrapolation"`: the training rows do not cover this row.
+#' * `"inconclusive"`: the evidence falls between these, or the truth is
+#'   unknown.
 #'
-#' A systematic failure shows as a biased slice ([find_slices()]), a term that would
-#' help ([suggest_terms()]), or nearest training rows that err together. It must
-#' account for a good part of the miss: with two classes, enough to change the
-#' class. A training row is judged by the fit to the other rows.
+#' A systematic failure shows as a biased slice ([find_slices()]), a term that
+#' would help ([suggest_terms()]), or nearest training rows that err together.
+#' It must account for a good part of the miss: with two classes, enough to
+#' change the class. A training row is judged by the fit to the other rows.
 #'
-#' People ask about the worst of many rows, and the worst is always large. So a miss
-#' counts as a one-off only if chance would give one as large, among `among` rows,
-#' less than 5% of the time, or 10% if one mistyped value would account for it.
-#' That allows for unequal variances and heavy tails, as
-#' far as the training rows show them.
+#' People ask about the worst of many rows, and the worst is always large. So a
+#' miss counts as a one-off only if chance would give one as large, among
+#' `among` rows, less than 5% of the time, or 10% if one mistyped value would
+#' account for it. That allows for unequal variances and heavy tails, as far as
+#' the training rows show them.
 #'
 #' A verdict is a reading of the evidence, not a proof. "Noise" means that these
-#' columns do not explain the miss; another might. A suggested typing mistake is a
-#' lead to check against the source, never a correction to apply. With two noisy
-#' classes, a wrong label can rarely be told from bad luck.
+#' columns do not explain the miss; another might. A suggested typing mistake is
+#' a lead to check against the source, never a correction to apply. With two
+#' noisy classes, a wrong label can rarely be told from bad luck.
 #'
 #' @inheritParams diagnose
 #' @param newdata A data frame of rows to ask about, with the response if it is
-#'   known, and any unused columns of the training data. The default is the three
-#'   training rows with the largest leave-one-out errors.
-#' @param among A whole number: how many rows these were picked from. The default is
-#'   the number of training rows or of rows in `newdata`, whichever is more. Use 1
-#'   for a row chosen before its error was seen.
-#' @param data The training data with its unused columns, if the fit no longer has it
-#'   in memory.
-#' @return An object with `verdict`, `evidence` and `next_step`, each with an entry
-#'   per row. `as.data.frame()` adds `prediction`, `truth`, `error`, and `lower` and
-#'   `upper`, the 95% prediction interval.
+#'   known, and any unused columns of the training data. The default is the
+#'   three training rows with the largest leave-one-out errors.
+#' @param among A whole number: how many rows these were picked from. The
+#'   default is the number of training rows or of rows in `newdata`, whichever
+#'   is more. Use 1 for a row chosen before its error was seen.
+#' @param data The training data with its unused columns, if the fit no longer
+#'   has it in memory.
+#' @return An object with `verdict`, `evidence` and `next_step`, each with an
+#'   entry per row. `as.data.frame()` adds `prediction`, `truth`, `error`, and
+#'   `lower` and `upper`, the 95% prediction interval.
 #' @examples
 #' cars <- mtcars
 #' cars["Valiant", "wt"] <- 34.6 # a slip for 3.46
@@ -50,7 +52,12 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL) {
   check_has_noise(bench, "`why()`")
   data <- bench_data(bench, data)
   if (is.null(newdata)) {
-    worst <- core_largest_values(abs(weigh_by_root(bench$errors, bench$weights)), 1L, 1, 3L)
+    worst <- core_largest_values(
+      abs(weigh_by_root(bench$errors, bench$weights)),
+      1L,
+      1,
+      3L
+    )
     newdata <- data[worst, , drop = FALSE]
   }
   block <- new_rows(bench$spec, newdata, "optional", lenient = TRUE)
@@ -64,7 +71,14 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL) {
     if (length(apart) < block$rows) {
       cases[block$positions] <- judge_rows(bench, asked, data, among)
     }
-    cases[block$positions[apart]] <- lapply(apart, judge_apart, bench, asked, data, among)
+    cases[block$positions[apart]] <- lapply(
+      apart,
+      judge_apart,
+      bench,
+      asked,
+      data,
+      among
+    )
   }
   for (i in which(lengths(cases) == 0)) {
     cases[[i]] <- unscored_case(bench, block$data[i, , drop = FALSE])
@@ -74,9 +88,18 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL) {
 
 # Asked training rows that bend the fit enough to spoil the evidence about them.
 distorting_rows <- function(bench, asked) {
-  move <- abs(asked$error) * asked$weights * sqrt(asked$leverages) /
-    (1 + asked$weights * asked$leverages) / asked$sigma
-  head(intersect(order(-move), which(asked$trained & move > 1 & asked$sigma > 0 & asked$df > 2)), 5)
+  move <- abs(asked$error) *
+    asked$weights *
+    sqrt(asked$leverages) /
+    (1 + asked$weights * asked$leverages) /
+    asked$sigma
+  head(
+    intersect(
+      order(-move),
+      which(asked$trained & move > 1 & asked$sigma > 0 & asked$df > 2)
+    ),
+    5
+  )
 }
 
 judge_apart <- function(i, bench, asked, data, among) {
@@ -93,8 +116,11 @@ judge_apart <- function(i, bench, asked, data, among) {
 judge_rows <- function(bench, asked, data, among) {
   slices <- slice_evidence(bench, asked, data)
   evidence <- list(
-    among = among, slices = slices, ranges = range_evidence(bench, asked),
-    neighbours = neighbour_evidence(bench, asked), terms = term_evidence(bench, asked, data),
+    among = among,
+    slices = slices,
+    ranges = range_evidence(bench, asked),
+    neighbours = neighbour_evidence(bench, asked),
+    terms = term_evidence(bench, asked, data),
     leverage_limit = leverage_limit(bench),
     noise = if (is.null(bench$spec$classes)) {
       continuous_noise(bench, asked, slices, among)
@@ -115,8 +141,12 @@ unscored_case <- function(bench, row) {
   list(
     verdict = if (unseen) "extrapolation" else "inconclusive",
     evidence = paste0(
-      "It cannot be scored: ", found$variable, ifelse(found$problem == "unseen level", " has an ", " is "),
-      found$problem, ifelse(found$problem == "unseen level", paste0(", ", found$detail), ""), "."
+      "It cannot be scored: ",
+      found$variable,
+      ifelse(found$problem == "unseen level", " has an ", " is "),
+      found$problem,
+      ifelse(found$problem == "unseen level", paste0(", ", found$detail), ""),
+      "."
     ),
     next_step = if (unseen) {
       "Check the spelling, or fit to data that includes this level."
@@ -126,14 +156,21 @@ unscored_case <- function(bench, row) {
   )
 }
 
-# The systematic causes that apply to row i: each has a `shift` that it would add
-# to the prediction.
+# The systematic causes that apply to row i: each has a `shift` that it would
+# add to the prediction.
 systematic_causes <- function(evidence, i) {
-  slices <- Filter(function(s) s$kind == "biased" && s$asked[[i]], evidence$slices)
+  slices <- Filter(
+    function(s) s$kind == "biased" && s$asked[[i]],
+    evidence$slices
+  )
   near <- evidence$neighbours[[i]]
   c(
-    lapply(evidence$terms, function(term) list(term = term, shift = term$shift[[i]])),
-    lapply(slices, function(slice) list(slice = slice, shift = slice$mean_error)),
+    lapply(evidence$terms, function(term) {
+      list(term = term, shift = term$shift[[i]])
+    }),
+    lapply(slices, function(slice) {
+      list(slice = slice, shift = slice$mean_error)
+    }),
     if (near$p_value < 0.001) list(list(shift = near$mean))
   )
 }
@@ -148,9 +185,13 @@ accounts_for <- function(shift, bench, asked, scale, i) {
   if (!is.null(cutoff)) {
     side <- function(value) value > cutoff
     prediction <- asked$prediction[[i]]
-    return(side(prediction) != side(asked$truth[[i]]) && side(prediction + shift) != side(prediction))
+    return(
+      side(prediction) != side(asked$truth[[i]]) &&
+        side(prediction + shift) != side(prediction)
+    )
   }
-  shift * error > 0 && abs(shift) > max(0.3 * scale, min(0.25 * abs(error), 0.5 * scale))
+  shift * error > 0 &&
+    abs(shift) > max(0.3 * scale, min(0.25 * abs(error), 0.5 * scale))
 }
 
 weigh_evidence <- function(bench, asked, evidence, i) {
@@ -158,23 +199,36 @@ weigh_evidence <- function(bench, asked, evidence, i) {
   noise <- evidence$noise
   outside <- Filter(function(range) range$outside[[i]], evidence$ranges)
   case <- list(
-    prediction = asked$prediction[[i]], truth = asked$truth[[i]], error = error,
-    outside = outside, neighbours = evidence$neighbours[[i]]$rows,
-    remote = is.na(asked$prediction[[i]]) || asked$leverages[[i]] > evidence$leverage_limit
+    prediction = asked$prediction[[i]],
+    truth = asked$truth[[i]],
+    error = error,
+    outside = outside,
+    neighbours = evidence$neighbours[[i]]$rows,
+    remote = is.na(asked$prediction[[i]]) ||
+      asked$leverages[[i]] > evidence$leverage_limit
   )
   beyond <- case$remote || length(outside) > 0
-  causes <- Filter(function(cause) {
-    !is.na(case$prediction) && accounts_for(cause$shift, bench, asked, noise$scale[[i]], i)
-  }, systematic_causes(evidence, i))
+  causes <- Filter(
+    function(cause) {
+      !is.na(case$prediction) &&
+        accounts_for(cause$shift, bench, asked, noise$scale[[i]], i)
+    },
+    systematic_causes(evidence, i)
+  )
   shifts <- vapply(causes, `[[`, 0, "shift")
   left <- error - c(0, shifts)
   case$causes <- causes
   case$chance <- noise$chance(error, i)
   # A miss is a one-off only if it stays too large under every systematic cause.
   chance_left <- max(noise$chance(left, i))
-  suspicious <- isTRUE(chance_left < 0.3) && (is.null(bench$spec$classes) || length(outside) > 0)
+  suspicious <- isTRUE(chance_left < 0.3) &&
+    (is.null(bench$spec$classes) || length(outside) > 0)
   # Several rows beyond the same range are a population, not a slip.
-  crowd <- any(vapply(outside, function(range) sum(range$outside) >= 3 && mean(range$outside) > 0.02, NA))
+  crowd <- any(vapply(
+    outside,
+    function(range) sum(range$outside) >= 3 && mean(range$outside) > 0.02,
+    NA
+  ))
   if (suspicious && !crowd) {
     case$typo <- typo_evidence(bench, asked, evidence$ranges, noise, i)
   }
@@ -201,19 +255,31 @@ choose_verdict <- function(case, beyond, chance_left, shifts) {
 }
 
 new_why <- function(cases, names, bench) {
-  number <- function(name) vapply(cases, function(case) case[[name]] %||% NA_real_, 0)
+  number <- function(name) {
+    vapply(cases, function(case) case[[name]] %||% NA_real_, 0)
+  }
   text <- function(name) vapply(cases, function(case) squish(case[[name]]), "")
-  shown <- union(thin(bench$block$rows, 2000), if (length(cases) == 1) cases[[1]]$neighbours)
+  shown <- union(
+    thin(bench$block$rows, 2000),
+    if (length(cases) == 1) cases[[1]]$neighbours
+  )
   structure(
     list(
-      verdict = text("verdict"), next_step = text("next_step"), row = names,
+      verdict = text("verdict"),
+      next_step = text("next_step"),
+      row = names,
       evidence = lapply(cases, function(case) squish(case$evidence)),
-      numbers = lapply(setNames(nm = c("prediction", "truth", "error", "lower", "upper")), number),
+      numbers = lapply(
+        setNames(nm = c("prediction", "truth", "error", "lower", "upper")),
+        number
+      ),
       training = data.frame(
-        prediction = (bench$block$y - bench$errors)[shown], error = bench$errors[shown],
+        prediction = (bench$block$y - bench$errors)[shown],
+        error = bench$errors[shown],
         near = shown %in% if (length(cases) == 1) cases[[1]]$neighbours
       ),
-      classes = bench$spec$classes, note = bench$note
+      classes = bench$spec$classes,
+      note = bench$note
     ),
     class = "whylm_why"
   )

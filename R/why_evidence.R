@@ -14,7 +14,10 @@ match_training_rows <- function(bench, block, prediction) {
   if (identical(block$all_names, seq_along(block$all_names))) {
     pool <- which(fitted %in% prediction)
     key <- function(a, b) complex(real = a, imaginary = b)
-    by_value <- pool[match(key(prediction, block$y), key(fitted[pool], training$y[pool]))]
+    by_value <- pool[match(
+      key(prediction, block$y),
+      key(fitted[pool], training$y[pool])
+    )]
     found[is.na(found)] <- by_value[is.na(found)]
   }
   found
@@ -33,66 +36,108 @@ asked_rows <- function(bench, block) {
   leverages[trained] <- left_out_leverages(bench)[own[trained]]
   weights <- new_row_weights(bench$fit, block, quiet = TRUE) %||%
     rep(mean(bench$weights %||% 1), block$rows)
-  weights[trained] <- (bench$weights %||% rep(1, bench$block$rows))[own[trained]]
+  weights[trained] <- (bench$weights %||% rep(1, bench$block$rows))[own[
+    trained
+  ]]
   df <- bench$solution$df - !is.na(own)
   saved <- (weights * (truth - prediction) * bench$residuals[own])
   list(
-    df = df, sigma = sqrt(pmax(bench$solution$sse - replace(saved, is.na(saved), 0), 0) / df),
-    block = block, own = own, trained = !is.na(own), truth = truth, prediction = prediction,
-    error = truth - prediction, leverages = leverages, weights = weights,
-    data = lapply(block$data, function(x) take_rows(unused_by_value(x), block$positions))
+    df = df,
+    sigma = sqrt(
+      pmax(bench$solution$sse - replace(saved, is.na(saved), 0), 0) / df
+    ),
+    block = block,
+    own = own,
+    trained = !is.na(own),
+    truth = truth,
+    prediction = prediction,
+    error = truth - prediction,
+    leverages = leverages,
+    weights = weights,
+    data = lapply(block$data, function(x) {
+      take_rows(unused_by_value(x), block$positions)
+    })
   )
 }
 
-# The numeric predictors' training ranges, and which asked rows lie well outside.
-# A training row's own value does not count towards its range.
+# The numeric predictors' training ranges, and which asked rows lie well
+# outside. A training row's own value does not count towards its range.
 range_evidence <- function(bench, asked) {
-  training <- Filter(Negate(is_categorical), block_predictors(bench$spec, bench$block))
+  training <- Filter(
+    Negate(is_categorical),
+    block_predictors(bench$spec, bench$block)
+  )
   new <- block_predictors(bench$spec, asked$block)
   shared <- intersect(names(training), names(new))
-  Map(function(x, value) {
-    x <- as.double(x)
-    ends <- function(sign) x[core_largest_values(x, 1L, sign, 2L)]
-    own <- !is.na(asked$own)
-    low <- ends(-1)[1 + (own & as.double(value) == ends(-1)[[1]])]
-    high <- ends(1)[1 + (own & as.double(value) == ends(1)[[1]])]
-    beyond <- pmax(low - as.double(value), as.double(value) - high)
-    sample <- x[thin(length(x), 5000)]
-    list(
-      value = value, low = low, high = high, outside = (beyond > 0.15 * (high - low)) %in% TRUE,
-      median = stats::median(sample, na.rm = TRUE), sd = stats::sd(sample, na.rm = TRUE)
-    )
-  }, training[shared], new[shared])
+  Map(
+    function(x, value) {
+      x <- as.double(x)
+      ends <- function(sign) x[core_largest_values(x, 1L, sign, 2L)]
+      own <- !is.na(asked$own)
+      low <- ends(-1)[1 + (own & as.double(value) == ends(-1)[[1]])]
+      high <- ends(1)[1 + (own & as.double(value) == ends(1)[[1]])]
+      beyond <- pmax(low - as.double(value), as.double(value) - high)
+      sample <- x[thin(length(x), 5000)]
+      list(
+        value = value,
+        low = low,
+        high = high,
+        outside = (beyond > 0.15 * (high - low)) %in% TRUE,
+        median = stats::median(sample, na.rm = TRUE),
+        sd = stats::sd(sample, na.rm = TRUE)
+      )
+    },
+    training[shared],
+    new[shared]
+  )
 }
 
 # How the nearest training rows fared when each was left out.
 neighbour_evidence <- function(bench, asked) {
   solution <- bench$solution
   pool <- which(!is.na(bench$errors))
-  pool <- pool[thin(length(pool), max(2000, 2e9 / asked$block$rows / bench$fit$rank))]
+  pool <- pool[thin(
+    length(pool),
+    max(2000, 2e9 / asked$block$rows / bench$fit$rank)
+  )]
   count <- min(max(round(length(pool) / 20), 8), 40, length(pool) - 1)
   spreads <- solution$spreads[solution$kept]
   # An indicator's spread would make a rare level count for too much.
   means <- solution$means[solution$kept]
   indicator <- abs(spreads^2 - means * (1 - means)) < 1e-9
   scales <- ifelse(indicator, 1.5, 1 / column_scales(solution)[solution$kept])
-  block <- if (length(pool) < bench$block$rows) take_block_rows(bench$block, pool) else bench$block
+  block <- if (length(pool) < bench$block$rows) {
+    take_block_rows(bench$block, pool)
+  } else {
+    bench$block
+  }
   targets <- t(core_materialise(kept_view(bench$spec, asked$block, solution)))
-  nearest <- core_nearest_rows(kept_view(bench$spec, block, solution), scales, targets, count + 1)
+  nearest <- core_nearest_rows(
+    kept_view(bench$spec, block, solution),
+    scales,
+    targets,
+    count + 1
+  )
   nearest <- matrix(pool[nearest], count + 1)
   lapply(seq_len(asked$block$rows), function(i) {
     rows <- head(setdiff(nearest[, i], asked$own[[i]]), count)
     errors <- bench$errors[rows]
-    spread <- max(stats::sd(errors), asked$sigma[[i]] / sqrt(mean(bench$weights[rows] %||% 1)))
+    spread <- max(
+      stats::sd(errors),
+      asked$sigma[[i]] / sqrt(mean(bench$weights[rows] %||% 1))
+    )
     independent <- length(unique(bench$groups[rows] %||% rows))
     list(
-      rows = rows, mean = mean(errors),
-      p_value = 2 * stats::pnorm(-abs(mean(errors)) / spread * sqrt(independent))
+      rows = rows,
+      mean = mean(errors),
+      p_value = 2 *
+        stats::pnorm(-abs(mean(errors)) / spread * sqrt(independent))
     )
   })
 }
 
-# The slices of the training rows, and of the asked rows if they are many and new.
+# The slices of the training rows, and of the asked rows if they are many and
+# new.
 slice_evidence <- function(bench, asked, data) {
   count <- asked$block$rows
   describe <- function(table, where) {
@@ -104,7 +149,10 @@ slice_evidence <- function(bench, asked, data) {
       slice
     })
   }
-  slices <- describe(search_errors(bench, training_errors(bench, data)), "training rows")
+  slices <- describe(
+    search_errors(bench, training_errors(bench, data)),
+    "training rows"
+  )
   new <- which(is.na(asked$own) & !is.na(asked$error))
   if (length(new) >= 40) {
     rows <- new_errors(bench, take_block_rows(asked$block, new))
@@ -113,47 +161,83 @@ slice_evidence <- function(bench, asked, data) {
   slices
 }
 
-# Terms that clearly help the model, and how much each would move the asked rows.
+# Terms that clearly help the model, and how much each would move the asked
+# rows.
 term_evidence <- function(bench, asked, data) {
   unused <- unused_columns(bench$spec, data, bench$block$y)
-  columns <- usable_columns(unused$columns[setdiff(names(unused$columns), unused$leaks)])$columns
+  columns <- usable_columns(unused$columns[setdiff(
+    names(unused$columns),
+    unused$leaks
+  )])$columns
   offered <- intersect(names(columns), names(asked$data))
   needed <- c(intersect(predictor_inputs(bench$spec), names(data)), offered)
   new <- c(asked$block$inputs, asked$data)
   rows <- thin(bench$block$rows, 30000)
   narrow <- function(rows) {
-    if (length(rows) == bench$block$rows) bench else solve_bench(bench, take_block_rows(bench$block, rows))
+    if (length(rows) == bench$block$rows) {
+      bench
+    } else {
+      solve_bench(bench, take_block_rows(bench$block, rows))
+    }
   }
   shared <- comparable_rows(lapply(columns[offered], `[`, rows), length(rows))
   rows <- rows[shared$rows]
   small <- narrow(rows)
   training <- lapply(.subset(data, needed), take_rows, rows)
   both <- Filter(Negate(is.null), Map(stack_column, training, new[needed]))
-  candidates <- term_candidates(small, training[names(both)], intersect(shared$columns, names(both)))
+  candidates <- term_candidates(
+    small,
+    training[names(both)],
+    intersect(shared$columns, names(both))
+  )
   current <- loo_rmse(small, small$errors)
   found <- lapply(candidates, function(candidate) {
-    z <- suppressWarnings(
-      candidate_columns(candidate$expr, both, length(rows) + asked$block$rows, bench$spec)
-    )
+    z <- suppressWarnings(candidate_columns(
+      candidate$expr,
+      both,
+      length(rows) + asked$block$rows,
+      bench$spec
+    ))
     result <- try_candidate(small, take_rows(z, seq_along(rows)))
     gain <- if (!is.null(result)) 1 - loo_rmse(small, result$errors) / current
     if (isTRUE(gain > 0 && result$p_value < 0.02)) {
       own <- match(asked$own, rows)
-      shift <- term_shift(small, result, z[-seq_along(rows), , drop = FALSE], asked, own)
-      list(term = candidate$term, gain = gain, shift = shift, p_value = result$p_value)
+      shift <- term_shift(
+        small,
+        result,
+        z[-seq_along(rows), , drop = FALSE],
+        asked,
+        own
+      )
+      list(
+        term = candidate$term,
+        gain = gain,
+        shift = shift,
+        p_value = result$p_value
+      )
     }
   })
-  p <- adjust_candidates(vapply(found, function(term) term$p_value %||% 1, 0), candidates)
-  ranked <- head(order(-vapply(found, function(term) term$gain %||% 0, 0) * (p < 0.02)), sum(p < 0.02))
+  p <- adjust_candidates(
+    vapply(found, function(term) term$p_value %||% 1, 0),
+    candidates
+  )
+  ranked <- head(
+    order(-vapply(found, function(term) term$gain %||% 0, 0) * (p < 0.02)),
+    sum(p < 0.02)
+  )
   found[ranked[!duplicated(vapply(candidates[ranked], `[[`, "", "family"))]]
 }
 
-# One column for the training rows and then the asked ones, or NULL if they clash.
+# One column for the training rows and then the asked ones, or NULL if they
+# clash.
 stack_column <- function(training, new) {
   if (is.matrix(training)) {
     quietly(rbind(training, new))
   } else if (is.factor(training) || is.character(training)) {
-    factor(c(as.character(training), as.character(new)), observed_levels(training))
+    factor(
+      c(as.character(training), as.character(new)),
+      observed_levels(training)
+    )
   } else if (!is.character(new) && !is.factor(new)) {
     quietly(c(training, new))
   }
@@ -161,7 +245,10 @@ stack_column <- function(training, new) {
 
 term_shift <- function(bench, result, z, asked, own) {
   added <- result$added
-  explained <- core_multiply(kept_view(bench$spec, asked$block, bench$solution), added$slopes)
+  explained <- core_multiply(
+    kept_view(bench$spec, asked$block, bench$solution),
+    added$slopes
+  )
   u <- z - rep(added$origin, each = nrow(z)) - explained
   shift <- drop(u %*% added$rotation %*% result$effects)
   trained <- which(!is.na(own))

@@ -3,15 +3,23 @@ why_headline <- function(x, i) {
   if (is.na(numbers$prediction)) {
     return(NULL)
   }
-  number <- function(value) format_aligned(value, 3, stats::sd(x$training$error, na.rm = TRUE))
+  number <- function(value) {
+    format_aligned(value, 3, stats::sd(x$training$error, na.rm = TRUE))
+  }
   label <- function(value) predicted_class(value, x$classes)
   paste0(
-    "Predicted ", number(numbers$prediction),
+    "Predicted ",
+    number(numbers$prediction),
     if (!is.null(x$classes)) paste0(" (", label(numbers$prediction), ")"),
     if (is.na(numbers$truth)) {
       NULL
     } else if (is.null(x$classes)) {
-      paste0("; truth ", number(numbers$truth), "; error ", number(numbers$error))
+      paste0(
+        "; truth ",
+        number(numbers$truth),
+        "; error ",
+        number(numbers$error)
+      )
     } else {
       paste("; truth", label(numbers$truth))
     },
@@ -26,14 +34,18 @@ print.whylm_why <- function(x, top = 5, ...) {
   if (length(rows) > top || length(rows) == 0) {
     counts <- sort(table(x$verdict), decreasing = TRUE)
     cat_wrapped(
-      count_of(length(rows), "row"), ": ", and_list(paste(counts, names(counts))),
+      count_of(length(rows), "row"),
+      ": ",
+      and_list(paste(counts, names(counts))),
       ". The largest misses follow, and as.data.frame() gives every row."
     )
     cat_lines("")
     rows <- head(order(-abs(x$numbers$error)), top)
   }
   for (i in rows) {
-    if (i != rows[[1]]) cat_lines("")
+    if (i != rows[[1]]) {
+      cat_lines("")
+    }
     cat_wrapped("Row ", x$row[[i]], ": ", toupper(x$verdict[[i]]))
     cat_wrapped(why_headline(x, i))
     cat_bullets(x$evidence[[i]])
@@ -45,8 +57,12 @@ print.whylm_why <- function(x, top = 5, ...) {
 #' @export
 as.data.frame.whylm_why <- function(x, ...) {
   new_data_frame(c(
-    x[c("row", "verdict")], x$numbers,
-    list(evidence = vapply(x$evidence, paste, "", collapse = " "), next_step = x$next_step)
+    x[c("row", "verdict")],
+    x$numbers,
+    list(
+      evidence = vapply(x$evidence, paste, "", collapse = " "),
+      next_step = x$next_step
+    )
   ))
 }
 
@@ -56,11 +72,20 @@ plot.whylm_why <- function(x, ...) {
   asked <- as.data.frame(x)
   asked <- asked[!is.na(asked$prediction), ]
   labelled <- asked[!is.na(asked$error), ]
-  verdicts <- c("noise", "systematic", "one-off", "extrapolation", "inconclusive")
+  verdicts <- c(
+    "noise",
+    "systematic",
+    "one-off",
+    "extrapolation",
+    "inconclusive"
+  )
   training <- x$training[!is.na(x$training$error), ]
   new_plot(
-    training, ggplot2::aes(.data$prediction, .data$error),
-    x = "Prediction", y = "Truth less prediction", title = "The miss among the training errors",
+    training,
+    ggplot2::aes(.data$prediction, .data$error),
+    x = "Prediction",
+    y = "Truth less prediction",
+    title = "The miss among the training errors",
     caption = paste0(
       "Grey: training rows, each left out.",
       if (any(training$near)) " Black: the most similar ones.",
@@ -70,17 +95,25 @@ plot.whylm_why <- function(x, ...) {
     horizontal_line() +
     ggplot2::geom_point(colour = "grey75", size = 1) +
     ggplot2::geom_point(data = training[training$near, ], size = 1) +
-    (if (anyNA(asked$error)) vertical_line(asked$prediction[is.na(asked$error)], "dashed")) +
+    (if (anyNA(asked$error)) {
+      vertical_line(asked$prediction[is.na(asked$error)], "dashed")
+    }) +
     ggplot2::geom_point(
-      ggplot2::aes(colour = .data$verdict), labelled,
+      ggplot2::aes(colour = .data$verdict),
+      labelled,
       size = if (nrow(labelled) > 20) 1.5 else 3.5
     ) +
     ggplot2::geom_text(
       ggplot2::aes(label = paste0("  ", .data$row, "  ")),
       head(labelled[order(-abs(labelled$error)), ], 6),
-      hjust = "inward", size = 3.2, check_overlap = TRUE
+      hjust = "inward",
+      size = 3.2,
+      check_overlap = TRUE
     ) +
     (if (nrow(labelled) > 0) {
-      ggplot2::scale_colour_manual(NULL, values = setNames(series_colours[1:5], verdicts))
+      ggplot2::scale_colour_manual(
+        NULL,
+        values = setNames(series_colours[1:5], verdicts)
+      )
     })
 }

@@ -3,16 +3,24 @@
 describe_case <- function(bench, asked, evidence, case, i) {
   number <- function(value) format_aligned(value, 3, asked$sigma[[i]])
   spread <- function(noise) {
-    core_t_critical(0.95, asked$df[[i]]) * asked$sigma[[i]] *
+    core_t_critical(0.95, asked$df[[i]]) *
+      asked$sigma[[i]] *
       sqrt(noise + asked$leverages[[i]])
   }
   interval <- case$prediction + c(-1, 1) * spread(1 / asked$weights[[i]])
   hard <- Filter(function(s) s$kind == "hard" && s$asked[[i]], evidence$slices)
   list(
-    lower = interval[[1]], upper = interval[[2]],
+    lower = interval[[1]],
+    upper = interval[[2]],
     evidence = c(
-      if (asked$trained[[i]]) "It is a training row, so it is judged by the fit to the others.",
-      describe_coverage(case, asked$leverages[[i]] / evidence$leverage_limit, i),
+      if (asked$trained[[i]]) {
+        "It is a training row, so it is judged by the fit to the others."
+      },
+      describe_coverage(
+        case,
+        asked$leverages[[i]] / evidence$leverage_limit,
+        i
+      ),
       if (is.na(case$prediction)) {
         NULL
       } else if (is.null(bench$spec$classes)) {
@@ -22,9 +30,19 @@ describe_case <- function(bench, asked, evidence, case, i) {
       },
       describe_typo(case$typo, number),
       unlist(lapply(head(case$causes, 3), describe_cause, case, number)),
-      vapply(hard, function(slice) {
-        paste0("It is in a hard slice, ", slice$rule, ", where ", describe_slice(slice), ".")
-      }, ""),
+      vapply(
+        hard,
+        function(slice) {
+          paste0(
+            "It is in a hard slice, ",
+            slice$rule,
+            ", where ",
+            describe_slice(slice),
+            "."
+          )
+        },
+        ""
+      ),
       describe_neighbours(bench, evidence$neighbours[[i]], case, number)
     ),
     next_step = next_step(case)
@@ -33,22 +51,36 @@ describe_case <- function(bench, asked, evidence, case, i) {
 
 describe_coverage <- function(case, leverage_ratio, i) {
   if (is.na(case$prediction)) {
-    return("The other training rows cannot predict it: none has its levels, or its
-            combination of values.")
+    return(
+      "The other training rows cannot predict it: none has its levels, or its
+            combination of values."
+    )
   }
   c(
-    unlist(Map(function(range, name) {
-      limits <- c(range$low[[i]], range$high[[i]])
-      attributes(limits) <- attributes(unname(range$value[0]))
-      paste0(
-        name, " = ", format_values(range$value[i]), " is well outside the training range, ",
-        paste(format_values(limits), collapse = " to "), "."
-      )
-    }, head(case$outside, 4), head(names(case$outside), 4)), use.names = FALSE),
+    unlist(
+      Map(
+        function(range, name) {
+          limits <- c(range$low[[i]], range$high[[i]])
+          attributes(limits) <- attributes(unname(range$value[0]))
+          paste0(
+            name,
+            " = ",
+            format_values(range$value[i]),
+            " is well outside the training range, ",
+            paste(format_values(limits), collapse = " to "),
+            "."
+          )
+        },
+        head(case$outside, 4),
+        head(names(case$outside), 4)
+      ),
+      use.names = FALSE
+    ),
     if (case$remote && length(case$outside) == 0) {
       paste0(
         "Few training rows combine such values: its leverage is ",
-        format_number(2 * leverage_ratio, 2), " times what 99% of them reach."
+        format_number(2 * leverage_ratio, 2),
+        " times what 99% of them reach."
       )
     }
   )
@@ -57,18 +89,31 @@ describe_coverage <- function(case, leverage_ratio, i) {
 describe_chance <- function(chance, among) {
   rows <- paste("Among", count_of(among, "row"))
   if (chance >= 1.5) {
-    paste0(rows, ", chance would give about ", format_count(signif(chance, 2)), " misses as bad.")
+    paste0(
+      rows,
+      ", chance would give about ",
+      format_count(signif(chance, 2)),
+      " misses as bad."
+    )
   } else {
     share <- 1 - exp(-chance)
     paste0(
-      rows, ", chance would give a miss as bad ",
-      if (share < 0.01) "less than 1%" else format_percent(share), " of the time."
+      rows,
+      ", chance would give a miss as bad ",
+      if (share < 0.01) "less than 1%" else format_percent(share),
+      " of the time."
     )
   }
 }
 
 describe_miss <- function(case, interval, evidence, number) {
-  bounds <- paste0("95% prediction interval, ", number(interval[[1]]), " to ", number(interval[[2]]), ".")
+  bounds <- paste0(
+    "95% prediction interval, ",
+    number(interval[[1]]),
+    " to ",
+    number(interval[[2]]),
+    "."
+  )
   if (is.na(case$truth)) {
     return(paste("The truth is unknown. It should fall in the", bounds))
   }
@@ -78,7 +123,9 @@ describe_miss <- function(case, interval, evidence, number) {
     if (!inside) {
       paste0(
         describe_chance(case$chance, evidence$among),
-        if (evidence$noise$heavy(case$error)) " That allows for the training errors' heavy tails."
+        if (evidence$noise$heavy(case$error)) {
+          " That allows for the training errors' heavy tails."
+        }
       )
     }
   )
@@ -89,8 +136,11 @@ describe_call <- function(case, classes, margin, evidence, number, i) {
   c(
     if (abs(case$prediction - classes$cutoff) < margin) {
       paste0(
-        "A borderline call: the prediction's 95% interval, ", number(case$prediction - margin),
-        " to ", number(case$prediction + margin), ", includes the cutoff."
+        "A borderline call: the prediction's 95% interval, ",
+        number(case$prediction - margin),
+        " to ",
+        number(case$prediction + margin),
+        ", includes the cutoff."
       )
     },
     if (is.na(wrong)) {
@@ -101,8 +151,11 @@ describe_call <- function(case, classes, margin, evidence, number, i) {
       share <- evidence$noise$probability(case$error, i)
       paste0(
         "Of rows with such a prediction, ",
-        if (share < 0.01) "under 1%" else paste("about", format_percent(share)), " are ",
-        predicted_class(case$truth, classes), ". ", describe_chance(case$chance, evidence$among)
+        if (share < 0.01) "under 1%" else paste("about", format_percent(share)),
+        " are ",
+        predicted_class(case$truth, classes),
+        ". ",
+        describe_chance(case$chance, evidence$among)
       )
     }
   )
@@ -111,8 +164,17 @@ describe_call <- function(case, classes, margin, evidence, number, i) {
 describe_typo <- function(typo, number) {
   if (!is.null(typo)) {
     paste0(
-      "If ", typo$name, " = ", format_values(typo$given), " is ", typo$slip, " for ",
-      format_values(typo$value), ", the miss shrinks to ", number(typo$error), "."
+      "If ",
+      typo$name,
+      " = ",
+      format_values(typo$given),
+      " is ",
+      typo$slip,
+      " for ",
+      format_values(typo$value),
+      ", the miss shrinks to ",
+      number(typo$error),
+      "."
     )
   }
 }
@@ -120,15 +182,26 @@ describe_typo <- function(typo, number) {
 describe_cause <- function(cause, case, number) {
   if (!is.null(cause$term)) {
     paste0(
-      "Adding ", cause$term$term, " would move the prediction to about ",
-      number(case$prediction + cause$shift), ", and cut the overall error by ",
-      format_percent(cause$term$gain, 1), "."
+      "Adding ",
+      cause$term$term,
+      " would move the prediction to about ",
+      number(case$prediction + cause$shift),
+      ", and cut the overall error by ",
+      format_percent(cause$term$gain, 1),
+      "."
     )
   } else if (!is.null(cause$slice)) {
     slice <- cause$slice
     paste0(
-      "For the ", format_count(slice$n), " ", slice$where, " with ", slice$rule, ", ",
-      describe_slice(slice), "."
+      "For the ",
+      format_count(slice$n),
+      " ",
+      slice$where,
+      " with ",
+      slice$rule,
+      ", ",
+      describe_slice(slice),
+      "."
     )
   }
 }
@@ -141,28 +214,44 @@ describe_neighbours <- function(bench, near, case, number) {
     return(paste0(opening, " include ", same, " with this row's class."))
   }
   paste0(
-    opening, " have a mean error of ", number(near$mean),
-    if (near$p_value < 0.001) ", which is more than chance." else ", which may be chance."
+    opening,
+    " have a mean error of ",
+    number(near$mean),
+    if (near$p_value < 0.001) {
+      ", which is more than chance."
+    } else {
+      ", which may be chance."
+    }
   )
 }
 
 next_step <- function(case) {
   cause <- c(case$causes, list(NULL))[[1]]
-  switch(case$verdict,
-    noise = "Change nothing for this row. Only new predictors can narrow such misses.",
+  switch(
+    case$verdict,
+    noise = "Change nothing for this row. Only new predictors can narrow such
+             misses.",
     "one-off" = paste0(
-      "Check this row's ", case$typo$name %||% "values", " against the source. ",
+      "Check this row's ",
+      case$typo$name %||% "values",
+      " against the source. ",
       "Do not change the model for it."
     ),
     systematic = if (!is.null(cause$term)) {
-      paste0("Refit with ", cause$term$term, ". suggest_terms() ranks the alternatives.")
+      paste0(
+        "Refit with ",
+        cause$term$term,
+        ". suggest_terms() ranks the alternatives."
+      )
     } else {
-      "Give the model a term for such rows. See find_slices() and suggest_terms()."
+      "Give the model a term for such rows. See find_slices() and
+       suggest_terms()."
     },
-    extrapolation = "Check the row's values. If they are right, do not rely on the
-      prediction: fit to data that covers such rows.",
+    extrapolation = "Check the row's values. If they are right, do not rely on
+                     the prediction: fit to data that covers such rows.",
     inconclusive = if (is.na(case$truth)) {
-      "Nothing warns against this prediction. Ask again when the truth is known."
+      "Nothing warns against this prediction. Ask again when the truth is
+       known."
     } else {
       "Check the row against the source, and watch for more rows like it."
     }

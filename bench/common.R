@@ -3,11 +3,13 @@ source("tools/setup.R")
 install_whylm()
 library(whylm)
 
+invisible(NULL)
 threads <- as.integer(Sys.getenv("WHYLM_THREADS", "2"))
 options(whylm.threads = threads, cli.progress_show_after = Inf)
 set.seed(1)
 
-# The median of several runs, after a collection each. Slow code runs less often.
+# The median of several runs, after a collection each. Slow code runs less
+# often.
 seconds <- function(run, budget = 2) {
   times <- numeric()
   while (length(times) < 9 && (length(times) < 2 || sum(times) < budget)) {
@@ -25,8 +27,9 @@ memory_field <- function(name) {
   as.numeric(gsub("[^0-9]", "", line)) * 1024 / 1e6
 }
 
-# The rise of the process's peak resident memory, in MB. Linux only. Run it before
-# anything else, or memory that the process already holds is reused unseen.
+# The rise of the process's peak resident memory, in MB. Linux only. Run it
+# before anything else, or memory that the process already holds is reused
+# unseen.
 extra_megabytes <- function(run) {
   gc()
   writeLines("5", "/proc/self/clear_refs")
@@ -47,7 +50,12 @@ all_terms <- function(d) {
 }
 
 check_agreement <- function(ours, theirs, tolerance = 1e-6) {
-  same <- all.equal(ours, theirs, tolerance = tolerance, check.attributes = FALSE)
+  same <- all.equal(
+    ours,
+    theirs,
+    tolerance = tolerance,
+    check.attributes = FALSE
+  )
   if (!isTRUE(same)) stop("The answers differ: ", same)
 }
 
@@ -69,11 +77,15 @@ report <- function(title, rows) {
 
 # Simulations use every core, with a seed per data set.
 simulate_sets <- function(count, run) {
-  results <- parallel::mclapply(seq_len(count), function(seed) {
-    options(whylm.threads = 1)
-    set.seed(seed)
-    run()
-  }, mc.cores = threads)
+  results <- parallel::mclapply(
+    seq_len(count),
+    function(seed) {
+      options(whylm.threads = 1)
+      set.seed(seed)
+      run()
+    },
+    mc.cores = threads
+  )
   for (failure in Filter(function(x) inherits(x, "try-error"), results)) {
     stop(failure)
   }
@@ -88,9 +100,14 @@ percent <- function(share) {
 run_parts <- function(...) {
   parts <- list(...)
   chosen <- commandArgs(trailingOnly = TRUE)
-  for (part in if (length(chosen) > 0) parts[chosen] else parts) part()
+  for (part in if (length(chosen) > 0) parts[chosen] else parts) {
+    part()
+  }
 }
 
 shape_label <- function(shape) {
-  paste(format(shape, big.mark = ",", scientific = FALSE, trim = TRUE), collapse = " x ")
+  paste(
+    format(shape, big.mark = ",", scientific = FALSE, trim = TRUE),
+    collapse = " x "
+  )
 }

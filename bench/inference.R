@@ -31,28 +31,33 @@ coverage_cases <- list(
   list(~ a + b, "60 by 60 clusters", function() clustered(2, 60, 60))
 )
 
-report("Coverage of 95% intervals, 10,000 data sets each", lapply(
-  coverage_cases,
-  function(case) {
+report(
+  "Coverage of 95% intervals, 10,000 data sets each",
+  lapply(coverage_cases, function(case) {
     covered <- simulate_sets(10000, function() {
       d <- transform(case[[3]](), y = 1 + 2 * x + noise)
       bounds <- confint(fit_ols(y ~ x, d, vcov = case[[1]]))
       bounds[, 1] < 1:2 & 1:2 < bounds[, 2]
     })
     list(
-      vcov = format(case[[1]]), Data = case[[2]],
-      Intercept = percent(mean(covered[, 1])), Slope = percent(mean(covered[, 2]))
+      vcov = format(case[[1]]),
+      Data = case[[2]],
+      Intercept = percent(mean(covered[, 1])),
+      Slope = percent(mean(covered[, 2]))
     )
-  }
-))
+  })
+)
 
 diagnosed <- function(n, plant) {
   d <- data.frame(
-    a = rnorm(n), b = runif(n, -2, 2), c = rexp(n),
-    g = sample(letters[1:3], n, TRUE), noise = rnorm(n)
+    a = rnorm(n),
+    b = runif(n, -2, 2),
+    c = rexp(n),
+    g = sample(letters[1:3], n, TRUE),
+    noise = rnorm(n)
   )
-  d <- plant(transform(d, mean = a + b + c + (g == "b")))
-  found <- diagnose(fit_ols(y ~ a + b + c + g, transform(d, y = mean + noise)))
+  d <- plant(cbind(d, mean = d$a + d$b + d$c + (d$g == "b")))
+  found <- diagnose(fit_ols(y ~ a + b + c + g, cbind(d, y = d$mean + d$noise)))
   setNames(found$alarm, found$check)
 }
 
@@ -90,15 +95,22 @@ violations <- list(
   })
 )
 
-report("diagnose() on 300 rows, 500 data sets each", lapply(violations, function(v) {
-  alarms <- simulate_sets(500, function() diagnosed(300, v[[3]]))
-  list(Check = v[[1]], Planted = v[[2]], Found = percent(mean(alarms[, v[[1]]])))
-}))
+report(
+  "diagnose() on 300 rows, 500 data sets each",
+  lapply(violations, function(v) {
+    alarms <- simulate_sets(500, function() diagnosed(300, v[[3]]))
+    list(
+      Check = v[[1]],
+      Planted = v[[2]],
+      Found = percent(mean(alarms[, v[[1]]]))
+    )
+  })
+)
 
-report("diagnose() on clean data, 1,000 data sets each", lapply(
-  c(30, 100, 300, 1000, 10000),
-  function(n) {
+report(
+  "diagnose() on clean data, 1,000 data sets each",
+  lapply(c(30, 100, 300, 1000, 10000), function(n) {
     alarms <- simulate_sets(1000, function() diagnosed(n, identity))
     list(Rows = n, "Any alarm" = percent(mean(rowSums(alarms) > 0)))
-  }
-))
+  })
+)

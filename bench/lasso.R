@@ -13,20 +13,28 @@ compare <- function(label, x, y) {
   their_cv <- seconds(function() glmnet::cv.glmnet(x, y, foldid = folds))
   tight <- tight_glmnet(x, y)
   list(
-    Data = label, "Path (s)" = path, "vs glmnet" = times_as_fast(their_path, path),
-    "CV (s)" = cv, "vs cv.glmnet" = times_as_fast(their_cv, cv),
+    Data = label,
+    "Path (s)" = path,
+    "vs glmnet" = times_as_fast(their_path, path),
+    "CV (s)" = cv,
+    "vs cv.glmnet" = times_as_fast(their_cv, cv),
     Violation = violation(fit_lasso(x, y, lambda = lambda), x, y),
     "glmnet's" = violation(theirs, x, y),
-    "vs tight glmnet" = paste0(if (is.na(tight[[2]])) "over ", times_as_fast(tight[[1]], path)),
+    "vs tight glmnet" = paste0(
+      if (is.na(tight[[2]])) "over ",
+      times_as_fast(tight[[1]], path)
+    ),
     "Tight glmnet's" = tight[[2]]
   )
 }
 
-# glmnet's time and violation at a threshold tight enough to come near 1e-6. It is
-# stopped after a time limit.
+# glmnet's time and violation at a threshold tight enough to come near 1e-6. It
+# is stopped after a time limit.
 tight_glmnet <- function(x, y, limit = 30) {
   job <- parallel::mcparallel({
-    time <- system.time(fit <- glmnet::glmnet(x, y, thresh = 1e-20, maxit = 1e9))
+    time <- system.time(
+      fit <- glmnet::glmnet(x, y, thresh = 1e-20, maxit = 1e9)
+    )
     c(time[[3]], violation(fit, x, y))
   })
   result <- parallel::mccollect(job, wait = FALSE, timeout = limit)
@@ -42,22 +50,38 @@ violation <- function(fit, x, y) {
   beta <- as.matrix(coef(fit))
   residuals <- y - as.matrix(x %*% beta[-1, ]) - rep(beta[1, ], each = nrow(x))
   spreads <- sqrt(Matrix::colMeans(x^2) - Matrix::colMeans(x)^2)
-  pull <- as.matrix(Matrix::crossprod(x, residuals)) / nrow(x) / outer(spreads, fit$lambda)
-  signif(max(ifelse(beta[-1, ] == 0, abs(pull) - 1, abs(pull - sign(beta[-1, ])))), 2)
+  pull <- as.matrix(Matrix::crossprod(x, residuals)) /
+    nrow(x) /
+    outer(spreads, fit$lambda)
+  signif(
+    max(ifelse(beta[-1, ] == 0, abs(pull) - 1, abs(pull - sign(beta[-1, ])))),
+    2
+  )
 }
 
-dense <- lapply(list(c(1e5, 200), c(500, 20000), c(5000, 2000)), function(shape) {
-  d <- lasso_problem(shape[[1]], shape[[2]])
-  if (shape[[1]] == 1e5) {
-    extra <- extra_megabytes(function() cv_lasso(d$x, d$y))
-    cat("Extra memory for CV on", 8 * prod(shape) / 1e6, "MB:", round(extra), "MB\n")
+dense <- lapply(
+  list(c(1e5, 200), c(500, 20000), c(5000, 2000)),
+  function(shape) {
+    d <- lasso_problem(shape[[1]], shape[[2]])
+    if (shape[[1]] == 1e5) {
+      extra <- extra_megabytes(function() cv_lasso(d$x, d$y))
+      cat(
+        "Extra memory for CV on",
+        8 * prod(shape) / 1e6,
+        "MB:",
+        round(extra),
+        "MB\n"
+      )
+    }
+    compare(shape_label(shape), d$x, d$y)
   }
-  compare(shape_label(shape), d$x, d$y)
-})
+)
 
 sparse <- lapply(list(c(1e5, 1000), c(2000, 50000)), function(shape) {
   x <- Matrix::rsparsematrix(shape[[1]], shape[[2]], 0.01)
-  signal <- as.vector(x %*% ((-1)^seq_len(ncol(x)) * exp(-(seq_len(ncol(x)) - 1) / 10)))
+  signal <- as.vector(
+    x %*% ((-1)^seq_len(ncol(x)) * exp(-(seq_len(ncol(x)) - 1) / 10))
+  )
   y <- signal + rnorm(nrow(x), sd = sd(signal) / 3)
   compare(paste(shape_label(shape), "sparse, 1%"), x, y)
 })

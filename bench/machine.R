@@ -1,4 +1,5 @@
-# Memory, growth, each kernel path, and the share of the processor's peak. Linux only.
+# Memory, growth, each kernel path, and the share of the processor's peak. Linux
+# only.
 source("bench/common.R")
 
 # Each is measured in a fork, whose peak is its own.
@@ -7,63 +8,81 @@ in_fork <- function(code) {
 }
 
 d <- gaussian_frame(1e6, 100)
-report("Peak extra memory on 1,000,000 x 100, which holds 808 MB", list(list(
-  "whylm (MB)" = round(in_fork(extra_megabytes(function() summary(fit_ols(y ~ ., d))))),
-  "lm (MB)" = round(in_fork(extra_megabytes(function() summary(lm(y ~ ., d)))))
-)))
+report(
+  "Peak extra memory on 1,000,000 x 100, which holds 808 MB",
+  list(list(
+    "whylm (MB)" = round(in_fork(extra_megabytes(function() {
+      summary(fit_ols(y ~ ., d))
+    }))),
+    "lm (MB)" = round(in_fork(extra_megabytes(function() {
+      summary(lm(y ~ ., d))
+    })))
+  ))
+)
 
-# Independent fused multiply-adds on the widest registers, on every thread.
-Rcpp::cppFunction(includes = c("#include <thread>", "
-  typedef double Vec __attribute__((vector_size(64)));
-  __attribute__((target_clones(\"avx512f\", \"fma\", \"default\")))
-  double spin(long steps) {
-    Vec a[12];
-    for (int i = 0; i < 12; ++i) a[i] = Vec{} + double(i + steps);
-    for (long k = 0; k < steps; ++k) {
-      _Pragma(\"GCC unroll 12\") for (int i = 0; i < 12; ++i) a[i] = a[i] * 0.5 + 1;
-    }
-    for (int i = 1; i < 12; ++i) a[0] += a[i];
-    return a[0][0] + a[0][1] + a[0][2] + a[0][3] + a[0][4] + a[0][5] + a[0][6] + a[0][7];
-  }"), "
-  double spin_threads(int threads, double steps) {
-    std::vector<std::thread> team;
-    std::vector<double> sums(threads);
-    for (int t = 0; t < threads; ++t) team.emplace_back([&, t] { sums[t] = spin(steps); });
-    for (auto& thread : team) thread.join();
-    return sums[0];
-  }")
-peak <- threads * 1e8 * 12 * 16 / seconds(function() spin_threads(threads, 1e8)) / 1e9
+Rcpp::sourceCpp("bench/peak.cpp")
+peak <- threads *
+  1e8 *
+  12 *
+  16 /
+  seconds(function() spin_threads(threads, 1e8)) /
+  1e9
 cat("\nMeasured peak:", round(peak), "GFLOP/s\n")
 
 core <- asNamespace("whylm")
-report("Seconds from formula to summary, by kernel", lapply(
-  list(c(1e6, 20), c(1e7, 20), c(1e6, 100), c(2e4, 1000)),
-  function(shape) {
-    d <- gaussian_frame(shape[[1]], shape[[2]])
-    times <- vapply(core$core_kernel_names(), function(kernel) {
-      rlang::local_options(whylm.kernel = kernel)
-      seconds(function() summary(fit_ols(y ~ ., d)), 1)
-    }, 0)
-    view <- core$columns_view(c(list(rep(1, nrow(d))), d))
-    rate <- 2 * shape[[1]] * (shape[[2]] + 2)^2 / 1e9 /
-      seconds(function() core$core_factorise(view, NULL), 1)
-    c(list(Data = shape_label(shape)), times, "QR GFLOP/s" = rate, "Of peak" = percent(rate / peak))
-  }
-))
+report(
+  "Seconds from formula to summary, by kernel",
+  lapply(
+    list(c(1e6, 20), c(1e7, 20), c(1e6, 100), c(2e4, 1000)),
+    function(shape) {
+      d <- gaussian_frame(shape[[1]], shape[[2]])
+      times <- vapply(
+        core$core_kernel_names(),
+        function(kernel) {
+          rlang::local_options(whylm.kernel = kernel)
+          seconds(function() summary(fit_ols(y ~ ., d)), 1)
+        },
+        0
+      )
+      view <- core$columns_view(c(list(rep(1, nrow(d))), d))
+      rate <- 2 *
+        shape[[1]] *
+        (shape[[2]] + 2)^2 /
+        1e9 /
+        seconds(function() core$core_factorise(view, NULL), 1)
+      c(
+        list(Data = shape_label(shape)),
+        times,
+        "QR GFLOP/s" = rate,
+        "Of peak" = percent(rate / peak)
+      )
+    }
+  )
+)
 
 source("tests/testthat/helper-data.R")
-report("Correct digits on the NIST sets", lapply(names(nist_ceilings), function(name) {
-  folder <- Sys.getenv("WHYLM_SHARED", "../shared")
-  set <- nist_set(name, file.path(folder, "nist", paste0(name, ".dat")))
-  digits <- function(values, certified) {
-    sprintf("%.1f", max(correct_digits(values, certified), 0, na.rm = TRUE))
-  }
-  table <- coef(summary(fit_ols(set$formula, set$data)))
-  list(
-    Set = name, Ceiling = sprintf("%.1f", nist_ceilings[[name]]),
-    whylm = digits(table[, 1], set$estimate),
-    "In chunks of 5" = digits(coef(fit_ols(set$formula, chunks_of(set$data, 5))), set$estimate),
-    lm = digits(ifelse(is.na(b <- coef(lm(set$formula, set$data))), 0, b), set$estimate),
-    "whylm's SEs" = digits(table[, 2], set$std_error)
-  )
-}))
+report(
+  "Correct digits on the NIST sets",
+  lapply(names(nist_ceilings), function(name) {
+    folder <- Sys.getenv("WHYLM_SHARED", "../shared")
+    set <- nist_set(name, file.path(folder, "nist", paste0(name, ".dat")))
+    digits <- function(values, certified) {
+      sprintf("%.1f", max(correct_digits(values, certified), 0, na.rm = TRUE))
+    }
+    table <- coef(summary(fit_ols(set$formula, set$data)))
+    list(
+      Set = name,
+      Ceiling = sprintf("%.1f", nist_ceilings[[name]]),
+      whylm = digits(table[, 1], set$estimate),
+      "In chunks of 5" = digits(
+        coef(fit_ols(set$formula, chunks_of(set$data, 5))),
+        set$estimate
+      ),
+      lm = digits(
+        ifelse(is.na(b <- coef(lm(set$formula, set$data))), 0, b),
+        set$estimate
+      ),
+      "whylm's SEs" = digits(table[, 2], set$std_error)
+    )
+  })
+)

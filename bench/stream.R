@@ -1,24 +1,36 @@
 # Sources that do not fit in memory. Needs the engines: see docs/performance.md.
 source("bench/common.R")
 
-# Eight chunks are drawn once and then take turns, so that the time is the fit's and
-# not the random number generator's. Each read still makes a new chunk.
+# Eight chunks are drawn once and then take turns, so that the time is the fit's
+# and not the random number generator's. Each read still makes a new chunk.
 generated <- function(rows, size = 1e5) {
   pool <- replicate(8, gaussian_frame(size, 20), simplify = FALSE)
-  function(i) if (i <= rows / size) list2DF(lapply(pool[[i %% 8 + 1]], `+`, sin(i)))
+  function(i) {
+    if (i <= rows / size) list2DF(lapply(pool[[i %% 8 + 1]], `+`, sin(i)))
+  }
 }
 
 # Runs in a new R process, whose whole peak is reported.
 measured <- function(kind, rows, path = "") {
-  output <- system2("Rscript", c("bench/stream.R", "child", kind, rows, path), stdout = TRUE)
+  output <- system2(
+    "Rscript",
+    c("bench/stream.R", "child", kind, rows, path),
+    stdout = TRUE
+  )
   figures <- scan(text = utils::tail(output, 1), quiet = TRUE)
-  list(Source = kind, Rows = rows, Seconds = figures[[1]], "Peak MB" = round(figures[[2]]))
+  list(
+    Source = kind,
+    Rows = rows,
+    Seconds = figures[[1]],
+    "Peak MB" = round(figures[[2]])
+  )
 }
 
 if (identical(commandArgs(TRUE)[1], "child")) {
   arguments <- commandArgs(TRUE)
   rows <- as.numeric(arguments[[3]])
-  data <- switch(arguments[[2]],
+  data <- switch(
+    arguments[[2]],
     Chunks = chunks(generated(rows)),
     Parquet = arrow::open_dataset(arguments[[4]])
   )
@@ -33,17 +45,30 @@ write_parquet_files <- function(rows) {
   dir.create(folder)
   read <- generated(rows, 1e5)
   for (k in seq_len(rows / 1e6)) {
-    table <- do.call(arrow::concat_tables, lapply(10 * k - 0:9, function(i) arrow::arrow_table(read(i))))
-    arrow::write_parquet(table, file.path(folder, paste0(k, ".parquet")), use_dictionary = FALSE)
+    table <- do.call(
+      arrow::concat_tables,
+      lapply(10 * k - 0:9, function(i) arrow::arrow_table(read(i)))
+    )
+    arrow::write_parquet(
+      table,
+      file.path(folder, paste0(k, ".parquet")),
+      use_dictionary = FALSE
+    )
   }
   folder
 }
 
 scale <- function() {
   parquet <- function(rows) measured("Parquet", rows, write_parquet_files(rows))
-  report("20 columns, in a fresh process", list(
-    measured("Chunks", 1e7), measured("Chunks", 1e8), parquet(2e6), parquet(2e7)
-  ))
+  report(
+    "20 columns, in a fresh process",
+    list(
+      measured("Chunks", 1e7),
+      measured("Chunks", 1e8),
+      parquet(2e6),
+      parquet(2e7)
+    )
+  )
 }
 
 against_biglm <- function() {
@@ -52,16 +77,27 @@ against_biglm <- function() {
   f <- all_terms(read(1))
   theirs <- function() {
     fit <- biglm::biglm(f, read(1))
-    for (i in 2:100) fit <- update(fit, read(i))
+    for (i in 2:100) {
+      fit <- update(fit, read(i))
+    }
     coef(fit)
   }
   ours <- function() coef(fit_ols(f, chunks(read)))
   check_agreement(ours(), theirs(), 1e-9)
   times <- c(whylm = seconds(ours), biglm = seconds(theirs))
-  reading <- seconds(function() for (i in 1:100) read(i))
-  report("1e7 rows in 100 chunks, in seconds", list(c(
-    as.list(times), "Reading alone" = reading, Speed = times_as_fast(times[[2]], times[[1]])
-  )))
+  reading <- seconds(function() {
+    for (i in 1:100) {
+      read(i)
+    }
+  })
+  report(
+    "1e7 rows in 100 chunks, in seconds",
+    list(c(
+      as.list(times),
+      "Reading alone" = reading,
+      Speed = times_as_fast(times[[2]], times[[1]])
+    ))
+  )
 }
 
 against_spark <- function() {
@@ -75,21 +111,49 @@ against_spark <- function() {
     sparklyr::ml_linear_regression(table, f)
   })
   digits <- function(fitter, name) {
-    set <- nist_set(name, file.path(Sys.getenv("WHYLM_SHARED", "../shared"), "nist", paste0(name, ".dat")))
-    columns <- as.data.frame(unname(cbind(set$data$V1, model.matrix(set$formula, set$data)[, -1])))
-    fit <- fitter(reformulate(names(columns)[-1], "V1"), spark_table(spark, columns, 2))
+    set <- nist_set(
+      name,
+      file.path(
+        Sys.getenv("WHYLM_SHARED", "../shared"),
+        "nist",
+        paste0(name, ".dat")
+      )
+    )
+    columns <- as.data.frame(unname(cbind(
+      set$data$V1,
+      model.matrix(set$formula, set$data)[, -1]
+    )))
+    fit <- fitter(
+      reformulate(names(columns)[-1], "V1"),
+      spark_table(spark, columns, 2)
+    )
     sprintf("%.1f", max(correct_digits(coef(fit), set$estimate), 0))
   }
-  report("Spark, local[2], on 2,000,000 x 20", Map(function(fitter, name) {
-    list(
-      Fitter = name, Seconds = seconds(function() fitter(all_terms(d), table), 10),
-      "Longley digits" = digits(fitter, "Longley"), "Wampler4 digits" = digits(fitter, "Wampler4")
+  report(
+    "Spark, local[2], on 2,000,000 x 20",
+    Map(
+      function(fitter, name) {
+        list(
+          Fitter = name,
+          Seconds = seconds(function() fitter(all_terms(d), table), 10),
+          "Longley digits" = digits(fitter, "Longley"),
+          "Wampler4 digits" = digits(fitter, "Wampler4")
+        )
+      },
+      fitters,
+      names(fitters)
     )
-  }, fitters, names(fitters)))
+  )
 
   trace(
-    "spark_payloads", where = asNamespace("whylm"), print = FALSE,
-    exit = quote(cat("Bytes sent to the driver per partition:", nchar(returnValue()), "\n"))
+    "spark_payloads",
+    where = asNamespace("whylm"),
+    print = FALSE,
+    exit = quote(cat(
+      "Bytes sent to the driver per partition:",
+      nchar(returnValue()),
+      "\n"
+    ))
   )
   invisible(fit_ols(all_terms(d), table))
 }

@@ -16,8 +16,20 @@ uci <- lapply(source_data$heart_disease[1:14], function(column) {
   as.numeric(as.character(column))
 })
 names(uci) <- c(
-  "age", "sex", "cp", "trestbps", "chol", "fbs", "restecg", "thalach", "exang",
-  "oldpeak", "slope", "ca", "thal", "num"
+  "age",
+  "sex",
+  "cp",
+  "trestbps",
+  "chol",
+  "fbs",
+  "restecg",
+  "thalach",
+  "exang",
+  "oldpeak",
+  "slope",
+  "ca",
+  "thal",
+  "num"
 )
 
 labelled <- list(
@@ -31,13 +43,46 @@ labelled <- list(
 )
 heart <- as.data.frame(uci)
 for (name in names(labelled)) {
-  heart[[name]] <- factor(uci[[name]], labelled[[name]], names(labelled[[name]]))
+  heart[[name]] <- factor(
+    uci[[name]],
+    labelled[[name]],
+    names(labelled[[name]])
+  )
 }
 heart$disease <- factor(uci$num > 0, c(FALSE, TRUE), c("no", "yes"))
 
 test_rows <- c(
-  6, 10, 26, 34, 46, 47, 61, 74, 102, 110, 112, 119, 120, 126, 140, 147, 153,
-  176, 180, 193, 224, 229, 232, 247, 255, 269, 270, 273, 280, 284, 286
+  6,
+  10,
+  26,
+  34,
+  46,
+  47,
+  61,
+  74,
+  102,
+  110,
+  112,
+  119,
+  120,
+  126,
+  140,
+  147,
+  153,
+  176,
+  180,
+  193,
+  224,
+  229,
+  232,
+  247,
+  255,
+  269,
+  270,
+  273,
+  280,
+  284,
+  286
 )
 heart$set <- factor(seq_len(303) %in% test_rows, labels = c("train", "test"))
 

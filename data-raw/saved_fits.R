@@ -3,16 +3,33 @@
 library(whylm)
 source("tests/testthat/helper-saved.R")
 
-path <- sprintf("tests/testthat/fixtures/format-%d.rds", asNamespace("whylm")$format_version)
+path <- sprintf(
+  "tests/testthat/fixtures/format-%d.rds",
+  asNamespace("whylm")$format_version
+)
 stopifnot(!file.exists(path))
 
 model <- disease ~ poly(age, 2, raw = TRUE) + sex * log(chol) + cp + ca
 source <- chunks(function(i) if (i <= 2) split(heart, heart$set)[[i]])
 fits <- list(
-  ols = fit_ols(model, heart, weights = age, na.action = na.exclude, vcov = ~age),
-  singular = fit_ols(chol ~ age + I(2 * age) + sex, heart, singular = "min_norm"),
+  ols = fit_ols(
+    model,
+    heart,
+    weights = age,
+    na.action = na.exclude,
+    vcov = ~age
+  ),
+  singular = fit_ols(
+    chol ~ age + I(2 * age) + sex,
+    heart,
+    singular = "min_norm"
+  ),
   stream = fit_ols(model, source, vcov = "HC3"),
   lasso = fit_lasso(model, heart, k = 3),
   cv = cv_lasso(model, heart, folds = rep_len(1:5, 303))
 )
-saveRDS(list(fits = fits, results = lapply(fits, saved_results)), path, compress = "xz")
+saveRDS(
+  list(fits = fits, results = lapply(fits, saved_results)),
+  path,
+  compress = "xz"
+)

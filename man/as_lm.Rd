@@ -15,10 +15,10 @@ An object of class \code{"lm"}.
 \description{
 A fit from \code{\link[=fit_ols]{fit_ols()}} is already an \code{lm}, but some functions test
 \code{class(x)[1]} or read the list's fields directly. This gives them a fit with
-every field filled in. It has whylm's coefficients and rank, and like any \code{lm}
-it has classical standard errors and drops dependent columns, whatever \code{vcov}
-and \code{singular} were. It holds the full QR decomposition, which takes as much
-memory as the model matrix.
+every field filled in. It has whylm's coefficients and rank, and like any
+\code{lm} it has classical standard errors and drops dependent columns, whatever
+\code{vcov} and \code{singular} were. It holds the full QR decomposition, which takes
+as much memory as the model matrix.
 }
 \examples{
 class(as_lm(fit_ols(mpg ~ wt, mtcars)))

@@ -7,16 +7,16 @@
 check_data(fit, newdata = NULL)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso with
-one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso
+with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 
-\item{newdata}{A data frame. The default is the training rows, in which codes and
-thin levels are still worth finding.}
+\item{newdata}{A data frame. The default is the training rows, in which codes
+and thin levels are still worth finding.}
 }
 \value{
 A data frame with a row per finding and the columns \code{variable},
-\code{problem}, \code{n} (the rows affected) and \code{detail}. The attribute \code{"shift"} splits
-the change in the mean prediction exactly among the variables.
+\code{problem}, \code{n} (the rows affected) and \code{detail}. The attribute \code{"shift"}
+splits the change in the mean prediction exactly among the variables.
 }
 \description{
 Looks for reasons to distrust predictions for \code{newdata}, without needing its
@@ -24,16 +24,20 @@ response. Data that passes can still follow another relationship; with the
 response, \code{\link[=evaluate]{evaluate()}} and \code{\link[=find_slices]{find_slices()}} test that.
 }
 \details{
-\tabular{ll}{
-   \code{problem} \tab Meaning \cr
-   \verb{absent column}, \verb{wrong type} \tab The column cannot be read, so no row can be scored \cr
-   \code{missing}, \code{infinite}, \verb{unseen level}, \verb{not estimable} \tab Those rows cannot be scored \cr
-   \verb{unscored rows differ} \tab Results for the other rows do not speak for them \cr
-   \verb{missing-value code} \tab A repeated value, or one like 999, far from all the rest \cr
-   \verb{out of range} \tab Outside the training range \cr
-   \verb{thin level} \tab The level had under 5 training rows, or under 10 and 2\% \cr
-   \verb{high leverage} \tab The combination of values is more remote than any training row's, and twice as remote as 99\% of them \cr
-   \code{shift} \tab The variable moves the mean prediction by over 0.1 SD of the response \cr
+\itemize{
+\item \verb{absent column}, \verb{wrong type}: the column cannot be read, so no row can be
+scored.
+\item \code{missing}, \code{infinite}, \verb{unseen level}, \verb{not estimable}: those rows cannot
+be scored.
+\item \verb{unscored rows differ}: results for the other rows do not speak for them.
+\item \verb{missing-value code}: a repeated value, or one like 999, far from all the
+rest.
+\item \verb{out of range}: outside the training range.
+\item \verb{thin level}: the level had under 5 training rows, or under 10 and 2\%.
+\item \verb{high leverage}: the combination of values is more remote than any training
+row's, and twice as remote as 99\% of them.
+\item \code{shift}: the variable moves the mean prediction by over 0.1 standard
+deviations of the response.
 }
 }
 \examples{

@@ -15,40 +15,41 @@ A source, to give as \code{data} or \code{newdata}.
 }
 \description{
 \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_lasso]{fit_lasso()}}, \code{\link[=cv_lasso]{cv_lasso()}} and \link[=evaluate.whylm_ols]{evaluate()}
-read these sources a chunk at a time, and give the answer that all the rows in
-memory would. Only the columns in use are read.
+read these sources a chunk at a time, and give the answer that all the rows
+in memory would. Only the columns in use are read.
 }
 \details{
-\tabular{ll}{
-   Source \tab Needs \cr
-   \code{chunks(read)} \tab  \cr
-   An Arrow dataset, table or query, as from \code{arrow::open_dataset()} \tab arrow \cr
-   A database table or query from \code{dplyr::tbl()} \tab dbplyr and a DBI driver \cr
-   A sparklyr table \tab sparklyr, and whylm on the executors \cr
+\itemize{
+\item \code{chunks(read)}, for anything that a function can read.
+\item An Arrow dataset, table or query, as from \code{arrow::open_dataset()}.
+\item A database table or query from \code{dplyr::tbl()}, through dbplyr.
+\item A sparklyr table. The driver and the executors need arrow and whylm.
 }
 
-
-On Spark each partition is reduced where it lies, and must fit in an executor's
-memory. DuckDB streams its results if arrow is installed. For PostgreSQL use
-RPostgres, since RPostgreSQL fetches a whole result at once.
+On Spark each partition is reduced where it lies, and must fit in an
+executor's memory. DuckDB streams its results if arrow is installed. For
+PostgreSQL use RPostgres, since RPostgreSQL fetches a whole result at once.
 }
 \section{Passes}{
 
-Numeric columns take one pass. Factors take another first, to find their levels.
-A robust covariance, an interaction and an ill-conditioned design each take
-more. Every pass must give the same rows, in any order, and a checksum makes sure.
+Numeric columns take one pass. Factors take another first, to find their
+levels. A robust covariance, an interaction and an ill-conditioned design
+each take more. Every pass must give the same rows, in any order, and a
+checksum makes sure.
 }
 
 \section{Limits}{
 
 Each term must be computable from its own row, so \code{poly(x, 2)} and \code{scale(x)}
-are refused: use \code{poly(x, 2, raw = TRUE)}, or give the knots, centre and scale.
-Weights, offsets, subsets and clusters must come from the source's columns.
+are refused: use \code{poly(x, 2, raw = TRUE)}, or give the knots, centre and
+scale. Weights, offsets, subsets and clusters must come from the source's
+columns.
 
 A least-squares fit has the class \code{"whylm_stream"} and keeps no rows. Its
-summary, tests, intervals, predictions, explanations and tidiers work. Residuals,
-HAC covariances, conformal intervals and the debugging tools give an error: fit a
-sample in memory for those. A lasso holds a square matrix of sums per fold.
+summary, tests, intervals, predictions, explanations and tidiers work.
+Residuals, HAC covariances, conformal intervals and the debugging tools give
+an error: fit a sample in memory for those. A lasso holds a square matrix of
+sums per fold.
 }
 
 \examples{

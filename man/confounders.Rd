@@ -7,33 +7,36 @@
 confounders(fit, term, data = NULL)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso with
-one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso
+with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 
 \item{term}{The name of one coefficient, or of a term with one column.}
 
-\item{data}{The training data, with any other columns to try. The default is the
-data that the fit was given, if it is still in memory. Columns with over 50
-levels are skipped, as are those whose gaps would cost a quarter of the rows.}
+\item{data}{The training data, with any other columns to try. The default is
+the data that the fit was given, if it is still in memory. Columns with
+over 50 levels are skipped, as are those whose gaps would cost a quarter of
+the rows.}
 }
 \value{
 A data frame with a row per added variable, largest share first:
-\code{variable}, \code{estimate} (the coefficient with that variable alone added), \code{move}
-(its part of the whole move) and \code{share}. The attribute \code{"estimates"} holds the
-coefficient before and after, with intervals under the fit's covariance.
+\code{variable}, \code{estimate} (the coefficient with that variable alone added),
+\code{move} (its part of the whole move) and \code{share}. The attribute
+\code{"estimates"} holds the coefficient before and after, with intervals under
+the fit's covariance.
 }
 \description{
-Adds the data's unused columns to the model, singly and all together, and shows
-how a coefficient moves. The whole move is shared exactly among them, in a way
-that does not depend on their order (Gelbach's decomposition). If the model
-already uses every column, its other terms are added to the term alone.
+Adds the data's unused columns to the model, singly and all together, and
+shows how a coefficient moves. The whole move is shared exactly among them,
+in a way that does not depend on their order (Gelbach's decomposition). If
+the model already uses every column, its other terms are added to the term
+alone.
 }
 \details{
-A coefficient that moves was carrying what those variables share with it. That
-does not say which causes which: a common cause, a step between cause and effect,
-and a common consequence all move a coefficient, and only the first should be
-adjusted for. A coefficient that stays put can still be confounded by something
-that was not measured.
+A coefficient that moves was carrying what those variables share with it.
+That does not say which causes which: a common cause, a step between cause
+and effect, and a common consequence all move a coefficient, and only the
+first should be adjusted for. A coefficient that stays put can still be
+confounded by something that was not measured.
 }
 \examples{
 fit <- fit_ols(attacks ~ ice_cream, sharks)

@@ -19,19 +19,22 @@ residuals' first autocorrelation.}
 \description{
 The \code{vcov} argument of \code{\link[=fit_ols]{fit_ols()}} governs every standard error, test and
 interval computed from the fit. \code{summary()}, \code{vcov()}, \code{confint()}, \code{tidy()}
-and the Wald tests accept another. All choices assume that the model's form is
-right.
+and the Wald tests accept another. All choices assume that the model's form
+is right.
 }
 \details{
-\tabular{lll}{
-   \code{vcov} \tab The noise may be \tab Degrees of freedom \cr
-   \code{"iid"} \tab Independent, with one variance (divided by the weight) \tab Residual \cr
-   \code{"HC0"} to \code{"HC3"} \tab Of any variance. HC3 is safest with few rows \tab Residual \cr
-   \code{"HAC"}, \code{newey_west()} \tab Also correlated between nearby rows \tab Residual, or \verb{1.5 n / (lag + 1)} if fewer \cr
-   \code{~ a} \tab Also correlated within each value of \code{a} \tab Clusters less one \cr
-   \code{~ a + b} \tab Correlated within \code{a}, and within \code{b} \tab The fewer clusters, less one \cr
+\itemize{
+\item \code{"iid"}: the noise is independent, with one variance, divided by the
+weight. Tests use the residual degrees of freedom.
+\item \code{"HC0"} to \code{"HC3"}: it may also have any variance. HC3 is the safest with
+few rows.
+\item \code{"HAC"}, \code{newey_west()}: it may also be correlated between nearby rows. The
+degrees of freedom are at most \code{1.5 * n / (lag + 1)}.
+\item \code{~ a}: it may be correlated within each value of \code{a}. The degrees of
+freedom are the clusters less one.
+\item \code{~ a + b}: it may be correlated within \code{a} and within \code{b}. The one with
+fewer clusters sets the degrees of freedom.
 }
-
 
 They equal \code{sandwich::vcovHC()}, \code{NeweyWest(lag = , prewhite = FALSE)} and
 \code{vcovCL(type = "HC1")}. Intervals from fewer than about 30 clusters, or from

@@ -28,8 +28,8 @@ cv_lasso(
 )
 }
 \arguments{
-\item{formula}{A formula, as for \code{\link[=lm]{lm()}}. Or a matrix, with the response as the
-second argument.}
+\item{formula}{A formula, as for \code{\link[=lm]{lm()}}. Or a matrix, with the response as
+the second argument.}
 
 \item{data}{A data frame, or a source of rows that do not fit in memory: see
 \code{\link[=chunks]{chunks()}}.}
@@ -44,14 +44,14 @@ for each row; or a one-sided formula that names a column of folds.}
 \item{alpha}{A number from 0 to 1: the lasso's share of the penalty. The rest
 is ridge.}
 
-\item{weights}{Numeric weights of zero or more, inversely proportional to each
-row's noise variance. A zero weight deletes the row. Like \code{subset} and
+\item{weights}{Numeric weights of zero or more, inversely proportional to
+each row's noise variance. A zero weight deletes the row. Like \code{subset} and
 \code{offset}, it is looked up in \code{data} first.}
 
 \item{subset}{A logical vector, or row numbers or names.}
 
-\item{na.action}{As for \code{\link[=fit_ols]{fit_ols()}}. With a matrix, a missing value is an error
-by default.}
+\item{na.action}{As for \code{\link[=fit_ols]{fit_ols()}}. With a matrix, a missing value is an
+error by default.}
 
 \item{offset}{A numeric term whose coefficient is fixed at one.}
 
@@ -59,17 +59,18 @@ by default.}
 
 \item{by}{\code{"term"} selects whole terms, and \code{"column"} single columns.}
 
-\item{unpenalised}{Features that are always in: names, or a one-sided formula.}
+\item{unpenalised}{Features that are always in: names, or a one-sided
+formula.}
 
 \item{penalty.factor}{Multipliers of the penalty, named by feature or one for
 each. They are scaled to average one. \code{Inf} excludes a feature.}
 
-\item{standardize}{\code{TRUE} or \code{FALSE}: penalise single columns on a common scale?
-Coefficients are always reported in the original units.}
+\item{standardize}{\code{TRUE} or \code{FALSE}: penalise single columns on a common
+scale? Coefficients are always reported in the original units.}
 
 \item{nlambda, lambda.min.ratio}{The length of the default path, and its last
-lambda as a share of the first: 1e-4, or 0.01 with more columns than rows. The
-path ends early once the fit stops improving.}
+lambda as a share of the first: 1e-4, or 0.01 with more columns than rows.
+The path ends early once the fit stops improving.}
 
 \item{x, y}{A numeric matrix, dense or sparse, and a response with a value per
 row.}
@@ -77,19 +78,21 @@ row.}
 \item{intercept}{\code{TRUE} or \code{FALSE}: add an intercept to \code{x}?}
 }
 \value{
-A \code{\link[=fit_lasso]{fit_lasso()}} path of class \code{"whylm_cv_lasso"}, with \code{mse}, \code{mse_se}
-and \code{rmse} for each lambda; \code{lambda_min}, which has the least error;
-\code{lambda_1se}, the largest within one standard error of that; and \code{folds}.
+A \code{\link[=fit_lasso]{fit_lasso()}} path of class \code{"whylm_cv_lasso"}, with \code{mse},
+\code{mse_se} and \code{rmse} for each lambda; \code{lambda_min}, which has the least
+error; \code{lambda_1se}, the largest within one standard error of that; and
+\code{folds}.
 }
 \description{
-Fits the path to all rows, then again without each fold, and measures the error
-on the fold left out. Each fit is standardised on its own rows. Only the grid of
-lambda, and the knots or bases of terms such as \code{ns()}, come from all rows.
+Fits the path to all rows, then again without each fold, and measures the
+error on the fold left out. Each fit is standardised on its own rows. Only
+the grid of lambda, and the knots or bases of terms such as \code{ns()}, come from
+all rows.
 }
 \details{
-The errors estimate those of new rows if the rows are independent. Put related
-rows in the same fold. The least error is a little hopeful, because lambda was
-chosen to make it so.
+The errors estimate those of new rows if the rows are independent. Put
+related rows in the same fold. The least error is a little hopeful, because
+lambda was chosen to make it so.
 
 Methods such as \code{coef()} and \code{predict()} use \code{lambda_1se} unless given
 \code{lambda = "min"}, other values of \code{lambda}, or \code{k}.

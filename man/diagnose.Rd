@@ -7,8 +7,8 @@
 diagnose(fit)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso with
-one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso
+with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 }
 \value{
 A data frame with a row per check and the columns \code{check}, \code{status},
@@ -17,27 +17,31 @@ A data frame with a row per check and the columns \code{check}, \code{status},
 (of a two-valued response). \code{plot()} draws a panel per check.
 }
 \description{
-Checks six things. For each problem it says what was found, which results that
-puts in doubt, and what to do. A check raises an alarm only if the departure is
-both significant at the 1\% level and large enough to matter, so a million rows
-do not fail them all.
+Checks six things. For each problem it says what was found, which results
+that puts in doubt, and what to do. A check raises an alarm only if the
+departure is both significant at the 1\% level and large enough to matter, so
+a million rows do not fail them all.
 }
 \details{
-\tabular{lll}{
-   Check \tab Evidence \tab Large enough \cr
-   Linearity \tab Squares and cubes of the fitted values and of each predictor; products of the six strongest \tab They explain 1\% of the residual variance \cr
-   Constant variance \tab Residual size by quartile or level of the same \tab Standard deviations differ by a quarter \cr
-   Gaussian noise \tab The omnibus test \tab Skew beyond 0.5, or kurtosis 1 away from 3 \cr
-   Independence \tab Correlation of neighbouring rows \tab Beyond 0.1 \cr
-   Collinearity \tab Variance inflation per variable, interactions aside \tab Above 10 \cr
-   Influence \tab The move in the fit when a row is deleted \tab An outlier that moves it one standard error, or Cook's distance above 1 \cr
+\itemize{
+\item \strong{Linearity}: a square and cube of the fitted values or of a predictor, or
+a product of two of the six strongest, would explain 1\% of the residual
+variance.
+\item \strong{Constant variance}: the noise's standard deviation differs by a quarter
+between quartiles or levels of the fitted values or of a predictor.
+\item \strong{Gaussian noise}: the skew is beyond 0.5, or the kurtosis 1 away from 3.
+\item \strong{Independence}: neighbouring rows' residuals have a correlation beyond
+0.1.
+\item \strong{Collinearity}: a variable's variance inflation, interactions aside, is
+above 10.
+\item \strong{Influence}: an outlier moves the fit by one standard error, or a row's
+Cook's distance is above 1.
 }
 
-
-Passing does not prove the assumptions. These checks cannot see a variable that
-was left out, or clusters whose rows are not adjacent: see \code{\link[=find_slices]{find_slices()}} and
-\code{\link[=suggest_terms]{suggest_terms()}}. One violation often trips other checks too, so mend the
-first and look again.
+Passing does not prove the assumptions. These checks cannot see a variable
+that was left out, or clusters whose rows are not adjacent: see
+\code{\link[=find_slices]{find_slices()}} and \code{\link[=suggest_terms]{suggest_terms()}}. One violation often trips other checks
+too, so mend the first and look again.
 }
 \examples{
 checks <- diagnose(fit_ols(mpg ~ hp + wt + disp, mtcars))

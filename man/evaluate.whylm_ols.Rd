@@ -21,16 +21,17 @@
 \item{y}{The response for the rows of a matrix \code{newdata}.}
 }
 \value{
-A data frame with the columns \code{set}, \code{n}, \code{sse}, \code{mse}, \code{rmse}, \code{mae},
-\code{r_squared} and, for two classes, \code{accuracy}.
+A data frame with the columns \code{set}, \code{n}, \code{sse}, \code{mse}, \code{rmse},
+\code{mae}, \code{r_squared} and, for two classes, \code{accuracy}.
 }
 \description{
 Measures prediction error on new rows or, without them, on the training rows.
 Training error flatters a model, so the exact leave-one-out error stands
 beside it: each row as predicted by the fit to all the others. That estimates
 the error on new rows drawn like the training rows, independently. It is too
-hopeful for clustered rows, or if the terms were chosen by looking at the same
-data. If the error is too large, see \code{\link[=suggest_terms]{suggest_terms()}} and \code{\link[=find_slices]{find_slices()}}.
+hopeful for clustered rows, or if the terms were chosen by looking at the
+same data. If the error is too large, see \code{\link[=suggest_terms]{suggest_terms()}} and
+\code{\link[=find_slices]{find_slices()}}.
 }
 \details{
 Rows with a missing value are left out and counted in a note. A weighted fit

@@ -20,8 +20,8 @@
 \arguments{
 \item{x}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_lasso]{fit_lasso()}}, \code{\link[=cv_lasso]{cv_lasso()}} or \code{\link[=lm]{lm()}}.}
 
-\item{newdata}{A data frame, or a matrix for a fit to a matrix. The default is
-the training rows.}
+\item{newdata}{A data frame, or a matrix for a fit to a matrix. The default
+is the training rows.}
 
 \item{baseline}{What to measure from: \code{"mean"}, the average training row;
 \code{"zero"}, where every column is zero; or a data frame with one row, to see
@@ -39,31 +39,31 @@ default is 0.2 standard deviations of the response.}
 }
 \value{
 An object with the matrices \code{scores} and \code{std_errors} (rows by
-features), \code{bias}, \code{prediction}, \code{p_values} (one per feature) and, where they
-apply, \code{class} and \code{truth}. \code{as.data.frame()} gives the columns \code{row},
+features), \code{bias}, \code{prediction}, \code{p_values} (one per feature) and, where
+they apply, \code{class} and \code{truth}. \code{as.data.frame()} gives the columns \code{row},
 \code{feature}, \code{value}, \code{score}, \code{std_error}, \code{p_value}, \code{large} and
 \code{significant}; \code{value} is text unless every feature is numeric.
 }
 \description{
-Splits each prediction exactly into a bias and a score per feature. By default
-the bias is the average prediction for the training rows, and a score says how
-far that feature moves this row from it. Such scores do not depend on units,
-origins or the coding of factors. An interaction is shared among its variables
-by their Shapley values.
+Splits each prediction exactly into a bias and a score per feature. By
+default the bias is the average prediction for the training rows, and a score
+says how far that feature moves this row from it. Such scores do not depend
+on units, origins or the coding of factors. An interaction is shared among
+its variables by their Shapley values.
 }
 \details{
-Scores describe the model, not the world: they do not say what would happen if
-a variable were changed. Correlated features can have large scores that cancel,
-and the listing then gives their net. To learn why a prediction is wrong, use
-\code{\link[=why]{why()}}.
+Scores describe the model, not the world: they do not say what would happen
+if a variable were changed. Correlated features can have large scores that
+cancel, and the listing then gives their net. To learn why a prediction is
+wrong, use \code{\link[=why]{why()}}.
 }
 \section{Marks}{
 
-\code{*} marks a score larger in size than \code{threshold}. \code{p} marks a feature that is
-significant at \code{alpha}, by the joint test of all its columns under the fit's
-covariance. They answer different questions: \code{*} is about this row, and \code{p}
-about the training data. A coefficient that is not estimable never gets \code{p}. A
-lasso has no \code{p} marks or standard errors; see \code{\link[=stability]{stability()}}.
+\code{*} marks a score larger in size than \code{threshold}. \code{p} marks a feature that
+is significant at \code{alpha}, by the joint test of all its columns under the
+fit's covariance. They answer different questions: \code{*} is about this row, and
+\code{p} about the training data. A coefficient that is not estimable never gets
+\code{p}. A lasso has no \code{p} marks or standard errors; see \code{\link[=stability]{stability()}}.
 }
 
 \examples{

@@ -14,12 +14,13 @@ find_slices(
 )
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso with
-one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso
+with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 
 \item{newdata}{A data frame that includes the response. The default is the
 training data, with the columns that the model does not use. A column that
-looks like a leak of the response is left out, as are any past the first 100.}
+looks like a leak of the response is left out, as are any past the first
+100.}
 
 \item{alpha}{A number between 0 and 1: the family-wise error rate.}
 
@@ -31,9 +32,9 @@ looks like a leak of the response is left out, as are any past the first 100.}
 affected.}
 }
 \value{
-A data frame with a row per slice: \code{rule} (R code, as for \code{\link[=subset]{subset()}}),
-\code{kind}, \code{n}, \code{mean_error} (truth less prediction), \code{rmse}, \code{rmse_elsewhere} and
-\code{p_adjusted}.
+A data frame with a row per slice: \code{rule} (R code, as for
+\code{\link[=subset]{subset()}}), \code{kind}, \code{n}, \code{mean_error} (truth less prediction), \code{rmse},
+\code{rmse_elsewhere} and \code{p_adjusted}.
 }
 \description{
 Searches for rules of up to three conditions, on any column of the data, that
@@ -41,25 +42,25 @@ pick out rows where the model does badly.
 }
 \details{
 \itemize{
-\item In a \strong{biased} slice the errors lean one way. The model lacks something, and a
-term for that slice would help.
-\item In a \strong{hard} slice they are large in both directions, once any bias is removed.
-Predictions there deserve less trust. With two classes, it means more mistakes
-than other rows with such predictions have.
+\item In a \strong{biased} slice the errors lean one way. The model lacks something,
+and a term for that slice would help.
+\item In a \strong{hard} slice they are large in both directions, once any bias is
+removed. Predictions there deserve less trust. With two classes, it means
+more mistakes than other rows with such predictions have.
 }
 
-Each slice is reported after those above it are given a mean of their own, which
-merges near-duplicates. A rule says where the model fails and not why, and a
-correlated column might describe the same rows.
+Each slice is reported after those above it are given a mean of their own,
+which merges near-duplicates. A rule says where the model fails and not why,
+and a correlated column might describe the same rows.
 }
 \section{Error control}{
 
 If the model has no such fault, the chance of reporting any slice is at most
-about \code{alpha}, shared between the two kinds. The whole search is repeated on wild
-bootstrap samples, which allows for unequal variances, and for clusters or serial
-correlation if the fit's \code{vcov} does. For large data, one part of the rows
-proposes rules and the rest tests them. Finding nothing is weak evidence when
-there are few rows.
+about \code{alpha}, shared between the two kinds. The whole search is repeated on
+wild bootstrap samples, which allows for unequal variances, and for clusters
+or serial correlation if the fit's \code{vcov} does. For large data, up to 100,000
+rows propose rules and up to 200,000 others test them. Finding nothing is
+weak evidence when there are few rows.
 }
 
 \examples{

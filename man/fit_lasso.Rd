@@ -28,8 +28,8 @@ fit_lasso(
 )
 }
 \arguments{
-\item{formula}{A formula, as for \code{\link[=lm]{lm()}}. Or a matrix, with the response as the
-second argument.}
+\item{formula}{A formula, as for \code{\link[=lm]{lm()}}. Or a matrix, with the response as
+the second argument.}
 
 \item{data}{A data frame, or a source of rows that do not fit in memory: see
 \code{\link[=chunks]{chunks()}}.}
@@ -37,22 +37,22 @@ second argument.}
 \item{lambda}{Penalties of zero or more.}
 
 \item{k}{A whole number: how many penalised features to select. The fit takes
-the middle of the highest range of lambda that gives them. If a tie makes \code{k}
-impossible, it warns and includes the tied features.}
+the middle of the highest range of lambda that gives them. If a tie makes
+\code{k} impossible, it warns and includes the tied features.}
 
 \item{alpha}{A number from 0 to 1: the lasso's share of the penalty. The rest
 is ridge.}
 
 \item{...}{Must be empty.}
 
-\item{weights}{Numeric weights of zero or more, inversely proportional to each
-row's noise variance. A zero weight deletes the row. Like \code{subset} and
+\item{weights}{Numeric weights of zero or more, inversely proportional to
+each row's noise variance. A zero weight deletes the row. Like \code{subset} and
 \code{offset}, it is looked up in \code{data} first.}
 
 \item{subset}{A logical vector, or row numbers or names.}
 
-\item{na.action}{As for \code{\link[=fit_ols]{fit_ols()}}. With a matrix, a missing value is an error
-by default.}
+\item{na.action}{As for \code{\link[=fit_ols]{fit_ols()}}. With a matrix, a missing value is an
+error by default.}
 
 \item{offset}{A numeric term whose coefficient is fixed at one.}
 
@@ -60,17 +60,18 @@ by default.}
 
 \item{by}{\code{"term"} selects whole terms, and \code{"column"} single columns.}
 
-\item{unpenalised}{Features that are always in: names, or a one-sided formula.}
+\item{unpenalised}{Features that are always in: names, or a one-sided
+formula.}
 
 \item{penalty.factor}{Multipliers of the penalty, named by feature or one for
 each. They are scaled to average one. \code{Inf} excludes a feature.}
 
-\item{standardize}{\code{TRUE} or \code{FALSE}: penalise single columns on a common scale?
-Coefficients are always reported in the original units.}
+\item{standardize}{\code{TRUE} or \code{FALSE}: penalise single columns on a common
+scale? Coefficients are always reported in the original units.}
 
 \item{nlambda, lambda.min.ratio}{The length of the default path, and its last
-lambda as a share of the first: 1e-4, or 0.01 with more columns than rows. The
-path ends early once the fit stops improving.}
+lambda as a share of the first: 1e-4, or 0.01 with more columns than rows.
+The path ends early once the fit stops improving.}
 
 \item{x, y}{A numeric matrix, dense or sparse, and a response with a value per
 row.}
@@ -79,39 +80,40 @@ row.}
 }
 \value{
 An object of class \code{"whylm_lasso"}, with one entry per solution in
-\code{lambda}, \code{n_features}, \code{r_squared} and \code{optimality}. With \code{k}, \code{lambda_range}
-holds the range of lambda that gives the same selection.
+\code{lambda}, \code{n_features}, \code{r_squared} and \code{optimality}. With \code{k},
+\code{lambda_range} holds the range of lambda that gives the same selection.
 }
 \description{
 Selects the features that predict best, and shrinks their coefficients. Give
-\code{k} for exactly that many features, \code{lambda} for those penalties, or neither for
-the whole path. \code{\link[=cv_lasso]{cv_lasso()}} chooses the penalty by cross-validation.
+\code{k} for exactly that many features, \code{lambda} for those penalties, or neither
+for the whole path. \code{\link[=cv_lasso]{cv_lasso()}} chooses the penalty by cross-validation.
 }
 \details{
-The selected features are good predictors under a linear model, not causes, and
-another sample may select others: \code{\link[=stability]{stability()}} measures that, and gives
+The selected features are good predictors under a linear model, not causes,
+and another sample may select others: \code{\link[=stability]{stability()}} measures that, and gives
 p-values that allow for the selection.
 }
 \section{The problem solved}{
 
 As in glmnet, the objective is half the weighted mean squared error, plus
-\code{lambda * (alpha * sum(abs(b)) + (1 - alpha) / (2 * s) * sum(b^2))}, where \code{b}
-holds the coefficients of the standardised columns and \code{s} is the response's
-standard deviation. So values of \code{lambda} carry over.
+\code{lambda * (alpha * sum(abs(b)) + (1 - alpha) / (2 * s) * sum(b^2))}, where
+\code{b} holds the coefficients of the standardised columns and \code{s} is the
+response's standard deviation. So values of \code{lambda} carry over.
 
 Every lambda is solved, never interpolated. \verb{$optimality} records each
 solution's worst violation of the optimality conditions, as a share of lambda
-(or of 1e-7 times the largest useful lambda, if that is more). Above 1e-6, there
-is a warning. Time and memory grow with the square of the number of selected
-columns, so selections beyond several thousand are slow.
+(or of 1e-7 times the largest useful lambda, if that is more). Above 1e-6,
+there is a warning. Time and memory grow with the square of the number of
+selected columns, so selections beyond several thousand are slow.
 }
 
 \section{Factors and splines}{
 
 By default a term with several columns enters or leaves whole. Its penalty is
-the standard deviation of its contribution, times the square root of its rank,
-so level order and contrasts do not matter. For the same reason, a factor that
-is part of an interaction gets sum-to-zero contrasts, named like \code{g[a]}.
+the standard deviation of its contribution, times the square root of its
+rank, so level order and contrasts do not matter. For the same reason, a
+factor that is part of an interaction gets sum-to-zero contrasts, named like
+\code{g[a]}.
 }
 
 \examples{

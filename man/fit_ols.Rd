@@ -21,27 +21,28 @@ fit_ols(
 )
 }
 \arguments{
-\item{formula}{A formula, as for \code{\link[=lm]{lm()}}. Or a matrix, with the response as the
-second argument.}
+\item{formula}{A formula, as for \code{\link[=lm]{lm()}}. Or a matrix, with the response as
+the second argument.}
 
 \item{data}{A data frame, or a source of rows that do not fit in memory: see
 \code{\link[=chunks]{chunks()}}.}
 
-\item{weights}{Numeric weights of zero or more, inversely proportional to each
-row's noise variance. A zero weight deletes the row. Like \code{subset} and
+\item{weights}{Numeric weights of zero or more, inversely proportional to
+each row's noise variance. A zero weight deletes the row. Like \code{subset} and
 \code{offset}, it is looked up in \code{data} first.}
 
 \item{subset}{A logical vector, or row numbers or names.}
 
-\item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}, or its name.}
+\item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}, or its
+name.}
 
 \item{offset}{A numeric term whose coefficient is fixed at one.}
 
 \item{contrasts}{A named list of contrasts for factors, as for \code{\link[=lm]{lm()}}.}
 
-\item{vcov}{\code{"iid"}, \code{"HC0"} to \code{"HC3"}, \code{"HAC"}, \code{\link[=newey_west]{newey_west()}}, or a formula
-that names one or two cluster columns. It governs every standard error, test
-and interval computed from the fit. See \link{covariances}.}
+\item{vcov}{\code{"iid"}, \code{"HC0"} to \code{"HC3"}, \code{"HAC"}, \code{\link[=newey_west]{newey_west()}}, or a
+formula that names one or two cluster columns. It governs every standard
+error, test and interval computed from the fit. See \link{covariances}.}
 
 \item{singular}{\code{"drop"} leaves out each column that depends on earlier ones.
 \code{"min_norm"} keeps them all, and takes the solution with the smallest norm,
@@ -52,8 +53,8 @@ not counting the intercept.}
 \item{x, y}{A numeric matrix, dense or sparse, and a response with a value per
 row.}
 
-\item{intercept}{\code{TRUE} or \code{FALSE}: add an intercept to \code{x}? By default one is
-added unless \code{x} has a column of ones.}
+\item{intercept}{\code{TRUE} or \code{FALSE}: add an intercept to \code{x}? By default one
+is added unless \code{x} has a column of ones.}
 }
 \value{
 An object of class \code{c("whylm_ols", "lm")}, or \code{"whylm_stream"} for a

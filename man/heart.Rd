@@ -23,8 +23,8 @@ ventricular \code{hypertrophy}.}
 \item{ca}{Major vessels seen on fluoroscopy, 0 to 3. Four are missing.}
 \item{thal}{Thallium scan: \code{normal}, or a \code{fixed} or \code{reversible} defect.
 Two are missing.}
-\item{num}{The diagnosis: 0 for no disease, and 1 to 4 for disease. It gives
-the outcome away, so it must not be a predictor.}
+\item{num}{The diagnosis: 0 for no disease, and 1 to 4 for disease. It
+gives the outcome away, so it must not be a predictor.}
 \item{disease}{The outcome: \code{yes} where \code{num} is above zero.}
 \item{set}{\code{train} or \code{test}.}
 }

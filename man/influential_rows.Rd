@@ -7,34 +7,34 @@
 influential_rows(fit, newdata = NULL, coefficient = NULL, most = NULL)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso with
-one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso
+with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 
 \item{newdata}{A data frame with the row, or the few rows, to predict.}
 
 \item{coefficient}{Instead of \code{newdata}, the names of coefficients.}
 
-\item{most}{A whole number: the largest flip set to look for. The default is a
-fifth of the rows, up to 100.}
+\item{most}{A whole number: the largest flip set to look for. The default is
+a fifth of the rows, up to 100.}
 }
 \value{
 An object with \code{value}, the predictions or coefficients, and \code{flip},
 which holds for each the \code{rows} to delete and the \code{value} without them, or
-\code{NULL}. \code{as.data.frame()} gives \code{row} (the row name), \code{change} and \code{target},
-largest change first. A change is \code{NA} if the target cannot be estimated
-without that row.
+\code{NULL}. \code{as.data.frame()} gives \code{row} (the row name), \code{change} and
+\code{target}, largest change first. A change is \code{NA} if the target cannot be
+estimated without that row.
 }
 \description{
-Gives the exact change in a prediction, or in a coefficient, when each training
-row is deleted. It also looks for a small set of rows whose deletion flips the
-sign, or the predicted class. The set is found greedily and confirmed exactly, so
-a smaller one may exist.
+Gives the exact change in a prediction, or in a coefficient, when each
+training row is deleted. It also looks for a small set of rows whose deletion
+flips the sign, or the predicted class. The set is found greedily and
+confirmed exactly, so a smaller one may exist.
 }
 \details{
-This assumes nothing about the noise. An influential row is not thereby wrong,
-and deleting rows to get another answer is no analysis. Check those rows for
-mistakes with \code{\link[=why]{why()}}; if they are sound, a small flip set says that the result
-is fragile.
+This assumes nothing about the noise. An influential row is not thereby
+wrong, and deleting rows to get another answer is no analysis. Check those
+rows for mistakes with \code{\link[=why]{why()}}; if they are sound, a small flip set says that
+the result is fragile.
 }
 \examples{
 fit <- fit_ols(disease ~ age + sex + cp + oldpeak + slope, heart)

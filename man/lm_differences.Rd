@@ -4,32 +4,39 @@
 \alias{lm_differences}
 \title{Where whylm differs from lm}
 \description{
-Replace \verb{lm(} by \verb{fit_ols(} and a script gives the same answers, through stats,
-sandwich, lmtest, car, emmeans, performance, marginaleffects, modelsummary and
-broom. These are the deliberate exceptions.
+Replace \verb{lm(} by \verb{fit_ols(} and a script gives the same answers, through
+stats, sandwich, lmtest, car, emmeans, performance, marginaleffects,
+modelsummary and broom. These are the deliberate exceptions.
 }
 \section{Different numbers}{
-\tabular{lll}{
-   Case \tab \code{lm} \tab whylm \cr
-   Nearly dependent columns, such as timestamps or high powers \tab Dropped at a tolerance of 1e-7 \tab Kept unless dependent to within rounding error \cr
-   No intercept, but the columns can make a constant (\code{y ~ 0 + g}) \tab R-squared and F against zero \tab Against the mean, as for \code{y ~ g} \cr
-   An offset \tab R-squared and F count the offset, in older R \tab Those of the response less the offset \cr
-   An exact fit, or a constant response \tab Statistics made of rounding error \tab \code{NA}, with the reason \cr
-   Zero weights \tab Counted as rows by \code{extractAIC()}, \code{drop1()} and sandwich \tab Deleted rows throughout; a level with no weight comes last \cr
-   \code{I(x - mean(x))} or \code{base::scale(x)} on new rows \tab Uses the new rows' mean \tab Uses the training mean \cr
-   A new row that breaks a dependency \tab A number \tab \code{NA} and a warning, for that row only \cr
-   Prediction intervals from a weighted fit \tab Weight 1, with a warning \tab The new rows' weights, if \code{newdata} has their columns \cr
-   A logical, text or two-level factor response \tab 0 and 1, or an error \tab 0 and 1, or -1 and +1 \cr
-   \code{integer64} columns \tab Misread \tab Read by value \cr
+
+\itemize{
+\item A column is dropped only if it is dependent to within rounding error. \code{lm}
+drops at a tolerance of 1e-7, and so loses timestamps and high powers.
+\item If the columns can make a constant, as in \code{y ~ 0 + g}, R-squared and F
+compare with the mean, as for \code{y ~ g}. \code{lm} compares with zero.
+\item With an offset, R-squared and F are those of the response less the offset.
+\item In an exact fit, statistics that would be made of rounding error are \code{NA}.
+\item A zero weight is a deleted row throughout, also for \code{extractAIC()},
+\code{drop1()} and robust covariances. A level with no weight comes last.
+\item For new rows, \code{I(x - mean(x))} and \code{base::scale(x)} use the training mean.
+\item A new row that breaks a dependency of a singular fit gets \code{NA} and a
+warning.
+\item Prediction intervals from a weighted fit use the new rows' weights, if
+\code{newdata} has their columns.
+\item A text or factor response with two levels is coded -1 and +1.
+\item \code{integer64} columns are read by value.
 }
 }
 
 \section{Errors where lm goes on}{
 
 \itemize{
-\item Numbers stored as text, and a text column with a different value in each row.
+\item Numbers stored as text, and a text column with a different value in each
+row.
 \item A transformation that makes \code{NaN}, such as the log of a negative number.
-\item The response on both sides of the formula, or a response with several columns.
+\item The response on both sides of the formula, or a response with several
+columns.
 \item A training column that \code{newdata} lacks, even if the workspace has one.
 \item New rows for a term that depends on other rows, such as \code{rank(x)}.
 \item Unknown arguments, including \code{method}, \code{model}, \code{qr} and \code{singular.ok}.
@@ -39,11 +46,11 @@ broom. These are the deliberate exceptions.
 
 \section{With a robust covariance}{
 
-The F tests of \code{anova()}, \code{drop1()} and \code{add1()} are Wald tests. Other packages
-get the fit's covariance through \code{vcov()}. lmtest's \code{coeftest()} and \code{coefci()}
-and emmeans also get its degrees of freedom; the rest use the residual ones.
-Functions that work from sums of squares, such as \code{car::Anova()} and \code{step()},
-stay classical: use \code{\link[=test_terms]{test_terms()}}.
+The F tests of \code{anova()}, \code{drop1()} and \code{add1()} are Wald tests. Other
+packages get the fit's covariance through \code{vcov()}. lmtest's \code{coeftest()} and
+\code{coefci()} and emmeans also get its degrees of freedom; the rest use the
+residual ones. Functions that work from sums of squares, such as
+\code{car::Anova()} and \code{step()}, stay classical: use \code{\link[=test_terms]{test_terms()}}.
 }
 
 \section{The object}{
@@ -58,7 +65,7 @@ not the formula's environment or the data's other columns.
 }
 
 \examples{
-clock <- data.frame(time = as.POSIXct("2026-01-01") + 0:59, y = sin(0:59 / 30))
+clock <- data.frame(time = as.POSIXct("2026-01-01") + 0:59, y = sqrt(0:59))
 coef(lm(y ~ time, clock))
 coef(fit_ols(y ~ time, clock))
 }

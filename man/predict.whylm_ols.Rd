@@ -18,8 +18,8 @@
 \arguments{
 \item{object}{A fit from \code{\link[=fit_ols]{fit_ols()}}.}
 
-\item{newdata}{A data frame, or a matrix for a fit to a matrix. The default is
-the training rows.}
+\item{newdata}{A data frame, or a matrix for a fit to a matrix. The default
+is the training rows.}
 
 \item{se.fit}{\code{TRUE} or \code{FALSE}: also return standard errors of the mean?}
 
@@ -41,9 +41,9 @@ As for \code{\link[=predict.lm]{predict.lm()}}: a vector, a matrix with the colu
 \code{lwr} and \code{upr}, or with \code{se.fit} a list.
 }
 \description{
-Gives one result per row of \code{newdata}, with \code{NA} where a predictor is missing.
-Columns are matched by name and levels by label, and the workspace is never
-used in place of a missing column.
+Gives one result per row of \code{newdata}, with \code{NA} where a predictor is
+missing. Columns are matched by name and levels by label, and the workspace
+is never used in place of a missing column.
 }
 \details{
 A confidence interval is for the mean response, under the fit's covariance. A
@@ -53,9 +53,9 @@ rows are drawn like the training rows, independently: it covers about \code{leve
 of them on average, and at least \code{2 * level - 1}, but not at every value of
 the predictors. It is infinite if there are too few training rows.
 
-In a singular fit, a row that breaks one of the dependencies is not estimable.
-It draws a warning and is listed in the attribute \code{"non-estim"}. Its
-prediction is \code{NA}, except in a minimum-norm fit.
+In a singular fit, a row that breaks one of the dependencies is not
+estimable. It draws a warning and is listed in the attribute \code{"non-estim"}.
+Its prediction is \code{NA}, except in a minimum-norm fit.
 }
 \examples{
 fit <- fit_ols(mpg ~ wt + hp, mtcars)

@@ -22,10 +22,10 @@
 \code{print()} returns \code{x} invisibly, and \code{plot()} a ggplot.
 }
 \description{
-A few rows print as listings, and one row plots as a waterfall from the bias to
-the prediction. More rows print and plot as an overview of which features move
-the predictions most. Features beyond \code{top} are pooled, so that a listing still
-adds up.
+A few rows print as listings, and one row plots as a waterfall from the bias
+to the prediction. More rows print and plot as an overview of which features
+move the predictions most. Features beyond \code{top} are pooled, so that a
+listing still adds up.
 }
 \examples{
 fit <- fit_ols(mpg ~ wt * hp + factor(cyl), mtcars)

@@ -11,7 +11,8 @@ A data frame with 260 rows:
 \item{ice_cream}{Ice-cream sales, in thousands.}
 \item{temperature}{Mean air temperature, in degrees Celsius.}
 \item{wind}{Mean wind speed in km/h, which affects nothing.}
-\item{promotion}{Whether ice cream was on offer, which affects only its sales.}
+\item{promotion}{Whether ice cream was on offer, which affects only its
+sales.}
 }
 }
 \source{
@@ -22,8 +23,8 @@ sharks
 }
 \description{
 Simulated weekly records for a coast. Warm weather sells ice cream and brings
-swimmers, and swimmers meet sharks. Ice cream has no effect on attacks, and yet it
-predicts them until the temperature is known.
+swimmers, and swimmers meet sharks. Ice cream has no effect on attacks, and
+yet it predicts them until the temperature is known.
 }
 \examples{
 coef(fit_ols(attacks ~ ice_cream, sharks))

@@ -9,17 +9,18 @@ stability(fit, k = NULL, splits = 50, vcov = "iid")
 \arguments{
 \item{fit}{A fit to data in memory, from \code{\link[=fit_lasso]{fit_lasso()}} or \code{\link[=cv_lasso]{cv_lasso()}}.}
 
-\item{k}{A whole number: how many features each half selects. The default is the
-size of the fit's selection, and at least one. For a path it is the square
-root of 0.8 times the number of features.}
+\item{k}{A whole number: how many features each half selects. The default is
+the size of the fit's selection, and at least one. For a path it is the
+square root of 0.8 times the number of features.}
 
 \item{splits}{A whole number: how often to split. Both halves are used.}
 
 \item{vcov}{\code{"iid"}, or \code{"HC3"} if the noise varies in size.}
 }
 \value{
-A data frame with a row per feature, most stable first, and the columns
-\code{feature}, \code{selected} (on all rows), \code{frequency}, \code{p_value} and \code{stand_ins}.
+A data frame with a row per feature, most stable first, and the
+columns \code{feature}, \code{selected} (on all rows), \code{frequency}, \code{p_value} and
+\code{stand_ins}.
 }
 \description{
 Splits the rows in half many times. On each half the lasso selects \code{k}
@@ -27,24 +28,27 @@ features, and least squares on the other half tests them.
 }
 \details{
 \itemize{
-\item \code{frequency} is the share of halves that select a feature. Above 0.8 or so, the
-choice is stable.
-\item \code{stand_ins} are correlated features that take its place in the other halves,
-or that nearly repeat it. The data cannot say which of them matters.
+\item \code{frequency} is the share of halves that select a feature. Above 0.8 or so,
+the choice is stable.
+\item \code{stand_ins} are correlated features that take its place in the other
+halves, or that nearly repeat it. The data cannot say which of them
+matters.
 \item \code{p_value} combines the splits by the method of Meinshausen, Meier and
-Buehlmann (2009). It allows for the selection and for the number of features,
-so the chance that any useless feature falls below 0.05 is at most 5\%.
+Buehlmann (2009). It allows for the selection and for the number of
+features, so the chance that any useless feature falls below 0.05 is at
+most 5\%.
 }
 
 The p-values assume independent rows, what \link{covariances} says of \code{vcov}, and
-that the halves' selections mostly include the features that matter. If \code{k} is
-too small for that, a feature can be significant because it is correlated with
-one that was left out. They are conservative, and say nothing of causes.
+that the halves' selections mostly include the features that matter. If \code{k}
+is too small for that, a feature can be significant because it is correlated
+with one that was left out. They are conservative, and say nothing of causes.
 Results depend on \code{\link[=set.seed]{set.seed()}}.
 }
 \examples{
 set.seed(1)
-found <- stability(fit_lasso(disease ~ . - num - set, heart, k = 5), splits = 20)
+fit <- fit_lasso(disease ~ . - num - set, heart, k = 5)
+found <- stability(fit, splits = 20)
 found
 plot(found)
 }

@@ -7,33 +7,34 @@
 suggest_terms(fit, data = NULL)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso with
-one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso
+with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 
-\item{data}{The training data, with any other columns to try. The default is the
-data that the fit was given, if it is still in memory. Columns with over 50
-levels are skipped, as are those whose gaps would cost a quarter of the rows.}
+\item{data}{The training data, with any other columns to try. The default is
+the data that the fit was given, if it is still in memory. Columns with
+over 50 levels are skipped, as are those whose gaps would cost a quarter of
+the rows.}
 }
 \value{
 A data frame, best first and possible leaks last, with the columns
 \code{term} (code for \code{\link[=update]{update()}}), \code{action} (\code{"add"} or \code{"drop"}), \code{kind},
-\code{loo_rmse}, \code{change} (as a share of the current error), \code{p_adjusted}, \code{helps}
-and \code{leak}. For a drop, \code{p_adjusted} is for the term's own test.
+\code{loo_rmse}, \code{change} (as a share of the current error), \code{p_adjusted},
+\code{helps} and \code{leak}. For a drop, \code{p_adjusted} is for the term's own test.
 }
 \description{
-Tries adding each unused column, a curve in each numeric column, and products of
-the strongest variables, and tries dropping each term. Each single change is
-ranked by its exact leave-one-out error, on the same rows.
+Tries adding each unused column, a curve in each numeric column, and products
+of the strongest variables, and tries dropping each term. Each single change
+is ranked by its exact leave-one-out error, on the same rows.
 }
 \details{
-The best of many changes looks better than it is, so trust an addition only if
-\code{p_adjusted} is small too. That p-value allows for the number of additions tried
-(by Holm's method), for unequal variances, and for any dependence in the fit's
-\code{vcov}. Make one change and ask again, since changes overlap. Tests in the model
-that results do not allow for this search.
+The best of many changes looks better than it is, so trust an addition only
+if \code{p_adjusted} is small too. That p-value allows for the number of additions
+tried (by Holm's method), for unequal variances, and for any dependence in
+the fit's \code{vcov}. Make one change and ask again, since changes overlap. Tests
+in the model that results do not allow for this search.
 
-A column that all but determines the response is marked as a possible leak: it
-may be made from the response, and unknown when a prediction is needed. No
+A column that all but determines the response is marked as a possible leak:
+it may be made from the response, and unknown when a prediction is needed. No
 statistic can tell, so ask where it comes from.
 }
 \examples{

@@ -23,8 +23,8 @@ A list with the fields of \code{\link[=summary.lm]{summary.lm()}}, and:
 \item \code{conf_int}, \code{estimable}: an interval and a flag per row of \code{coefficients}.
 \item \code{log_lik}, \code{aic}, \code{bic}, \code{f_p_value}, \code{notes}.
 \item \code{diagnostics}: a named vector. \code{omnibus} and \code{jarque_bera} test whether the
-residuals are Gaussian, each with a \verb{_p_value}. \code{skew} is 0 and \code{kurtosis} 3
-for Gaussian noise. \code{durbin_watson} is near 2 when neighbouring rows are
+residuals are Gaussian, each with a \verb{_p_value}. \code{skew} is 0 and \code{kurtosis}
+3 for Gaussian noise. \code{durbin_watson} is near 2 when neighbouring rows are
 unrelated. \code{condition_number} is that of the model matrix in its own units,
 to three digits when it has over 200 columns.
 }
@@ -33,8 +33,8 @@ to three digits when it has over 200 columns.
 The table of \code{\link[=summary.lm]{summary.lm()}}, with confidence intervals, the likelihood and
 tests of the residuals. A small p-value says that a column helps to predict
 given the others, if the assumptions in \link{covariances} hold. It does not say
-that the effect is large or causal. Use \code{\link[=diagnose]{diagnose()}} to check the assumptions,
-and \code{\link[=test_terms]{test_terms()}} to test a factor as a whole.
+that the effect is large or causal. Use \code{\link[=diagnose]{diagnose()}} to check the
+assumptions, and \code{\link[=test_terms]{test_terms()}} to test a factor as a whole.
 }
 \details{
 A statistic that is undefined, as in an exact fit, is \code{NA}, and a note gives

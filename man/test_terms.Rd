@@ -17,7 +17,8 @@ test_contrast(fit, contrast, null = 0, level = 0.95, vcov = NULL)
 \item{vcov}{\code{NULL}, or another covariance, given as for \code{\link[=fit_ols]{fit_ols()}}.}
 
 \item{contrast}{A numeric vector of multipliers named by coefficient, or a
-matrix or list of such vectors. Without names, give one for every coefficient.}
+matrix or list of such vectors. Without names, give one for every
+coefficient.}
 
 \item{null}{The value of each combination under the null hypothesis.}
 
@@ -29,8 +30,8 @@ combinations, its attribute \code{"joint"} holds the joint F test.
 }
 \description{
 Wald tests under the fit's covariance, so they assume what \link{covariances} says
-of it. A small p-value shows that a term helps to predict, given the others; it
-does not show a cause. The p-values are not adjusted for their number.
+of it. A small p-value shows that a term helps to predict, given the others;
+it does not show a cause. The p-values are not adjusted for their number.
 }
 \details{
 \code{test_terms()} tests all the columns of each term together. A term is tested
@@ -38,8 +39,9 @@ without the interactions that contain it (a type II test), so the result does
 not depend on origins or contrasts. With \code{by = "variable"}, a variable is
 tested together with every term that uses it.
 
-\code{test_contrast()} estimates linear combinations of the coefficients, and tests
-them singly and jointly. In a singular fit, a combination must be estimable.
+\code{test_contrast()} estimates linear combinations of the coefficients, and
+tests them singly and jointly. In a singular fit, a combination must be
+estimable.
 }
 \examples{
 fit <- fit_ols(disease ~ age + sex + cp, heart, vcov = "HC3")

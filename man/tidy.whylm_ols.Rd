@@ -34,8 +34,8 @@
 
 \item{conf.level}{A number between 0 and 1.}
 
-\item{exponentiate}{\code{TRUE} or \code{FALSE}: exponentiate estimates and intervals, as
-suits a logged response?}
+\item{exponentiate}{\code{TRUE} or \code{FALSE}: exponentiate estimates and intervals,
+as suits a logged response?}
 
 \item{vcov}{\code{NULL}, or another covariance, given as for \code{\link[=fit_ols]{fit_ols()}}.}
 
@@ -50,8 +50,8 @@ suits a logged response?}
 \item{interval}{\code{"none"}, \code{"confidence"}, \code{"prediction"} or \code{"conformal"}.}
 }
 \value{
-A tibble: a row per coefficient from \code{tidy()}, one row from \code{glance()},
-and a row per row of data from \code{augment()}.
+A tibble: a row per coefficient from \code{tidy()}, one row from
+\code{glance()}, and a row per row of data from \code{augment()}.
 }
 \description{
 Tables with the column names that broom gives an \code{lm}. Standard errors, tests

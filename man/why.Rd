@@ -7,53 +7,56 @@
 why(fit, newdata = NULL, among = NULL, data = NULL)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso with
-one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=lm]{lm()}}. For a lasso
+with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 
 \item{newdata}{A data frame of rows to ask about, with the response if it is
-known, and any unused columns of the training data. The default is the three
-training rows with the largest leave-one-out errors.}
+known, and any unused columns of the training data. The default is the
+three training rows with the largest leave-one-out errors.}
 
-\item{among}{A whole number: how many rows these were picked from. The default is
-the number of training rows or of rows in \code{newdata}, whichever is more. Use 1
-for a row chosen before its error was seen.}
+\item{among}{A whole number: how many rows these were picked from. The
+default is the number of training rows or of rows in \code{newdata}, whichever
+is more. Use 1 for a row chosen before its error was seen.}
 
-\item{data}{The training data with its unused columns, if the fit no longer has it
-in memory.}
+\item{data}{The training data with its unused columns, if the fit no longer
+has it in memory.}
 }
 \value{
-An object with \code{verdict}, \code{evidence} and \code{next_step}, each with an entry
-per row. \code{as.data.frame()} adds \code{prediction}, \code{truth}, \code{error}, and \code{lower} and
-\code{upper}, the 95\% prediction interval.
+An object with \code{verdict}, \code{evidence} and \code{next_step}, each with an
+entry per row. \code{as.data.frame()} adds \code{prediction}, \code{truth}, \code{error}, and
+\code{lower} and \code{upper}, the 95\% prediction interval.
 }
 \description{
 Gives each row a verdict, the evidence for it, and the next step.
 }
 \details{
-\tabular{ll}{
-   Verdict \tab Meaning \cr
-   \code{"noise"} \tab Chance gives misses like this, and nothing in the data predicts it \cr
-   \code{"one-off"} \tab Too large for chance, and not shared by similar rows: suspect the record \cr
-   \code{"systematic"} \tab Rows like this one are missed the same way: suspect the model \cr
-   \code{"extrapolation"} \tab The training rows do not cover this row \cr
-   \code{"inconclusive"} \tab The evidence falls between these, or the truth is unknown \cr
+\itemize{
+\item \code{"noise"}: chance gives misses like this, and nothing in the data predicts
+it.
+\item \code{"one-off"}: too large for chance, and not shared by similar rows. Suspect
+the record.
+\item \code{"systematic"}: rows like this one are missed the same way. Suspect the
+model.
+\item \code{"extrapolation"}: the training rows do not cover this row.
+\item \code{"inconclusive"}: the evidence falls between these, or the truth is
+unknown.
 }
 
+A systematic failure shows as a biased slice (\code{\link[=find_slices]{find_slices()}}), a term that
+would help (\code{\link[=suggest_terms]{suggest_terms()}}), or nearest training rows that err together.
+It must account for a good part of the miss: with two classes, enough to
+change the class. A training row is judged by the fit to the other rows.
 
-A systematic failure shows as a biased slice (\code{\link[=find_slices]{find_slices()}}), a term that would
-help (\code{\link[=suggest_terms]{suggest_terms()}}), or nearest training rows that err together. It must
-account for a good part of the miss: with two classes, enough to change the
-class. A training row is judged by the fit to the other rows.
-
-People ask about the worst of many rows, and the worst is always large. So a miss
-counts as a one-off only if chance would give one as large, among \code{among} rows,
-less than 5\% of the time. That allows for unequal variances and heavy tails, as
-far as the training rows show them.
+People ask about the worst of many rows, and the worst is always large. So a
+miss counts as a one-off only if chance would give one as large, among
+\code{among} rows, less than 5\% of the time, or 10\% if one mistyped value would
+account for it. That allows for unequal variances and heavy tails, as far as
+the training rows show them.
 
 A verdict is a reading of the evidence, not a proof. "Noise" means that these
-columns do not explain the miss; another might. A suggested typing mistake is a
-lead to check against the source, never a correction to apply. With two noisy
-classes, a wrong label can rarely be told from bad luck.
+columns do not explain the miss; another might. A suggested typing mistake is
+a lead to check against the source, never a correction to apply. With two
+noisy classes, a wrong label can rarely be told from bad luck.
 }
 \examples{
 cars <- mtcars

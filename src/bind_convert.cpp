@@ -14,8 +14,8 @@ std::vector<Part> variable_parts(SEXP values, SEXP coding, Index rows) {
     const int* stored_rows = INTEGER_RO(R_do_slot(values, Rf_install("i")));
     const double* stored = REAL_RO(R_do_slot(values, Rf_install("x")));
     for (Index j = 0; j + 1 < Rf_xlength(starts); ++j) {
-      parts.push_back(
-          {Part::Kind::kSparse, stored + start[j], stored_rows + start[j], start[j + 1] - start[j]});
+      parts.push_back({Part::Kind::kSparse, stored + start[j], stored_rows + start[j],
+                       start[j + 1] - start[j]});
     }
     return parts;
   }
@@ -32,8 +32,8 @@ std::vector<Part> variable_parts(SEXP values, SEXP coding, Index rows) {
   const int levels = Rf_length(Rf_getAttrib(values, R_LevelsSymbol));
   if (TYPEOF(coding) == INTSXP) {
     for (const Index level : as_indices(coding, levels)) {
-      parts.push_back(
-          {Part::Kind::kIndicator, nullptr, INTEGER_RO(values), levels, static_cast<int>(level + 1)});
+      parts.push_back({Part::Kind::kIndicator, nullptr, INTEGER_RO(values), levels,
+                       static_cast<int>(level + 1)});
     }
     return parts;
   }
@@ -164,7 +164,8 @@ Rcpp::RObject to_r(const Vector& values) {
 
 Rcpp::RObject to_r(const Indices& indices) {
   Rcpp::RObject positions(Rf_allocVector(INTSXP, length(indices)));
-  for (Index i = 0; i < length(indices); ++i) INTEGER(positions)[i] = static_cast<int>(indices[i] + 1);
+  for (Index i = 0; i < length(indices); ++i)
+    INTEGER(positions)[i] = static_cast<int>(indices[i] + 1);
   return positions;
 }
 

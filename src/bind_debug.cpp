@@ -124,14 +124,15 @@ SEXP core_search_slices(SEXP columns, SEXP model, SEXP limits, SEXP scores) {
     const MatrixIn basis = as_matrix(field(model, "basis"));
     require(basis.columns == values.rows && values.columns > 0);
     const auto limit = [&](const char* name) { return Rf_asInteger(field(limits, name)); };
-    const std::vector<Slice> found = search_slices(
-        as_binned(columns, values.rows),
-        {basis, as_matrix(field(model, "meat"), basis.rows),
-         as_weights(field(model, "variances"), values.rows),
-         as_weights(field(model, "weights"), values.rows),
-         Rf_asLogical(field(model, "in_sample")) == TRUE},
-        {limit("fewest_rows"), limit("most_rows"), limit("most_conditions"), limit("one_sided") != 0},
-        values);
+    const std::vector<Slice> found =
+        search_slices(as_binned(columns, values.rows),
+                      {basis, as_matrix(field(model, "meat"), basis.rows),
+                       as_weights(field(model, "variances"), values.rows),
+                       as_weights(field(model, "weights"), values.rows),
+                       Rf_asLogical(field(model, "in_sample")) == TRUE},
+                      {limit("fewest_rows"), limit("most_rows"), limit("most_conditions"),
+                       limit("one_sided") != 0},
+                      values);
     Vector merits;
     for (const Slice& slice : found) merits.push_back(slice.merit);
     const Slice& first = found.front();
@@ -141,6 +142,7 @@ SEXP core_search_slices(SEXP columns, SEXP model, SEXP limits, SEXP scores) {
       conditions(k, 1) = static_cast<double>(first.conditions[k].test) + 1;
       conditions(k, 2) = first.conditions[k].bin;
     }
-    return named_list({{"merits", to_r(merits)}, {"z", to_r(first.z)}, {"conditions", to_r(conditions)}});
+    return named_list(
+        {{"merits", to_r(merits)}, {"z", to_r(first.z)}, {"conditions", to_r(conditions)}});
   });
 }

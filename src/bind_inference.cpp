@@ -46,7 +46,8 @@ SEXP core_f_p_value(const Rcpp::NumericVector& statistic, const Rcpp::NumericVec
 
 // [[Rcpp::export(rng = false)]]
 SEXP core_chi_squared_p_value(const Rcpp::NumericVector& statistic, const Rcpp::NumericVector& df) {
-  return map_values(statistic, [&](double x, Index i) { return chi_squared_upper_p(x, recycled(df, i)); });
+  return map_values(statistic,
+                    [&](double x, Index i) { return chi_squared_upper_p(x, recycled(df, i)); });
 }
 
 // [[Rcpp::export(rng = false)]]

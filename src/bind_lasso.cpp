@@ -22,7 +22,8 @@ class LassoData {
     }
     design_ = as_design(field(data, "view"));
     weights_ = as_weights(field(data, "weights"), design_->rows());
-    if (SEXP folds = field(data, "folds"); !Rf_isNull(folds)) folds_ = as_groups(folds, design_->rows());
+    if (SEXP folds = field(data, "folds"); !Rf_isNull(folds))
+      folds_ = as_groups(folds, design_->rows());
   }
 
   Index width() const { return (design_ ? design_->width() : length(shift_)) - 2; }
@@ -31,12 +32,14 @@ class LassoData {
   // A negative fold holds nothing out.
   void with_fold(Index fold, const std::function<void(Moments&)>& use) const {
     if (design_) {
-      use(*moments_of_rows(*design_, weights_, folds_.codes, static_cast<int>(fold + 1), intercept_));
+      use(*moments_of_rows(*design_, weights_, folds_.codes, static_cast<int>(fold + 1),
+                           intercept_));
     } else if (length(sums_) == 1) {
       use(*moments_of_sums(sums_.front(), shift_, {}, intercept_));
     } else {
       const Matrix training = sum_without(sums_, fold);
-      use(*moments_of_sums(training.in(), shift_, fold >= 0 ? sums_[fold] : MatrixIn{}, intercept_));
+      use(*moments_of_sums(training.in(), shift_, fold >= 0 ? sums_[fold] : MatrixIn{},
+                           intercept_));
     }
   }
 
@@ -75,7 +78,8 @@ Rcpp::RObject path_to_r(const std::vector<LassoPoint>& path, const Moments& mome
   Matrix summary(length(path), 4);
   for (Index k = 0; k < length(path); ++k) {
     const SparseCoefficients& found = path[k].coefficients;
-    for (Index i = 0; i < length(found.columns); ++i) beta(row_of[found.columns[i]], k) = found.values[i];
+    for (Index i = 0; i < length(found.columns); ++i)
+      beta(row_of[found.columns[i]], k) = found.values[i];
     summary(k, 0) = path[k].lambda;
     summary(k, 1) = static_cast<double>(path[k].selected.size());
     summary(k, 2) = path[k].optimality;

@@ -22,7 +22,8 @@ Rcpp::RObject factor_to_r(const TriangularFactor& factor) {
 SEXP core_magnitudes(SEXP vectors) {
   return guarded([&] {
     std::vector<MatrixIn> inputs;
-    for (Index k = 0; k < Rf_xlength(vectors); ++k) inputs.push_back(as_matrix(VECTOR_ELT(vectors, k)));
+    for (Index k = 0; k < Rf_xlength(vectors); ++k)
+      inputs.push_back(as_matrix(VECTOR_ELT(vectors, k)));
     return to_r(magnitudes(inputs));
   });
 }
@@ -122,7 +123,8 @@ SEXP core_triangle_norm(SEXP upper) {
 // The low 48 bits, so that R can add checksums exactly.
 // [[Rcpp::export(rng = false)]]
 SEXP core_checksum(SEXP view) {
-  return guarded([&] { return to_r(static_cast<double>(checksum(as_design(view)) & 0xFFFFFFFFFFFFU)); });
+  return guarded(
+      [&] { return to_r(static_cast<double>(checksum(as_design(view)) & 0xFFFFFFFFFFFFU)); });
 }
 
 // [[Rcpp::export(rng = false)]]

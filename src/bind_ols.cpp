@@ -30,8 +30,9 @@ Rcpp::RObject compensated_to_r(const CompensatedVector& values) {
 // [[Rcpp::export(rng = false)]]
 SEXP core_solve(SEXP factor, SEXP shift, bool intercept, double rows) {
   return guarded([&] {
-    const LeastSquaresSolution solution = solve_least_squares(
-        {TriangularFactor(as_matrix(factor, Rf_xlength(shift))), as_vector(shift), intercept, rows});
+    const LeastSquaresSolution solution =
+        solve_least_squares({TriangularFactor(as_matrix(factor, Rf_xlength(shift))),
+                             as_vector(shift), intercept, rows});
     return named_list({{"kept", to_r(solution.kept)},
                        {"triangle", to_r(solution.triangle)},
                        {"root", to_r(solution.root)},
@@ -46,8 +47,8 @@ SEXP core_solve(SEXP factor, SEXP shift, bool intercept, double rows) {
                        {"sse", to_r(solution.residual_squares)},
                        {"exact", to_r(solution.exact)},
                        {"column_norms", to_r(solution.column_norms)},
-{"conditioning", to_r(solution.conditioning)},
-{"amplification", to_r(solution.amplification)}});
+                       {"conditioning", to_r(solution.conditioning)},
+                       {"amplification", to_r(solution.amplification)}});
   });
 }
 
@@ -85,9 +86,9 @@ SEXP core_add_compensated(SEXP first, SEXP second) {
 SEXP core_refine(SEXP triangle, SEXP shift, SEXP coefficients, SEXP gradient) {
   return guarded([&] {
     const Index size = Rf_xlength(shift) - 1;
-    const Refinement step = refine(as_matrix(triangle, size), as_vector(shift),
-                                   as_compensated(coefficients, size),
-                                   as_compensated(gradient, size + 1));
+    const Refinement step =
+        refine(as_matrix(triangle, size), as_vector(shift), as_compensated(coefficients, size),
+               as_compensated(gradient, size + 1));
     return named_list({{"coefficients", compensated_to_r(step.coefficients)},
                        {"shifted_intercept", to_r(step.shifted_intercept)},
                        {"sse", to_r(step.residual_squares)}});

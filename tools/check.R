@@ -6,12 +6,17 @@ setwd(tempdir())
 
 # These parts of the check need the network, or every optional engine.
 Sys.setenv(
-  "_R_CHECK_CRAN_INCOMING_REMOTE_" = "false", "_R_CHECK_SYSTEM_CLOCK_" = "false",
+  "_R_CHECK_CRAN_INCOMING_REMOTE_" = "false",
+  "_R_CHECK_SYSTEM_CLOCK_" = "false",
   "_R_CHECK_FORCE_SUGGESTS_" = "false"
 )
 stopifnot(tools::Rcmd(c("build", shQuote(source_folder))) == 0)
 status <- tools::Rcmd(c(
-  "check", "--as-cran", "--no-manual", commandArgs(TRUE), Sys.glob("whylm_*.tar.gz")
+  "check",
+  "--as-cran",
+  "--no-manual",
+  commandArgs(TRUE),
+  Sys.glob("whylm_*.tar.gz")
 ))
 log <- readLines("whylm.Rcheck/00check.log")
 quit(status = status != 0 || any(grepl("^Status:.*(ERROR|WARNING)", log)))

@@ -4,8 +4,17 @@ install_whylm()
 library(whylm)
 
 fit <- fit_ols(
-  disease ~ age + sex + cp + trestbps + chol + fbs + restecg + thalach + exang +
-    oldpeak + slope,
+  disease ~ age +
+    sex +
+    cp +
+    trestbps +
+    chol +
+    fbs +
+    restecg +
+    thalach +
+    exang +
+    oldpeak +
+    slope,
   data = heart[heart$set == "train", ]
 )
 for (result in list(

@@ -3,22 +3,32 @@ source("tools/setup.R")
 install_whylm()
 ensure_packages("lintr")
 
-# With these attached, lintr knows the names that tests and benchmarks use.
+# lintr reads one file at a time, so the names that files share are declared
+# here.
 library(testthat)
-sys.source("bench/common.R", attach(NULL, name = "helpers"))
-for (helper in Sys.glob("tests/*/helper-*.R")) {
-  sys.source(helper, as.environment("helpers"), chdir = TRUE)
+library(whylm)
+shared <- c("bench/common.R", Sys.glob("tests/*/helper-*.R"))
+for (expr in unlist(lapply(shared, function(file) as.list(parse(file))))) {
+  if (identical(expr[[1]], quote(`<-`))) {
+    assign(as.character(expr[[2]]), function(...) NULL)
+  }
 }
 files <- list.files(
-  c("R", "tests", "tools", "bench", "data-raw", "vignettes"), "\\.(R|Rmd)$",
-  recursive = TRUE, full.names = TRUE
+  c("R", "tests", "tools", "bench", "data-raw", "vignettes"),
+  "\\.(R|Rmd)$",
+  recursive = TRUE,
+  full.names = TRUE
 )
 lints <- parallel::mclapply(files, lintr::lint, mc.cores = 2)
-for (found in lints[lengths(lints) > 0]) print(found)
+for (found in lints[lengths(lints) > 0]) {
+  print(found)
+}
 
 bindings <- c("R/RcppExports.R", "src/RcppExports.cpp")
 before <- lapply(bindings, readLines)
 Rcpp::compileAttributes()
 stale <- !identical(lapply(bindings, readLines), before)
-if (stale) message("The bindings were out of date. Commit the regenerated files.")
+if (stale) {
+  message("The bindings were out of date. Commit the regenerated files.")
+}
 quit(status = stale || sum(lengths(lints)) > 0)

@@ -2,10 +2,13 @@
 # Packages go into a library of whylm's own, so no root access is needed and the
 # user's library is left alone. WHYLM_LIBRARY overrides its place.
 
-project_library <- Sys.getenv("WHYLM_LIBRARY", file.path(
-  tools::R_user_dir("whylm", "cache"),
-  paste0("library-", getRversion()[, 1:2])
-))
+project_library <- Sys.getenv(
+  "WHYLM_LIBRARY",
+  file.path(
+    tools::R_user_dir("whylm", "cache"),
+    paste0("library-", getRversion()[, 1:2])
+  )
+)
 dir.create(project_library, recursive = TRUE, showWarnings = FALSE)
 .libPaths(c(project_library, .libPaths()))
 Sys.setenv(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep))
@@ -27,7 +30,8 @@ declared_packages <- function(fields) {
 
 lacking <- function(versions) {
   present <- function(name, version) {
-    nzchar(system.file(package = name)) && utils::packageVersion(name) >= version
+    nzchar(system.file(package = name)) &&
+      utils::packageVersion(name) >= version
   }
   unique(names(versions)[!mapply(present, names(versions), versions)])
 }
@@ -38,7 +42,11 @@ ensure_packages <- function(packages, required = TRUE) {
     packages <- stats::setNames(rep("0.0", length(packages)), packages)
   }
   if (length(lacking(packages)) > 0) {
-    utils::install.packages(lacking(packages), project_library, Ncpus = build_jobs)
+    utils::install.packages(
+      lacking(packages),
+      project_library,
+      Ncpus = build_jobs
+    )
   }
   absent <- lacking(packages)
   if (length(absent) > 0) {
@@ -51,8 +59,14 @@ ensure_packages <- function(packages, required = TRUE) {
 install_whylm <- function(flags = NULL) {
   ensure_packages(declared_packages(c("Imports", "LinkingTo")))
   files <- c(
-    "DESCRIPTION", "NAMESPACE", "LICENSE",
-    list.files(c("R", "src", "man", "data"), recursive = TRUE, full.names = TRUE)
+    "DESCRIPTION",
+    "NAMESPACE",
+    "LICENSE",
+    list.files(
+      c("R", "src", "man", "data"),
+      recursive = TRUE,
+      full.names = TRUE
+    )
   )
   files <- grep("\\.(o|so|dll)$", files, value = TRUE, invert = TRUE)
   checksums <- paste(tools::md5sum(files), files)
@@ -69,7 +83,8 @@ install_whylm <- function(flags = NULL) {
   log <- tempfile()
   status <- tools::Rcmd(
     c("INSTALL", flags, "-l", shQuote(project_library), shQuote(copy)),
-    stdout = log, stderr = log
+    stdout = log,
+    stderr = log
   )
   if (status != 0) {
     writeLines(readLines(log))
@@ -82,8 +97,11 @@ install_whylm <- function(flags = NULL) {
 run_tests <- function(folder) {
   filter <- if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE)[[1]]
   results <- as.data.frame(testthat::test_dir(
-    folder, filter,
-    reporter = "summary", stop_on_failure = FALSE, package = "whylm",
+    folder,
+    filter,
+    reporter = "summary",
+    stop_on_failure = FALSE,
+    package = "whylm",
     load_package = "installed"
   ))
   failed <- results$failed > 0 | results$error | results$warning > 0
@@ -93,8 +111,12 @@ run_tests <- function(folder) {
     skipped <- FALSE
   }
   cat(
-    sum(!failed & !skipped), " passed, ", sum(failed), " failed",
-    if (any(skipped)) paste0(", ", sum(skipped), " skipped"), "\n",
+    sum(!failed & !skipped),
+    " passed, ",
+    sum(failed),
+    " failed",
+    if (any(skipped)) paste0(", ", sum(skipped), " skipped"),
+    "\n",
     sep = ""
   )
   quit(status = any(failed))

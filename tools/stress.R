@@ -3,20 +3,32 @@ library(whylm)
 set.seed(1)
 
 random_frame <- function(n, levels) {
-  d <- data.frame(x = rnorm(n), z = runif(n), w = runif(n), g = factor(rep_len(seq_len(levels), n)))
-  transform(d, y = x + (z > 0.8) + rnorm(n), time = 1.7e9 + seq_len(n))
+  d <- data.frame(
+    x = rnorm(n),
+    z = runif(n),
+    w = runif(n),
+    g = factor(rep_len(seq_len(levels), n))
+  )
+  cbind(d, y = d$x + (d$z > 0.8) + rnorm(n), time = 1.7e9 + seq_len(n))
 }
 
 # Reaches every binding, and with enough rows every parallel loop.
 exercise <- function(d, wide) {
   fit <- fit_ols(y ~ x * z + g + time, d, weights = d$w, vcov = "HC3")
   list(
-    summary(fit), vcov(fit, vcov = ~g), vcov(fit, vcov = "HAC"), explain(fit, d),
-    predict(fit, d[1:20, ], interval = "conformal"), model.matrix(fit), diagnose(fit),
-    influential_rows(fit, d[1, ]), why(fit_ols(y ~ x + z, d), d[1:3, ]),
+    summary(fit),
+    vcov(fit, vcov = ~g),
+    vcov(fit, vcov = "HAC"),
+    explain(fit, d),
+    predict(fit, d[1:20, ], interval = "conformal"),
+    model.matrix(fit),
+    diagnose(fit),
+    influential_rows(fit, d[1, ]),
+    why(fit_ols(y ~ x + z, d), d[1:3, ]),
     fit_ols(y ~ x + g, chunks(function(i) if (i <= 2) d)),
     cv_lasso(y ~ x + z + g, d, folds = 3, nlambda = 5),
-    cv_lasso(wide, wide[, 1], folds = 3, nlambda = 30), fit_lasso(wide, wide[, 1], k = 1)
+    cv_lasso(wide, wide[, 1], folds = 3, nlambda = 30),
+    fit_lasso(wide, wide[, 1], k = 1)
   )
 }
 
@@ -43,25 +55,36 @@ thread <- function() {
 torture <- function() {
   d <- random_frame(45, 3)
   wide <- matrix(rnorm(12 * 110), 12)
-  results <- function() lapply(withr::with_seed(1, exercise(d, wide)), function(x) capture.output(print(x)))
+  results <- function() {
+    lapply(withr::with_seed(1, exercise(d, wide)), function(x) {
+      capture.output(print(x))
+    })
+  }
   expected <- results()
   core <- asNamespace("whylm")
   calls <- new.env()
   for (name in ls(core, pattern = "^core_")) {
-    utils::assignInNamespace(name, ns = core, local({
-      binding <- core[[name]]
-      key <- name
-      function(...) {
-        list(...)
-        calls[[key]] <- sum(calls[[key]], 1)
-        on.exit(gctorture(FALSE))
-        gctorture(calls[[key]] <= 2)
-        binding(...)
-      }
-    }))
+    utils::assignInNamespace(
+      name,
+      ns = core,
+      local({
+        binding <- core[[name]]
+        key <- name
+        function(...) {
+          list(...)
+          calls[[key]] <- sum(calls[[key]], 1)
+          on.exit(gctorture(FALSE))
+          gctorture(calls[[key]] <= 2)
+          binding(...)
+        }
+      })
+    )
   }
   stopifnot(identical(results(), expected))
-  message("Not reached: ", toString(setdiff(ls(core, pattern = "^core_"), names(calls))))
+  message(
+    "Not reached: ",
+    toString(setdiff(ls(core, pattern = "^core_"), names(calls)))
+  )
 }
 
 cap <- function() {
@@ -70,9 +93,13 @@ cap <- function() {
   stopifnot(grepl("GB", refusal), time < 2)
   # Past the check at the door, each thread fails to allocate its own factor.
   core <- asNamespace("whylm")
-  view <- c(core$columns_view(list(rnorm(2e5)))[1:2], list(
-    terms = list(list(variables = 1L, codings = list(NULL))), columns = rep(1L, 20000)
-  ))
+  view <- c(
+    core$columns_view(list(rnorm(2e5)))[1:2],
+    list(
+      terms = list(list(variables = 1L, codings = list(NULL))),
+      columns = rep(1L, 20000)
+    )
+  )
   stopifnot(grepl("out of memory", stopped_by(core$core_factorise(view, NULL))))
   stopifnot(grepl("cannot allocate", stopped_by(core$core_materialise(view))))
   stopifnot(all.equal(coef(fit_ols(y ~ x, d)), coef(lm(y ~ x, d))))

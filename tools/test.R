@@ -1,11 +1,17 @@
-# Installs whylm and the packages that it is tested against, then runs the tests.
-# An argument picks test files by name: Rscript tools/test.R lasso
+# Installs whylm and the packages that it is tested against, then runs the
+# tests. An argument picks test files by name: Rscript tools/test.R lasso
 source("tools/setup.R")
 install_whylm()
 
 # The data engines have their own tests, which .ci/engines runs.
 not_needed <- c(
-  "arrow", "DBI", "dbplyr", "duckdb", "knitr", "rmarkdown", "sparklyr"
+  "arrow",
+  "DBI",
+  "dbplyr",
+  "duckdb",
+  "knitr",
+  "rmarkdown",
+  "sparklyr"
 )
 suggested <- declared_packages("Suggests")
 ensure_packages(suggested[c("testthat", "withr")])

@@ -9,8 +9,15 @@ lasso_problem <- function(n, p, rho = 0.5, seed = 1) {
 
 # The worst violation of the optimality conditions along a path, as a share of
 # lambda, from the reported coefficients alone.
-worst_violation <- function(fit, x, y, weights = rep(1, nrow(x)), alpha = 1,
-                            groups = seq_len(ncol(x)), factors = 1) {
+worst_violation <- function(
+  fit,
+  x,
+  y,
+  weights = rep(1, nrow(x)),
+  alpha = 1,
+  groups = seq_len(ncol(x)),
+  factors = 1
+) {
   w <- weights / sum(weights)
   centred <- sweep(as.matrix(x), 2, colSums(w * as.matrix(x)))
   ridge <- (1 - alpha) / sqrt(sum(w * (y - sum(w * y))^2))
@@ -18,17 +25,23 @@ worst_violation <- function(fit, x, y, weights = rep(1, nrow(x)), alpha = 1,
   residuals <- y - as.matrix(cbind(1, x) %*% beta)
   gradient <- crossprod(centred, w * residuals)
   members <- split(seq_len(ncol(x)), groups)
-  violations <- Map(function(j, factor) {
-    root <- chol(crossprod(centred[, j] * sqrt(w)))
-    pull <- backsolve(root, gradient[j, , drop = FALSE], transpose = TRUE)
-    b <- root %*% beta[j + 1, , drop = FALSE]
-    size <- sqrt(colSums(b^2))
-    limit <- fit$lambda * factor * alpha * sqrt(length(j))
-    shrink <- limit / size + fit$lambda * factor * ridge
-    ifelse(
-      size > 0, sqrt(colSums((pull - sweep(b, 2, shrink, `*`))^2)),
-      sqrt(colSums(pull^2)) - limit
-    ) / fit$lambda
-  }, members, factors)
+  violations <- Map(
+    function(j, factor) {
+      root <- chol(crossprod(centred[, j] * sqrt(w)))
+      pull <- backsolve(root, gradient[j, , drop = FALSE], transpose = TRUE)
+      b <- root %*% beta[j + 1, , drop = FALSE]
+      size <- sqrt(colSums(b^2))
+      limit <- fit$lambda * factor * alpha * sqrt(length(j))
+      shrink <- limit / size + fit$lambda * factor * ridge
+      ifelse(
+        size > 0,
+        sqrt(colSums((pull - sweep(b, 2, shrink, `*`))^2)),
+        sqrt(colSums(pull^2)) - limit
+      ) /
+        fit$lambda
+    },
+    members,
+    factors
+  )
   max(unlist(violations), abs(colSums(w * residuals)) / fit$lambda)
 }

@@ -2,7 +2,9 @@
 saved_results <- function(fit) {
   new <- whylm::heart[1:10, ]
   results <- list(
-    coef = coef(fit), predict = predict(fit, new), scores = explain(fit, new)$scores,
+    coef = coef(fit),
+    predict = predict(fit, new),
+    scores = explain(fit, new)$scores,
     rmse = evaluate(fit, new)$rmse
   )
   if (inherits(fit, "whylm_lasso")) {

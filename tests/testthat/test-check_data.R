@@ -5,19 +5,32 @@ count_found <- function(found, variable, problem) {
 test_that("the other hospitals' codes, thin level and gaps are found", {
   train <- read_shared("heart", "cleveland.csv")[heart$set == "train", ]
   fit <- fit_ols(
-    num > 0 ~ age + sex + factor(cp) + trestbps + chol + fbs + factor(restecg) +
-      thalach + exang + oldpeak + factor(slope),
+    num > 0 ~ age +
+      sex +
+      factor(cp) +
+      trestbps +
+      chol +
+      fbs +
+      factor(restecg) +
+      thalach +
+      exang +
+      oldpeak +
+      factor(slope),
     train
   )
   va <- read_shared("heart", "va.csv")
   found <- check_data(fit, va)
   expect_equal(count_found(found, "chol", "missing-value code"), 49)
   expect_equal(count_found(found, "oldpeak", "missing-value code"), 0)
-  expect_equal(count_found(found, "restecg", "thin level"), sum(va$restecg == 1))
+  expect_equal(
+    count_found(found, "restecg", "thin level"),
+    sum(va$restecg == 1)
+  )
   expect_equal(count_found(found, "slope", "missing"), sum(is.na(va$slope)))
   expect_true("unscored rows differ" %in% found$problem)
   expect_equal(
-    sum(attr(found, "shift")), mean(predict(fit, va), na.rm = TRUE) - mean(fitted(fit))
+    sum(attr(found, "shift")),
+    mean(predict(fit, va), na.rm = TRUE) - mean(fitted(fit))
   )
   expect_match(printed(found), "87 of 200 rows can be scored")
   expect_draws(plot(found))

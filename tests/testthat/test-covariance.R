@@ -17,7 +17,8 @@ test_that("robust covariances match sandwich", {
     for (lag in c(0, 3, 700)) {
       expect_close(
         robust(newey_west(lag)),
-        sandwich::NeweyWest(theirs, lag, prewhite = FALSE), 1e-10
+        sandwich::NeweyWest(theirs, lag, prewhite = FALSE),
+        1e-10
       )
     }
   }
@@ -27,10 +28,14 @@ test_that("Newey-West is right across parallel parts, and its lag adapts", {
   d <- random_data(9000)
   fit <- fit_ols(y ~ x, d, vcov = "HAC")
   expect_close(
-    vcov(fit), sandwich::NeweyWest(lm(y ~ x, d), fit$covariance$lag, prewhite = FALSE)
+    vcov(fit),
+    sandwich::NeweyWest(lm(y ~ x, d), fit$covariance$lag, prewhite = FALSE)
   )
   d$y <- as.vector(stats::filter(d$o, 0.8, "recursive"))
-  expect_gt(fit_ols(y ~ x, d, vcov = "HAC")$covariance$lag, 3 * fit$covariance$lag)
+  expect_gt(
+    fit_ols(y ~ x, d, vcov = "HAC")$covariance$lag,
+    3 * fit$covariance$lag
+  )
 })
 
 test_that("four clusters give t with 3 degrees of freedom everywhere", {
@@ -53,9 +58,15 @@ test_that("a row with leverage one makes only its own standard error NA", {
   fit <- fit_ols(y ~ x + single + z, d, vcov = "HC3")
   errors <- sqrt(diag(vcov(fit)))
   expect_true(is.na(errors[["singleTRUE"]]))
-  expect_equal(errors[-3], sqrt(diag(sandwich::vcovHC(lm(y ~ x + z, d[-17, ])))))
+  expect_equal(
+    errors[-3],
+    sqrt(diag(sandwich::vcovHC(lm(y ~ x + z, d[-17, ]))))
+  )
   expect_match(printed(summary(fit)), "row 17 are NA")
-  expect_close(is.na(predict(fit, d[16:17, ], se.fit = TRUE)$se.fit), c(FALSE, TRUE))
+  expect_close(
+    is.na(predict(fit, d[16:17, ], se.fit = TRUE)$se.fit),
+    c(FALSE, TRUE)
+  )
   expect_close(is.na(explain(fit, d[17, ])$std_errors), c(FALSE, TRUE, FALSE))
 })
 
@@ -88,7 +99,7 @@ test_that("a negative two-way variance is repaired, free of units", {
   expect_close(coef(summary(scaled))[, 3], coef(summary(fit))[, 3])
 })
 
-test_that("clusters asked for later follow the rows, or the change is reported", {
+test_that("later clusters follow the rows, or the change is reported", {
   d <- random_data()
   fit <- fit_ols(y ~ x, d, subset = z > 2)
   expected <- vcov(fit_ols(y ~ x, d, subset = z > 2, vcov = ~cl))

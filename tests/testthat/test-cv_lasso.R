@@ -6,7 +6,13 @@ test_that("errors equal separate fits to the other folds", {
     fit <- cv_lasso(d$x, d$y, folds, weights = w, nlambda = 15, alpha = 0.8)
     errors <- sapply(unique(folds), function(fold) {
       out <- folds == fold
-      others <- fit_lasso(d$x[!out, ], d$y[!out], fit$lambda, weights = w[!out], alpha = 0.8)
+      others <- fit_lasso(
+        d$x[!out, ],
+        d$y[!out],
+        fit$lambda,
+        weights = w[!out],
+        alpha = 0.8
+      )
       colSums(w[out] * (d$y[out] - predict(others, d$x[out, ]))^2)
     })
     expect_close(fit$mse, rowSums(errors) / sum(w), 1e-7)
@@ -18,11 +24,18 @@ test_that("the curve and both choices match cv.glmnet", {
   d <- lasso_problem(203, 25)
   folds <- rep_len(1:10, 203)
   ours <- cv_lasso(d$x, d$y, folds = folds)
-  theirs <- suppressWarnings(
-    glmnet::cv.glmnet(d$x, d$y, foldid = folds, lambda = ours$lambda, thresh = 1e-20)
-  )
+  theirs <- suppressWarnings(glmnet::cv.glmnet(
+    d$x,
+    d$y,
+    foldid = folds,
+    lambda = ours$lambda,
+    thresh = 1e-20
+  ))
   expect_close(ours[c("mse", "mse_se")], theirs[c("cvm", "cvsd")], 1e-7)
-  expect_close(ours[c("lambda_min", "lambda_1se")], theirs[c("lambda.min", "lambda.1se")])
+  expect_close(
+    ours[c("lambda_min", "lambda_1se")],
+    theirs[c("lambda.min", "lambda.1se")]
+  )
   expect_close(coef(ours), as.matrix(coef(theirs)), 1e-6)
 })
 
@@ -35,7 +48,11 @@ test_that("folds follow the seed, and the rows that are dropped", {
   expected <- cv_lasso(y ~ x + z, d[-5, ], folds = d$cl[-5])$mse
   expect_equal(cv_lasso(y ~ x + z, d, folds = d$cl)$mse, expected)
   expect_equal(cv_lasso(y ~ x + z, d, folds = ~cl)$mse, expected)
-  expect_refusal(cv_lasso(y ~ x, d, folds = 1:3), "argument", "3 values for 200")
+  expect_refusal(
+    cv_lasso(y ~ x, d, folds = 1:3),
+    "argument",
+    "3 values for 200"
+  )
   expect_refusal(cv_lasso(y ~ x, d, folds = 1), "argument", "folds")
 })
 
@@ -45,6 +62,10 @@ test_that("a training fold with a constant response predicts its mean", {
     y <- c(rep(0.7, 10), 1:10)
     fit <- cv_lasso(x, y, folds = rep(1:2, each = 10))
     other <- predict(fit_lasso(x[11:20, ], y[11:20], fit$lambda), x[1:10, ])
-    expect_close(fit$mse, (colSums((0.7 - other)^2) + sum((1:10 - 0.7)^2)) / 20, 1e-7)
+    expect_close(
+      fit$mse,
+      (colSums((0.7 - other)^2) + sum((1:10 - 0.7)^2)) / 20,
+      1e-7
+    )
   }
 })

@@ -1,7 +1,7 @@
 clean_data <- function(n = 400, seed = 1) {
   withr::local_seed(seed)
   d <- data.frame(a = rnorm(n), b = runif(n), g = sample(letters[1:3], n, TRUE))
-  transform(d, mean = a + b, noise = rnorm(n))
+  cbind(d, mean = d$a + d$b, noise = rnorm(n))
 }
 
 alarms <- function(y, d, formula = y ~ a + b + g, ...) {
@@ -13,7 +13,10 @@ alarms <- function(y, d, formula = y ~ a + b + g, ...) {
 test_that("each planted violation is found, and its culprit named", {
   d <- clean_data()
   expect_length(alarms(d$mean + d$noise, d), 0)
-  expect_match(alarms(d$mean + 6 * (d$b - 0.5)^2 + d$noise, d)[["linearity"]], "with b")
+  expect_match(
+    alarms(d$mean + 6 * (d$b - 0.5)^2 + d$noise, d)[["linearity"]],
+    "with b"
+  )
   unequal <- d$mean + d$noise * ifelse(d$g == "c", 3, 1)
   expect_match(alarms(unequal, d)[["constant variance"]], "of g")
   expect_match(alarms(d$mean + exp(d$noise), d)[["Gaussian noise"]], "skew")
@@ -44,11 +47,12 @@ test_that("departures that are significant but trivial raise no alarm", {
   expect_false(any(found$alarm))
 })
 
-test_that("variance inflation matches car, and ignores a variable's own powers", {
+test_that("variance inflation matches car, and ignores own powers", {
   skip_if_not_installed("car")
   fit <- lm(mpg ~ wt + disp + factor(cyl), mtcars)
   expect_close(
-    variance_inflation(workbench(fit, "a test"))$values, car::vif(fit)[, 3]^2
+    variance_inflation(workbench(fit, "a test"))$values,
+    car::vif(fit)[, 3]^2
   )
   d <- transform(clean_data(), a = a + 100)
   expect_length(alarms(d$mean + d$noise, d, y ~ a * b + I(a^2)), 0)
@@ -57,8 +61,15 @@ test_that("variance inflation matches car, and ignores a variable's own powers",
 test_that("two classes are not blamed for their noise, and results display", {
   found <- diagnose(fit_ols(heart_formula, heart_train))
   expect_equal(found$status[found$check == "Gaussian noise"], "expected")
-  expect_match(printed(found), "cannot have Gaussian noise.*In doubt.*What to do")
+  expect_match(
+    printed(found),
+    "cannot have Gaussian noise.*In doubt.*What to do"
+  )
   expect_draws(plot(found))
   expect_draws(plot(diagnose(fit_ols(mpg ~ 1, mtcars))))
-  expect_refusal(diagnose(fit_ols(I(2 * wt) ~ wt, mtcars)), "exact_fit", "exact")
+  expect_refusal(
+    diagnose(fit_ols(I(2 * wt) ~ wt, mtcars)),
+    "exact_fit",
+    "exact"
+  )
 })

@@ -1,8 +1,12 @@
 test_that("leave-one-out equals brute-force refits", {
   d <- random_data(40)
-  errors <- vapply(1:40, function(i) {
-    d$y[i] - predict(lm(y ~ x + g + offset(o), d[-i, ], weights = w), d[i, ])
-  }, 0)
+  errors <- vapply(
+    1:40,
+    function(i) {
+      d$y[i] - predict(lm(y ~ x + g + offset(o), d[-i, ], weights = w), d[i, ])
+    },
+    0
+  )
   found <- evaluate(fit_ols(y ~ x + g + offset(o), d, weights = w))
   expect_equal(found$set, c("training", "leave-one-out"))
   expect_equal(found$sse[2], sum(d$w * errors^2))
@@ -19,8 +23,12 @@ test_that("new rows are measured, and missing ones counted", {
   expect_equal(
     as.data.frame(found),
     data.frame(
-      set = "new", n = 28, sse = sum(errors^2), mse = mean(errors^2),
-      rmse = sqrt(mean(errors^2)), mae = mean(abs(errors)),
+      set = "new",
+      n = 28,
+      sse = sum(errors^2),
+      mse = mean(errors^2),
+      rmse = sqrt(mean(errors^2)),
+      mae = mean(abs(errors)),
       r_squared = 1 - sum(errors^2) / (27 * var(new$y[-(1:2)]))
     )
   )

@@ -1,18 +1,27 @@
-# Shapley values by definition, with `background` standing in for absent variables.
+# Shapley values by definition, with `background` standing in for absent
+# variables.
 brute_shapley <- function(fit, row, background, variables) {
   value <- function(present) {
     background[present] <- row[rep(1, nrow(background)), present, drop = FALSE]
     mean(predict(fit, background))
   }
   count <- length(variables)
-  vapply(variables, function(variable) {
-    others <- setdiff(variables, variable)
-    sum(vapply(seq_len(2^(count - 1)) - 1, function(mask) {
-      present <- others[bitwAnd(mask, 2^(seq_along(others) - 1)) > 0]
-      (value(c(present, variable)) - value(present)) /
-        (count * choose(count - 1, length(present)))
-    }, 0))
-  }, 0)
+  vapply(
+    variables,
+    function(variable) {
+      others <- setdiff(variables, variable)
+      sum(vapply(
+        seq_len(2^(count - 1)) - 1,
+        function(mask) {
+          present <- others[bitwAnd(mask, 2^(seq_along(others) - 1)) > 0]
+          (value(c(present, variable)) - value(present)) /
+            (count * choose(count - 1, length(present)))
+        },
+        0
+      ))
+    },
+    0
+  )
 }
 
 test_that("bias and scores add up to the prediction, however they are cut", {
@@ -59,10 +68,14 @@ test_that("interactions are split by their Shapley values", {
 test_that("an interaction's standard errors follow from its linearity", {
   d <- random_data()
   theirs <- lm(y ~ x * g, d)
-  contrasts <- vapply(seq_along(coef(theirs)), function(j) {
-    theirs$coefficients[] <- seq_along(coef(theirs)) == j
-    brute_shapley(theirs, d[3, ], d, c("x", "g"))
-  }, numeric(2))
+  contrasts <- vapply(
+    seq_along(coef(theirs)),
+    function(j) {
+      theirs$coefficients[] <- seq_along(coef(theirs)) == j
+      brute_shapley(theirs, d[3, ], d, c("x", "g"))
+    },
+    numeric(2)
+  )
   fit <- fit_ols(y ~ x * g, d, vcov = "HC3")
   expect_equal(
     explain(fit, d[3, ])$std_errors[1, ],
@@ -74,9 +87,10 @@ test_that("what is not estimable has no p mark or standard error", {
   d <- random_data()
   d$twice <- 2 * d$x
   for (singular in c("drop", "min_norm")) {
-    found <- as.data.frame(
-      explain(fit_ols(y ~ x + twice + z, d, singular = singular), d[1, ])
-    )
+    found <- as.data.frame(explain(
+      fit_ols(y ~ x + twice + z, d, singular = singular),
+      d[1, ]
+    ))
     expect_equal(found$significant, c(FALSE, FALSE, TRUE))
     expect_equal(is.na(found$std_error), c(TRUE, TRUE, FALSE))
   }
@@ -92,10 +106,19 @@ test_that("a listing shows marks, the sum, the class and the truth", {
   expect_match(text, "predicted class: no; truth: yes (wrong)", fixed = TRUE)
   expect_match(printed(found, top = 3), "\\(8 others\\).*scores -0.123")
   expect_match(printed(explain(fit)), "272 rows")
-  expect_named(as.data.frame(found), c(
-    "row", "feature", "value", "score", "std_error", "p_value", "large",
-    "significant"
-  ))
+  expect_named(
+    as.data.frame(found),
+    c(
+      "row",
+      "feature",
+      "value",
+      "score",
+      "std_error",
+      "p_value",
+      "large",
+      "significant"
+    )
+  )
   expect_draws(plot(found))
   expect_draws(plot(explain(fit)))
 })
@@ -113,7 +136,10 @@ test_that("a row with a missing value keeps its place", {
   d$x[2] <- NA
   found <- explain(fit_ols(y ~ x + g, d, na.action = na.exclude))
   expect_equal(unname(is.na(found$prediction)), is.na(d$x))
-  expect_match(printed(explain(fit_ols(y ~ x, d), d[1:2, ])), "Row 2 No prediction")
+  expect_match(
+    printed(explain(fit_ols(y ~ x, d), d[1:2, ])),
+    "Row 2 No prediction"
+  )
 })
 
 test_that("explain() dispatches when dplyr masks it", {

@@ -1,10 +1,12 @@
 slice_data <- function(n = 2000, seed = 1) {
   withr::local_seed(seed)
   d <- data.frame(
-    a = rnorm(n), b = runif(n), g = sample(c("p", "q", "r"), n, TRUE),
+    a = rnorm(n),
+    b = runif(n),
+    g = sample(c("p", "q", "r"), n, TRUE),
     site = sample(c("north \"pole\"", "south", "east", "west"), n, TRUE)
   )
-  transform(d, y = a + b + rnorm(n))
+  cbind(d, y = d$a + d$b + rnorm(n))
 }
 
 overlap <- function(rule, d, planted) {
@@ -33,7 +35,10 @@ test_that("noisy rows are hard, not biased, unless their weights say so", {
   d$w <- ifelse(d$g == "q", 1 / 9, 1)
   d$y <- d$a + d$b + (d$y - d$a - d$b) / sqrt(d$w)
   found <- find_slices(fit_ols(y ~ a + b, d[names(d) != "w"]))
-  expect_equal(as.data.frame(found)[1:2], data.frame(rule = "g == \"q\"", kind = "hard"))
+  expect_equal(
+    as.data.frame(found)[1:2],
+    data.frame(rule = "g == \"q\"", kind = "hard")
+  )
   expect_equal(nrow(find_slices(fit_ols(y ~ a + b, d, weights = w))), 0)
 })
 
@@ -65,7 +70,9 @@ test_that("a clustered fit does not mistake its clusters' noise for bias", {
     d$y <- d$y + rnorm(40)[d$cl]
   })
   expect_true("biased" %in% find_slices(fit_ols(y ~ a + b, d))$kind)
-  expect_false("biased" %in% find_slices(fit_ols(y ~ a + b, d, vcov = ~cl))$kind)
+  expect_false(
+    "biased" %in% find_slices(fit_ols(y ~ a + b, d, vcov = ~cl))$kind
+  )
 })
 
 test_that("results repeat at any thread count, and leave the seed alone", {

@@ -1,8 +1,18 @@
 formulas <- list(
-  y ~ x, y ~ 1, y ~ x * z + g, y ~ g * h + flag, y ~ 0 + x + g + h, y ~ x:g + k,
-  y ~ g / x, y ~ poly(z, 3) * h + log(z), y ~ ordered(g) + I(x^2):flag,
-  y ~ g:h + x, y ~ splines::ns(z, 3):g + g, y ~ factor(k + 20 * flag) + x + g,
-  y ~ cbind(x, z) + offset(o), y ~ . - w - o
+  y ~ x,
+  y ~ 1,
+  y ~ x * z + g,
+  y ~ g * h + flag,
+  y ~ 0 + x + g + h,
+  y ~ x:g + k,
+  y ~ g / x,
+  y ~ poly(z, 3) * h + log(z),
+  y ~ ordered(g) + I(x^2):flag,
+  y ~ g:h + x,
+  y ~ splines::ns(z, 3):g + g,
+  y ~ factor(k + 20 * flag) + x + g,
+  y ~ cbind(x, z) + offset(o),
+  y ~ . - w - o
 )
 
 test_that("formulas give lm's fit on every kernel", {
@@ -57,8 +67,11 @@ test_that("subset, offset, na.action and contrasts work as in lm", {
   d$x[c(3, 9)] <- NA
   d$g[20] <- NA
   arguments <- alist(
-    y ~ x + g + h, d,
-    subset = z > 2 | is.na(x), offset = o, na.action = na.exclude,
+    y ~ x + g + h,
+    d,
+    subset = z > 2 | is.na(x),
+    offset = o,
+    na.action = na.exclude,
     contrasts = list(g = "contr.sum", h = matrix(c(-1, 1)))
   )
   ours <- do.call("fit_ols", arguments)
@@ -72,7 +85,8 @@ test_that("subset, offset, na.action and contrasts work as in lm", {
   )
   first_half <- function(frame) na.omit(frame[1:100, ])
   expect_same_fit(
-    fit_ols(y ~ x, d, na.action = first_half), lm(y ~ x, d, na.action = first_half)
+    fit_ols(y ~ x, d, na.action = first_half),
+    lm(y ~ x, d, na.action = first_half)
   )
 })
 
@@ -83,7 +97,10 @@ test_that("variables may come from the workspace or a list", {
   none <- NULL
   power <- 2
   expect_same_fit(fit_ols(y ~ I(x^power), weights = none), lm(y ~ I(x^power)))
-  expect_same_fit(fit_ols("y ~ x", list(y = y, x = -x)), lm(y ~ x, list(x = -x)))
+  expect_same_fit(
+    fit_ols("y ~ x", list(y = y, x = -x)),
+    lm(y ~ x, list(x = -x))
+  )
   expect_same_fit(d |> fit_ols(formula = y ~ z), lm(y ~ z, d))
 })
 
@@ -91,7 +108,10 @@ test_that("a matrix gets an intercept unless it has one or is told not to", {
   d <- random_data()
   x <- as.matrix(d[c("x", "z")])
   expect_same_fit(fit_ols(x, d$y, weights = d$w), lm(y ~ x + z, d, weights = w))
-  expect_same_fit(fit_ols(x = x, y = d$y, intercept = FALSE), lm(y ~ 0 + x + z, d))
+  expect_same_fit(
+    fit_ols(x = x, y = d$y, intercept = FALSE),
+    lm(y ~ 0 + x + z, d)
+  )
   expect_same_fit(fit_ols(model.matrix(~ x + g, d), d$y), lm(y ~ x + g, d))
   expect_same_fit(fit_ols(d[c("x", "g")], d$y), lm(y ~ x + g, d))
   expect_named(coef(fit_ols(unname(x), d$y)), c("(Intercept)", "x1", "x2"))
@@ -108,7 +128,8 @@ test_that("two classes are coded as printed", {
   expect_equal(predict(by_flag, type = "class"), fitted(by_flag) > 0.5)
   by_number <- fit_ols(I(3 + 4 * (x > 0)) ~ x, d)
   expect_close(
-    predict(by_number, type = "class"), ifelse(fitted(by_number) > 5, 7, 3)
+    predict(by_number, type = "class"),
+    ifelse(fitted(by_number) > 5, 7, 3)
   )
 })
 
@@ -126,7 +147,11 @@ test_that("bad arguments are named, with the fix", {
   expect_refusal(fit_ols(y ~ x, d, weights = g), "argument", "weights")
   expect_refusal(fit_ols(y ~ x, d, weights = 1:3), "column", "3 values for 200")
   expect_refusal(fit_ols(y ~ x, d, subset = 500), "argument", "subset")
-  expect_refusal(fit_ols(y ~ g, d, contrasts = list(q = 1)), "argument", "contrasts")
+  expect_refusal(
+    fit_ols(y ~ g, d, contrasts = list(q = 1)),
+    "argument",
+    "contrasts"
+  )
   expect_refusal(summary(fit_ols(y ~ x, d), vocv = 1), "argument", "vocv")
   withr::local_options(whylm.threads = 0)
   expect_refusal(fit_ols(y ~ x, d), "argument", "whylm.threads")

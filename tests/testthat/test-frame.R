@@ -5,9 +5,13 @@ test_that("special column types are used by value", {
   d <- random_data()
   expected <- lm(y ~ k + x, d)
   versions <- list(
-    bit64::as.integer64(d$k), as.Date("2026-01-01") + d$k,
-    as.difftime(d$k, units = "days"), haven::labelled(d$k, c(low = 1L)),
-    I(d$k), matrix(d$k), as.POSIXlt(.POSIXct(1.7e9 + d$k))
+    bit64::as.integer64(d$k),
+    as.Date("2026-01-01") + d$k,
+    as.difftime(d$k, units = "days"),
+    haven::labelled(d$k, c(low = 1L)),
+    I(d$k),
+    matrix(d$k),
+    as.POSIXlt(.POSIXct(1.7e9 + d$k))
   )
   for (version in versions) {
     d$k <- version
@@ -18,15 +22,26 @@ test_that("special column types are used by value", {
   }
   d <- random_data()
   for (convert in list(tibble::as_tibble, data.table::as.data.table)) {
-    expect_equal(predict(fit_ols(y ~ k + x, convert(d)), convert(d)), fitted(expected))
+    expect_equal(
+      predict(fit_ols(y ~ k + x, convert(d)), convert(d)),
+      fitted(expected)
+    )
   }
 })
 
 test_that("values that cannot be fitted are traced to their column", {
   d <- random_data()
   d$z[4] <- 0
-  expect_refusal(fit_ols(y ~ log(z), d), "column", "`log\\(z\\)` is infinite in 1 row: 4")
-  expect_refusal(suppressWarnings(fit_ols(y ~ log(x), d)), "column", "log\\(x\\).*NaN")
+  expect_refusal(
+    fit_ols(y ~ log(z), d),
+    "column",
+    "`log\\(z\\)` is infinite in 1 row: 4"
+  )
+  expect_refusal(
+    suppressWarnings(fit_ols(y ~ log(x), d)),
+    "column",
+    "log\\(x\\).*NaN"
+  )
   expect_equal(nobs(fit_ols(y ~ log(z), d, subset = z > 0)), 199)
   expect_refusal(fit_ols(g ~ x, d), "column", "`g` has 3 levels")
   expect_refusal(fit_ols(cbind(y, z) ~ x, d), "column", "2 columns")
@@ -40,8 +55,16 @@ test_that("values that cannot be fitted are traced to their column", {
   d$items <- as.list(d$x)
   expect_refusal(fit_ols(y ~ items, d), "column", "`items` is a list")
   d$x[d$h == "v"] <- NA
-  expect_refusal(fit_ols(y ~ x + h, d), "column", "`h` has only the level.*100 rows")
-  expect_refusal(fit_ols(y ~ x, d, na.action = na.fail), "column", "`x` is missing")
+  expect_refusal(
+    fit_ols(y ~ x + h, d),
+    "column",
+    "`h` has only the level.*100 rows"
+  )
+  expect_refusal(
+    fit_ols(y ~ x, d, na.action = na.fail),
+    "column",
+    "`x` is missing"
+  )
   d$x <- NA
   expect_refusal(fit_ols(y ~ x + z, d), "rows", "`x` is missing in 200 of 200")
 })
@@ -49,8 +72,16 @@ test_that("values that cannot be fitted are traced to their column", {
 test_that("numbers read as text are refused, with the values and the fix", {
   d <- random_data()
   with_text <- function(text) fit_ols(y ~ v, transform(d, v = text))
-  expect_refusal(with_text(replace(d$x, 2, "?")), "column", "`v`.*\"\\?\".*na.strings")
-  expect_refusal(with_text(factor(replace(d$k %% 3, 2, "n/a"))), "column", "n/a")
+  expect_refusal(
+    with_text(replace(d$x, 2, "?")),
+    "column",
+    "`v`.*\"\\?\".*na.strings"
+  )
+  expect_refusal(
+    with_text(factor(replace(d$k %% 3, 2, "n/a"))),
+    "column",
+    "n/a"
+  )
   expect_refusal(with_text(chartr(".", ",", round(d$z, 1))), "column", "dec = ")
   expect_refusal(with_text(paste0(d$k, "%")), "column", "symbols")
   expect_refusal(with_text(replace(d$k, 1, "years")), "column", "years")
@@ -74,7 +105,7 @@ test_that("an identifier is refused quickly, by name", {
   expect_length(coef(fit_ols(y ~ . - id, d)), 1)
 })
 
-test_that("the heart file, however it was saved, fits the same or is explained", {
+test_that("the heart file, however saved, fits the same or is explained", {
   lines <- readLines(shared_file("heart", "cleveland.csv"))
   fit_lines <- function(lines, read = utils::read.csv, ...) {
     path <- withr::local_tempfile()
@@ -84,19 +115,27 @@ test_that("the heart file, however it was saved, fits the same or is explained",
   expected <- fit_lines(lines)
   european <- chartr(",.", ";,", lines)
   for (same in list(
-    paste0(lines, "\r"), gsub("NA", "", lines),
-    c(lines, rep(strrep(",", 13), 3)), paste0(lines, ",")
+    paste0(lines, "\r"),
+    gsub("NA", "", lines),
+    c(lines, rep(strrep(",", 13), 3)),
+    paste0(lines, ",")
   )) {
     expect_equal(fit_lines(same), expected)
   }
   expect_refusal(fit_lines(gsub(",", ", ", lines)), "column", "\" NA\"")
   expect_equal(fit_lines(european, utils::read.csv2), expected)
-  expect_refusal(fit_lines(gsub("NA", "?", lines)), "column", "`ca`.*na.strings")
+  expect_refusal(
+    fit_lines(gsub("NA", "?", lines)),
+    "column",
+    "`ca`.*na.strings"
+  )
   expect_refusal(fit_lines(european, sep = ";"), "column", "`oldpeak`.*dec")
   expect_refusal(fit_lines(lines, utils::read.csv2), "column", "separator")
   expect_refusal(fit_lines(lines[-1]), "column", "header")
   expect_refusal(fit_lines(c(lines, lines)), "column", "repeated header")
   expect_refusal(
-    fit_lines(c(paste0("Heart", strrep(",", 13)), lines)), "column", "title lines"
+    fit_lines(c(paste0("Heart", strrep(",", 13)), lines)),
+    "column",
+    "title lines"
   )
 })

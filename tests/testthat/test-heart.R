@@ -11,10 +11,16 @@ test_that("fit A matches the reference coefficients and statistics", {
 
   expected <- read_shared("heart", "expected-statistics.csv")
   found <- c(
-    r_squared = s$r.squared, adj_r_squared = s$adj.r.squared,
-    f = s$fstatistic[[1]], f_p_value = s$f_p_value, log_lik = logLik(fit),
-    aic = AIC(fit) - 2, bic = BIC(fit) - log(272), df_model = s$fstatistic[[2]],
-    df_residual = df.residual(fit), s$diagnostics
+    r_squared = s$r.squared,
+    adj_r_squared = s$adj.r.squared,
+    f = s$fstatistic[[1]],
+    f_p_value = s$f_p_value,
+    log_lik = logLik(fit),
+    aic = AIC(fit) - 2,
+    bic = BIC(fit) - log(272),
+    df_model = s$fstatistic[[2]],
+    df_residual = df.residual(fit),
+    s$diagnostics
   )
   expect_within(found[expected$statistic] / expected$value, 1)
   expect_equal(found[["condition_number"]], Inf)
@@ -25,7 +31,12 @@ test_that("fit A matches the reference coefficients and statistics", {
 test_that("fit B matches the reference scores and errors", {
   d <- heart_indicators()
   fit <- fit_ols(y ~ ., d$train, singular = "min_norm")
-  listing <- explain(fit, d$all[c(229, 247), ], baseline = "zero", by = "column")
+  listing <- explain(
+    fit,
+    d$all[c(229, 247), ],
+    baseline = "zero",
+    by = "column"
+  )
   expected <- read_shared("heart", "expected-scores.csv")
   expect_within(rbind(listing$bias, t(listing$scores)), as.matrix(expected[-1]))
   table <- as.data.frame(listing)

@@ -1,4 +1,4 @@
-test_that("changes equal brute-force refits, for predictions and coefficients", {
+test_that("changes in predictions and coefficients equal brute-force refits", {
   d <- random_data(50)
   d$w[3] <- 0
   new <- random_data(2, seed = 2)
@@ -7,16 +7,34 @@ test_that("changes equal brute-force refits, for predictions and coefficients", 
   whole <- lm(formula, d, weights = w)
   for (fit in list(whole, fit_ols(formula, d, weights = w))) {
     found <- as.data.frame(influential_rows(fit, new[2, ]))
-    expect_close(found$change, suppressWarnings(vapply(as.integer(found$row), function(i) {
-      predict(refit_without(i), new[2, ]) - predict(whole, new[2, ])
-    }, 0)))
+    expect_close(
+      found$change,
+      suppressWarnings(vapply(
+        as.integer(found$row),
+        function(i) {
+          predict(refit_without(i), new[2, ]) - predict(whole, new[2, ])
+        },
+        0
+      ))
+    )
     expect_false(is.unsorted(-abs(found$change)))
     found <- as.data.frame(influential_rows(fit, coefficient = "x"))
-    expect_close(found$change, vapply(as.integer(found$row), function(i) {
-      coef(refit_without(i))[["x"]] - coef(whole)[["x"]]
-    }, 0))
+    expect_close(
+      found$change,
+      vapply(
+        as.integer(found$row),
+        function(i) {
+          coef(refit_without(i))[["x"]] - coef(whole)[["x"]]
+        },
+        0
+      )
+    )
   }
-  expect_refusal(influential_rows(fit, coefficient = "z"), "not_estimable", "`z`")
+  expect_refusal(
+    influential_rows(fit, coefficient = "z"),
+    "not_estimable",
+    "`z`"
+  )
   expect_refusal(influential_rows(fit), "argument", "newdata")
 })
 
@@ -27,7 +45,10 @@ test_that("three rows drive patient 247, and seven at most flip the class", {
   expect_equal(round(top$change, 4), c(-0.0431, 0.0376, 0.0345))
   flip <- found$flip[[1]]
   expect_lte(length(flip$rows), 7)
-  without <- fit_ols(heart_formula, heart_train[!rownames(heart_train) %in% flip$rows, ])
+  without <- fit_ols(
+    heart_formula,
+    heart_train[!rownames(heart_train) %in% flip$rows, ]
+  )
   expect_close(flip$value, predict(without, heart[247, ]))
   expect_gt(flip$value, 0)
   expect_match(printed(found), "flips the class")
@@ -54,16 +75,27 @@ test_that("conformal intervals equal the jackknife+ by brute force", {
   for (n in c(30, 400)) {
     d <- random_data(n)
     new <- random_data(3, seed = 2)
-    loo <- vapply(seq_len(n), function(i) {
-      predict(lm(y ~ x + z, d[-i, ], weights = w), rbind(d[i, ], new))
-    }, numeric(4))
+    loo <- vapply(
+      seq_len(n),
+      function(i) {
+        predict(lm(y ~ x + z, d[-i, ], weights = w), rbind(d[i, ], new))
+      },
+      numeric(4)
+    )
     rank <- ceiling(0.9 * (n + 1))
-    expected <- vapply(1:3, function(k) {
-      sizes <- abs(d$y - loo[1, ]) * sqrt(d$w / new$w[k])
-      c(-sort(sizes - loo[k + 1, ])[rank], sort(sizes + loo[k + 1, ])[rank])
-    }, numeric(2))
+    expected <- vapply(
+      1:3,
+      function(k) {
+        sizes <- abs(d$y - loo[1, ]) * sqrt(d$w / new$w[k])
+        c(-sort(sizes - loo[k + 1, ])[rank], sort(sizes + loo[k + 1, ])[rank])
+      },
+      numeric(2)
+    )
     fit <- fit_ols(y ~ x + z, d, weights = w)
-    expect_close(predict(fit, new, interval = "conformal", level = 0.9)[, 2:3], t(expected))
+    expect_close(
+      predict(fit, new, interval = "conformal", level = 0.9)[, 2:3],
+      t(expected)
+    )
   }
   few <- predict(fit_ols(y ~ x, d[1:8, ]), new[1, ], interval = "conformal")
   expect_close(few[2:3], c(-Inf, Inf))

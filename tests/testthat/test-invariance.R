@@ -2,12 +2,22 @@
 model_results <- function(fit, d, features = c("x", "z", "g")) {
   explained <- explain(fit, d)
   s <- summary(fit)
-  lapply(list(
-    predict(fit, d, interval = "confidence"), explained$scores[, features],
-    explained$std_errors[, features], explained$p_values[features], explained$bias,
-    sort(test_terms(fit)$statistic), s$r.squared, s$fstatistic, s$aic,
-    s$diagnostics[1:7], evaluate(fit)$rmse
-  ), unname)
+  lapply(
+    list(
+      predict(fit, d, interval = "confidence"),
+      explained$scores[, features],
+      explained$std_errors[, features],
+      explained$p_values[features],
+      explained$bias,
+      sort(test_terms(fit)$statistic),
+      s$r.squared,
+      s$fstatistic,
+      s$aic,
+      s$diagnostics[1:7],
+      evaluate(fit)$rmse
+    ),
+    unname
+  )
 }
 
 covariances <- list("iid", "HC3", "HAC", ~cl)
@@ -16,14 +26,19 @@ test_that("units and origins change nothing", {
   for (seed in 1:8) {
     d <- random_data(150, seed)
     vcov <- covariances[[seed %% 4 + 1]]
-    moved <- withr::with_seed(seed, transform(
-      d,
-      x = (x + runif(1, -1000, 1000)) * 10^runif(1, -9, 9), z = (z + 100) * 1e-8
-    ))
+    moved <- withr::with_seed(
+      seed,
+      transform(
+        d,
+        x = (x + runif(1, -1000, 1000)) * 10^runif(1, -9, 9),
+        z = (z + 100) * 1e-8
+      )
+    )
     formula <- y ~ x * z + g
     expect_close(
       model_results(fit_ols(formula, moved, vcov = vcov), moved),
-      model_results(fit_ols(formula, d, vcov = vcov), d), 1e-7
+      model_results(fit_ols(formula, d, vcov = vcov), d),
+      1e-7
     )
   }
 })
@@ -34,11 +49,19 @@ test_that("level order, contrasts, term order and names change nothing", {
     vcov <- covariances[[seed]]
     expected <- model_results(fit_ols(y ~ x * g + z, d, vcov = vcov), d)
     other <- rev(transform(d, g = factor(g, c("c", "a", "b"))))
-    fit <- fit_ols(y ~ z + g * x, other, contrasts = list(g = "contr.helmert"), vcov = vcov)
+    fit <- fit_ols(
+      y ~ z + g * x,
+      other,
+      contrasts = list(g = "contr.helmert"),
+      vcov = vcov
+    )
     expect_close(model_results(fit, d), expected)
     names(other)[names(other) == "x"] <- "x (in \u00b5m)"
     fit <- fit_ols("y ~ 0 + g * `x (in \u00b5m)` + z", other, vcov = vcov)
-    expect_close(model_results(fit, other, c("x (in \u00b5m)", "z", "g")), expected)
+    expect_close(
+      model_results(fit, other, c("x (in \u00b5m)", "z", "g")),
+      expected
+    )
   }
 })
 
@@ -75,7 +98,10 @@ test_that("changing the data afterwards never silently changes a result", {
   fit <- fit_ols(y ~ x + g, table, weights = w)
   before <- list(evaluate(fit), vcov(fit, vcov = "HC3"), model.matrix(fit))
   data.table::setorder(table, z)
-  expect_equal(list(evaluate(fit), vcov(fit, vcov = "HC3"), model.matrix(fit)), before)
+  expect_equal(
+    list(evaluate(fit), vcov(fit, vcov = "HC3"), model.matrix(fit)),
+    before
+  )
   expect_refusal(vcov(fit, vcov = ~cl), "data_changed", "changed")
 
   frame <- random_data()

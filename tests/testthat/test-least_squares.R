@@ -1,12 +1,20 @@
-test_that("NIST coefficients are within a digit of the ceiling on every kernel", {
+test_that("NIST fits are within a digit of the ceiling on every kernel", {
   for (kernel in core_kernel_names()) {
     withr::local_options(whylm.kernel = kernel)
     for (name in names(nist_ceilings)) {
       set <- nist_set(name)
       table <- coef(summary(fit_ols(set$formula, set$data)))
       ceiling <- nist_ceilings[[name]]
-      expect_gte(correct_digits(table[, 1], set$estimate), ceiling - 1, label = name)
-      expect_gte(correct_digits(table[, 2], set$std_error), ceiling - 2, label = name)
+      expect_gte(
+        correct_digits(table[, 1], set$estimate),
+        ceiling - 1,
+        label = name
+      )
+      expect_gte(
+        correct_digits(table[, 2], set$std_error),
+        ceiling - 2,
+        label = name
+      )
     }
   }
 })
@@ -30,9 +38,14 @@ test_that("timestamps one second apart keep their slope", {
   theirs <- lm(y ~ I(0:59), d)
   expect_close(coef(summary(ours))[2, ], coef(summary(theirs))[2, ], 1e-12)
   expect_close(
-    predict(ours, d, se.fit = TRUE)[1:2], predict(theirs, se.fit = TRUE)[1:2], 1e-12
+    predict(ours, d, se.fit = TRUE)[1:2],
+    predict(theirs, se.fit = TRUE)[1:2],
+    1e-12
   )
-  expect_close(fitted(fit_ols(y ~ 0 + g + time, d)), fitted(lm(y ~ g + I(0:59), d)))
+  expect_close(
+    fitted(fit_ols(y ~ 0 + g + time, d)),
+    fitted(lm(y ~ g + I(0:59), d))
+  )
 })
 
 test_that("true dependence is found through rounding, in any units", {

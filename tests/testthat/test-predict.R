@@ -15,7 +15,8 @@ test_that("predictions and intervals match lm", {
     predict(theirs, new, interval = "prediction", weights = ~w)
   )
   expect_equal(
-    predict(ours, new, na.action = na.omit), predict(theirs, new[-4, ])
+    predict(ours, new, na.action = na.omit),
+    predict(theirs, new[-4, ])
   )
   expect_warning(
     predict(ours, new[names(new) != "w"], interval = "prediction"),
@@ -27,9 +28,15 @@ test_that("predictions and intervals match lm", {
 test_that("terms that learn from the data keep what they learnt", {
   d <- random_data()
   for (formula in list(
-    y ~ poly(x, 3), y ~ scale(x), y ~ splines::ns(x, 4), y ~ I(x - mean(x)),
-    y ~ base::scale(x), y ~ I(x > median(x)), y ~ poly(x, z, degree = 2),
-    y ~ cut(x, quantile(x), include.lowest = TRUE), y ~ as.numeric(g),
+    y ~ poly(x, 3),
+    y ~ scale(x),
+    y ~ splines::ns(x, 4),
+    y ~ I(x - mean(x)),
+    y ~ base::scale(x),
+    y ~ I(x > median(x)),
+    y ~ poly(x, z, degree = 2),
+    y ~ cut(x, quantile(x), include.lowest = TRUE),
+    y ~ as.numeric(g),
     y ~ I(log(z) / sd(log(z)))
   )) {
     fit <- fit_ols(formula, d)
@@ -41,7 +48,11 @@ test_that("terms that learn from the data keep what they learnt", {
 test_that("terms that depend on other rows are refused for new rows", {
   d <- random_data()
   for (term in c(
-    "rank(x)", "cumsum(x)", "cut(x, 3)", "ave(x, g)", "I(scale(x)^2)",
+    "rank(x)",
+    "cumsum(x)",
+    "cut(x, 3)",
+    "ave(x, g)",
+    "I(scale(x)^2)",
     "as.numeric(factor(h))"
   )) {
     fit <- fit_ols(reformulate(term, "y"), d)
@@ -54,7 +65,10 @@ test_that("levels are matched by label, and unseen ones named", {
   fit <- fit_ols(y ~ g + h, d)
   new <- transform(d, g = factor(g, c("c", "zz", "a", "b")), h = factor(h))
   expect_equal(predict(fit, new), fitted(fit))
-  expect_close(predict(fit, list(g = as.character(d$g[1]), h = d$h[1])), fitted(fit)[1])
+  expect_close(
+    predict(fit, list(g = as.character(d$g[1]), h = d$h[1])),
+    fitted(fit)[1]
+  )
   new$g[2] <- "zz"
   expect_refusal(predict(fit, new), "newdata", "`g`.*zz")
 })
@@ -63,7 +77,11 @@ test_that("the workspace never stands in for a column", {
   d <- random_data()
   z <- d$z
   expect_refusal(predict(fit_ols(y ~ x + z, d), d["x"]), "newdata", "`z`")
-  expect_refusal(predict(fit_ols(y ~ x + z, d[c("x", "y")]), d["x"]), "newdata", "`z`")
+  expect_refusal(
+    predict(fit_ols(y ~ x + z, d[c("x", "y")]), d["x"]),
+    "newdata",
+    "`z`"
+  )
   expect_refusal(predict(fit_ols(d$y ~ d$x), d), "newdata", "data = d")
   power <- 2
   fit <- fit_ols(y ~ I(z^power), d)
@@ -79,9 +97,17 @@ test_that("a changed type is converted by value or refused", {
   new <- transform(d, flag = as.numeric(flag))
   units(new$wait) <- "mins"
   expect_equal(predict(fit, new), fitted(fit))
-  expect_refusal(predict(fit, transform(d, day = as.POSIXct(day))), "newdata", "Date")
+  expect_refusal(
+    predict(fit, transform(d, day = as.POSIXct(day))),
+    "newdata",
+    "Date"
+  )
   expect_refusal(predict(fit, transform(d, x = g)), "newdata", "`x`.*numeric")
-  expect_refusal(predict(fit, transform(d, x = Inf)), "column", "`x` is infinite")
+  expect_refusal(
+    predict(fit, transform(d, x = Inf)),
+    "column",
+    "`x` is infinite"
+  )
   expect_true(is.na(predict(fit, transform(d[1, ], x = NA))))
 })
 
@@ -102,7 +128,10 @@ test_that("only a row that breaks a dependency is flagged", {
   new <- d[1:4, ]
   new$total[2] <- 0
   new[3, c("x", "z", "total")] <- 1e9 * new[3, c("x", "z", "total")]
-  expect_warning(found <- predict(fit, new), class = "whylm_warning_not_estimable")
+  expect_warning(
+    found <- predict(fit, new),
+    class = "whylm_warning_not_estimable"
+  )
   expect_equal(unname(is.na(found)), c(FALSE, TRUE, FALSE, FALSE))
   expect_equal(attr(found, "non-estim"), 2)
   expect_silent(predict(fit, d))

@@ -19,5 +19,5 @@ test_that("a request beyond the memory limit is refused before it starts", {
   limit <- mem.maxVSize()
   withr::defer(mem.maxVSize(limit))
   mem.maxVSize(2000)
-  expect_refusal(fit_ols(y ~ g, d), "memory", "10,000 columns.*`g`")
+  expect_refusal(fit_ols(y ~ g, d), "memory", "9,999 columns.*`g`")
 })

@@ -5,7 +5,9 @@ test_that("a saved fit leaves its surroundings behind, and works elsewhere", {
     d <- random_data()
     d$secret <- "unrelated column"
     centre <- 2
-    bend <- function(v, depth = 1) if (depth == 0) v else bend((v - centre)^2, 0)
+    bend <- function(v, depth = 1) {
+      if (depth == 0) v else bend((v - centre)^2, 0)
+    }
     fit <- fit_ols(y ~ bend(z) + splines::ns(x, 2) + g, d, vcov = ~cl)
     invisible(fit$qr)
     fit
@@ -18,16 +20,21 @@ test_that("a saved fit leaves its surroundings behind, and works elsewhere", {
 
   use <- function(fit, new) {
     list(
-      stats::predict(fit, new, se.fit = TRUE), whylm::explain(fit, new)$scores,
-      stats::dfbeta(fit), stats::vcov(fit, vcov = "HC3")
+      stats::predict(fit, new, se.fit = TRUE),
+      whylm::explain(fit, new)$scores,
+      stats::dfbeta(fit),
+      stats::vcov(fit, vcov = "HC3")
     )
   }
   environment(use) <- globalenv()
   new <- random_data(5, seed = 2)
-  elsewhere <- callr::r(function(use, fit, new) {
-    loadNamespace("whylm")
-    use(fit, new)
-  }, list(use, fit, new))
+  elsewhere <- callr::r(
+    function(use, fit, new) {
+      loadNamespace("whylm")
+      use(fit, new)
+    },
+    list(use, fit, new)
+  )
   expect_equal(elsewhere, use(fit, new))
 })
 
@@ -35,9 +42,13 @@ test_that("a threaded fit leaves forked fits working", {
   skip_on_os("windows")
   d <- random_data(50000)
   expected <- coef(fit_ols(y ~ x * g * z, d))
-  forked <- parallel::mclapply(1:2, function(i) {
-    coef(fit_ols(y ~ x * g * z, d))
-  }, mc.cores = 2)
+  forked <- parallel::mclapply(
+    1:2,
+    function(i) {
+      coef(fit_ols(y ~ x * g * z, d))
+    },
+    mc.cores = 2
+  )
   expect_identical(forked, list(expected, expected))
 })
 
@@ -47,7 +58,9 @@ test_that("an interrupt stops threaded work and leaves R usable", {
   worker <- callr::r_bg(function() {
     x <- matrix(stats::runif(4e6), ncol = 100)
     view <- list(
-      rows = nrow(x), variables = list(x), columns = rep(1:100, 60),
+      rows = nrow(x),
+      variables = list(x),
+      columns = rep(1:100, 60),
       terms = list(list(variables = 1L, codings = list(NULL)))
     )
     factorise <- asNamespace("whylm")$core_factorise
@@ -68,5 +81,8 @@ test_that("an interrupt stops threaded work and leaves R usable", {
   worker$interrupt()
   # Uninterrupted, the factorisation takes minutes.
   worker$wait(30000)
-  expect_equal(worker$get_result(), list("interrupted", coef(lm(mpg ~ wt, mtcars))))
+  expect_equal(
+    worker$get_result(),
+    list("interrupted", coef(lm(mpg ~ wt, mtcars)))
+  )
 })

@@ -4,15 +4,26 @@ test_that("any chunking gives the fit in memory, under every covariance", {
   d$w[7] <- 0
   d <- d[order(d$g, d$k, decreasing = TRUE), ]
   formula <- y ~ x * g + factor(k %/% 2) + log(z) + h + flag + offset(o)
-  for (case in list(list(1, ~cl), list(7, "HC3"), list(50, ~ cl + k), list(500, "iid"))) {
+  for (case in list(
+    list(1, ~cl),
+    list(7, "HC3"),
+    list(50, ~ cl + k),
+    list(500, "iid")
+  )) {
     arguments <- alist(formula, weights = w, subset = z > 1.2, vcov = case[[2]])
     whole <- suppressWarnings(do.call(fit_ols, c(arguments, data = quote(d))))
     source <- chunks_of(d, case[[1]], droplevels)
-    fit <- suppressWarnings(do.call(fit_ols, c(arguments, data = quote(source))))
+    fit <- suppressWarnings(do.call(
+      fit_ols,
+      c(arguments, data = quote(source))
+    ))
     expect_same_fit(fit, whole, 1e-11)
   }
   expect_s3_class(fit, "whylm_stream", exact = TRUE)
-  expect_equal(predict(fit, d, interval = "confidence"), predict(whole, d, interval = "confidence"))
+  expect_equal(
+    predict(fit, d, interval = "confidence"),
+    predict(whole, d, interval = "confidence")
+  )
   expect_equal(explain(fit, d), explain(whole, d))
   expect_equal(tidy(fit, vcov = "HC1"), tidy(whole, vcov = "HC1"))
   expect_equal(vcov(fit, vcov = ~k), vcov(whole, vcov = ~k))
@@ -30,7 +41,11 @@ test_that("NIST sets in chunks lose at most one digit", {
     whole <- correct_digits(coef(fit_ols(set$formula, set$data)), set$estimate)
     for (size in c(1, 5)) {
       fit <- fit_ols(set$formula, chunks_of(set$data, size))
-      expect_gte(correct_digits(coef(fit), set$estimate), whole - 1, label = name)
+      expect_gte(
+        correct_digits(coef(fit), set$estimate),
+        whole - 1,
+        label = name
+      )
     }
   }
 })
@@ -42,7 +57,10 @@ test_that("levels are found across chunks, in factor()'s order", {
   expected <- lm(y ~ x + g, d)
   expect_same_fit(fit_ols(y ~ x + g, do.call(chunks_from, parts)), expected)
   as_factors <- lapply(parts, transform, g = factor(g))
-  expect_same_fit(fit_ols(y ~ x + g, do.call(chunks_from, as_factors)), expected)
+  expect_same_fit(
+    fit_ols(y ~ x + g, do.call(chunks_from, as_factors)),
+    expected
+  )
   d$size <- ordered(d$k %% 3, 2:0, c("small", "medium", "large"))
   expect_same_fit(fit_ols(y ~ size, chunks_of(d, 7)), lm(y ~ size, d))
 })
@@ -50,8 +68,19 @@ test_that("levels are found across chunks, in factor()'s order", {
 test_that("empty chunks, and columns that start all NA, change nothing", {
   d <- transform(random_data(), day = as.Date("2026-01-01") + k)
   blank <- transform(d[1:20, ], x = NA, g = NA, day = NA)
-  source <- chunks_from(data.frame(), d[0, ], blank, d[1:90, ], d[0, ], blank, d[-(1:90), ])
-  expect_same_fit(fit_ols(y ~ x + g + day + log(z), source), lm(y ~ x + g + day + log(z), d))
+  source <- chunks_from(
+    data.frame(),
+    d[0, ],
+    blank,
+    d[1:90, ],
+    d[0, ],
+    blank,
+    d[-(1:90), ]
+  )
+  expect_same_fit(
+    fit_ols(y ~ x + g + day + log(z), source),
+    lm(y ~ x + g + day + log(z), d)
+  )
   expect_refusal(fit_ols(y ~ x, chunks_from()), "rows", "no rows")
   expect_refusal(fit_ols(y ~ x, chunks_from(blank)), "rows", "No rows")
 })
@@ -72,16 +101,30 @@ test_that("two classes are recognised over the whole source", {
 test_that("terms that depend on other rows are refused by name", {
   d <- random_data()
   d <- d[order(d$k), ]
-  for (term in c("poly(k, 2)", "scale(k)", "I(k - mean(k))", "rank(k)", "cumsum(k)")) {
+  for (term in c(
+    "poly(k, 2)",
+    "scale(k)",
+    "I(k - mean(k))",
+    "rank(k)",
+    "cumsum(k)"
+  )) {
     for (size in c(1, 9, 100)) {
-      error <- expect_error(fit_ols(reformulate(term, "y"), chunks_of(d, size)), class = "whylm_error")
+      error <- expect_error(
+        fit_ols(reformulate(term, "y"), chunks_of(d, size)),
+        class = "whylm_error"
+      )
       expect_match(conditionMessage(error), term, fixed = TRUE)
     }
   }
   weights <- d$w[1:50]
-  expect_refusal(fit_ols(y ~ x, chunks_of(d, 50), weights = weights), "column", "weights")
+  expect_refusal(
+    fit_ols(y ~ x, chunks_of(d, 50), weights = weights),
+    "column",
+    "weights"
+  )
   power <- 2
-  fixed <- y ~ poly(k, power, raw = TRUE) + scale(x, 1, 2) +
+  fixed <- y ~ poly(k, power, raw = TRUE) +
+    scale(x, 1, 2) +
     splines::ns(z, knots = 3, Boundary.knots = c(1, 5))
   expect_same_fit(fit_ols(fixed, chunks_of(d, 1)), lm(fixed, d))
 })
@@ -95,19 +138,42 @@ test_that("numeric columns are read once, and a changing source is an error", {
   })
   fit_ols(y ~ x + z, counted)
   expect_equal(reads, 1:3)
-  expect_refusal(fit_ols(y ~ x, counted, vcov = "HC1"), "data_changed", "between two passes")
+  expect_refusal(
+    fit_ols(y ~ x, counted, vcov = "HC1"),
+    "data_changed",
+    "between two passes"
+  )
   shuffled <- chunks(function(i) if (i == 1) d[sample(200), ])
-  expect_same_fit(fit_ols(y ~ g, shuffled, vcov = "HC1"), fit_ols(y ~ g, d, vcov = "HC1"))
+  expect_same_fit(
+    fit_ols(y ~ g, shuffled, vcov = "HC1"),
+    fit_ols(y ~ g, d, vcov = "HC1")
+  )
 })
 
 test_that("a failing chunk is reported by its number", {
   d <- random_data()
   failing <- chunks(function(i) if (i < 3) d else stop("disk {unplugged}"))
-  expect_refusal(fit_ols(y ~ x, failing), "chunk", "chunk 3.*disk \\{unplugged\\}")
-  expect_refusal(fit_ols(y ~ x, chunks_from(d, d["y"])), "column", "chunk 2.*`x`")
+  expect_refusal(
+    fit_ols(y ~ x, failing),
+    "chunk",
+    "chunk 3.*disk \\{unplugged\\}"
+  )
+  expect_refusal(
+    fit_ols(y ~ x, chunks_from(d, d["y"])),
+    "column",
+    "chunk 2.*`x`"
+  )
   text <- transform(d, x = replace(x, 1, "?"))
-  expect_refusal(fit_ols(y ~ x, chunks_from(d, text)), "chunk", "chunk 2.*na.strings")
-  expect_refusal(fit_ols(y ~ x, chunks_from(d, 1:3)), "chunk", "data frame or NULL")
+  expect_refusal(
+    fit_ols(y ~ x, chunks_from(d, text)),
+    "chunk",
+    "chunk 2.*na.strings"
+  )
+  expect_refusal(
+    fit_ols(y ~ x, chunks_from(d, 1:3)),
+    "chunk",
+    "data frame or NULL"
+  )
   expect_refusal(chunks(list(d)), "argument", "function")
 })
 
@@ -115,10 +181,23 @@ test_that("what needs the rows says so", {
   d <- random_data()
   fit <- fit_ols(y ~ x, chunks_of(d, 50))
   for (needs_rows in list(
-    residuals, fitted, predict, evaluate, explain, augment, hatvalues, diagnose, why,
-    as_lm, find_slices, suggest_terms, plot, model.frame,
+    residuals,
+    fitted,
+    predict,
+    evaluate,
+    explain,
+    augment,
+    hatvalues,
+    diagnose,
+    why,
+    as_lm,
+    find_slices,
+    suggest_terms,
+    plot,
+    model.frame,
     function(fit) predict(fit, d, interval = "conformal"),
-    function(fit) vcov(fit, vcov = "HAC"), function(fit) vcov(fit, vcov = ~cl)
+    function(fit) vcov(fit, vcov = "HAC"),
+    function(fit) vcov(fit, vcov = ~cl)
   )) {
     expect_error(needs_rows(fit), class = "whylm_error_streamed")
   }
@@ -139,8 +218,13 @@ test_that("a lasso and its cross-validation stream too", {
   expect_equal(coef(fit, k = 2), coef(whole, k = 2))
   expect_equal(explain(fit, d), explain(whole, d))
   expect_equal(evaluate(fit, source), evaluate(whole, d))
-  expect_equal(coef(fit_lasso(y ~ ., source, k = 3)), coef(fit_lasso(y ~ ., d, k = 3)))
-  random <- function() withr::with_seed(1, cv_lasso(y ~ x + z, chunks_of(d, 1), folds = 5))
+  expect_equal(
+    coef(fit_lasso(y ~ ., source, k = 3)),
+    coef(fit_lasso(y ~ ., d, k = 3))
+  )
+  random <- function() {
+    withr::with_seed(1, cv_lasso(y ~ x + z, chunks_of(d, 1), folds = 5))
+  }
   expect_identical(random()$mse, random()$mse)
   expect_equal(random()$fold_count, 5)
   expect_error(stability(fit), class = "whylm_error_streamed")

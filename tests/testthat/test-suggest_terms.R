@@ -1,7 +1,15 @@
 brute_loo_rmse <- function(formula, d) {
-  errors <- vapply(seq_len(nrow(d)), function(i) {
-    d$y[i] - suppressWarnings(predict(lm(formula, d[-i, ], weights = w), d[i, ]))
-  }, 0)
+  errors <- vapply(
+    seq_len(nrow(d)),
+    function(i) {
+      d$y[i] -
+        suppressWarnings(predict(
+          do.call(lm, list(formula, d[-i, ], weights = d$w[-i])),
+          d[i, ]
+        ))
+    },
+    0
+  )
   sqrt(weighted.mean(errors^2, d$w))
 }
 
@@ -14,7 +22,11 @@ test_that("every change has the leave-one-out error of brute-force refits", {
     for (k in seq_len(nrow(found))) {
       sign <- if (found$action[k] == "add") "+" else "-"
       changed <- update(formula, paste(". ~ .", sign, found$term[k]))
-      expect_close(found$loo_rmse[k], brute_loo_rmse(changed, d[-(2:3), ]), label = found$term[k])
+      expect_close(
+        found$loo_rmse[k],
+        brute_loo_rmse(changed, d[-(2:3), ]),
+        label = found$term[k]
+      )
     }
     expect_false(is.unsorted(found$loo_rmse))
   }
@@ -44,7 +56,9 @@ test_that("the heart model lacks ca and thal, and num is a leak", {
   expect_match(printed(found), "Possible leak: num.*Trimming would not help")
   expect_draws(plot(found))
   expect_refusal(
-    suggest_terms(fit_ols(heart_formula, heart_train), heart[1:50, ]), "data_changed", "rows"
+    suggest_terms(fit_ols(heart_formula, heart_train), heart[1:50, ]),
+    "data_changed",
+    "rows"
   )
 })
 
@@ -56,7 +70,8 @@ test_that("temperature accounts for ice cream's coefficient", {
   expect_equal(sum(found$move), slope(attacks ~ .) - slope(attacks ~ ice_cream))
   expect_equal(
     found$move[1],
-    -slope(temperature ~ ice_cream) * coef(lm(attacks ~ ., sharks))[["temperature"]]
+    -slope(temperature ~ ice_cream) *
+      coef(lm(attacks ~ ., sharks))[["temperature"]]
   )
   expect_match(printed(found), "does not survive.*not which causes which")
   expect_draws(plot(found))
@@ -68,7 +83,10 @@ test_that("confounders() follows weights, factors and the fit's covariance", {
   d <- random_data()[c("y", "x", "z", "g", "h", "w")]
   found <- confounders(fit_ols(y ~ x + z, d, weights = w, vcov = "HC3"), "x")
   full <- fit_ols(y ~ ., d, weights = w, vcov = "HC3")
-  expect_close(unlist(attr(found, "estimates")[2, 2:5]), coef(summary(full))["x", ])
+  expect_close(
+    unlist(attr(found, "estimates")[2, 2:5]),
+    coef(summary(full))["x", ]
+  )
   expect_equal(sum(found$share), 1)
   expect_refusal(confounders(full, "g"), "argument", "gb")
 })

@@ -26,12 +26,15 @@ test_that("the condition number is that of the model matrix", {
   }
 })
 
-test_that("R-squared and F do not depend on how a constant or offset is written", {
+test_that("R-squared and F ignore how a constant or offset is written", {
   d <- random_data()
-  statistics <- function(fit) summary(fit)[c("r.squared", "adj.r.squared", "fstatistic")]
+  statistics <- function(fit) {
+    summary(fit)[c("r.squared", "adj.r.squared", "fstatistic")]
+  }
   expect_equal(statistics(fit_ols(y ~ 0 + g, d)), statistics(lm(y ~ g, d)))
   expect_equal(
-    statistics(fit_ols(y ~ x + offset(o), d)), statistics(lm(I(y - o) ~ x, d))
+    statistics(fit_ols(y ~ x + offset(o), d)),
+    statistics(lm(I(y - o) ~ x, d))
   )
   expect_equal(
     statistics(fit_ols(y ~ 0 + g + x, d, vcov = "HC3")),
@@ -43,7 +46,11 @@ test_that("undefined statistics are NA, with the reason", {
   d <- random_data(20)
   exact <- summary(fit_ols(I(0.1 + x / 3) ~ x + z, d))
   expect_close(coef(exact)[, 1], c(0.1, 1 / 3, 0), 1e-14)
-  expect_true(all(is.na(c(coef(exact)[, 3:4], exact$diagnostics[1:7], exact$aic))))
+  expect_true(all(is.na(c(
+    coef(exact)[, 3:4],
+    exact$diagnostics[1:7],
+    exact$aic
+  ))))
   expect_equal(c(exact$sigma, exact$r.squared), c(0, 1))
   expect_match(printed(exact), "fit is exact")
 

@@ -13,7 +13,11 @@ test_that("term tests are car's type II tests", {
 
 test_that("contrasts match linearHypothesis()", {
   fit <- fit_ols(y ~ x + z + g, random_data(), vcov = "HC2")
-  found <- test_contrast(fit, list(c(x = 1, z = 1), c(gb = 1, gc = -1)), c(1, 0))
+  found <- test_contrast(
+    fit,
+    list(c(x = 1, z = 1), c(gb = 1, gc = -1)),
+    c(1, 0)
+  )
   theirs <- function(hypothesis) {
     car::linearHypothesis(as_lm(fit), hypothesis, vcov. = vcov(fit))$`Pr(>F)`[2]
   }

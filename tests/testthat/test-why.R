@@ -1,19 +1,26 @@
 why_data <- function(n = 600, seed = 1) {
   withr::local_seed(seed)
   d <- data.frame(
-    age = round(rnorm(n, 50, 10)), dose = runif(n, 1, 5),
+    age = round(rnorm(n, 50, 10)),
+    dose = runif(n, 1, 5),
     site = sample(c("a", "b", "c", "d", "e"), n, TRUE)
   )
-  transform(d, y = 0.2 * age + dose + 3 * (site == "e") + rnorm(n))
+  cbind(d, y = 0.2 * d$age + d$dose + 3 * (d$site == "e") + rnorm(n))
 }
 
 asked <- data.frame(
-  age = c(50, 52, 480, 55, 125, 45, NA), dose = 3,
+  age = c(50, 52, 480, 55, 125, 45, NA),
+  dose = 3,
   site = c("a", "a", "b", "e", "a", "a", "a"),
   y = c(11.2, 24, 12.6, 17.4, 21, NA, 12)
 )
 verdicts <- c(
-  "noise", "one-off", "one-off", "systematic", "extrapolation", "inconclusive",
+  "noise",
+  "one-off",
+  "one-off",
+  "systematic",
+  "extrapolation",
+  "inconclusive",
   "inconclusive"
 )
 
@@ -21,8 +28,10 @@ test_that("each cause gets its verdict, from any kind of fit", {
   d <- why_data()
   d$w <- 1 + d$dose / 5
   for (fit in list(
-    fit_ols(y ~ age + dose, d), lm(y ~ age + dose, d),
-    fit_ols(y ~ age + dose, d, weights = w), fit_lasso(y ~ age + dose, d, k = 2)
+    fit_ols(y ~ age + dose, d),
+    lm(y ~ age + dose, d),
+    fit_ols(y ~ age + dose, d, weights = w),
+    fit_lasso(y ~ age + dose, d, k = 2)
   )) {
     expect_equal(why(fit, asked)$verdict, verdicts)
   }
@@ -60,14 +69,24 @@ test_that("a training row is judged without itself", {
     expect_equal(found$verdict, "one-off")
     expect_close(
       found[c("prediction", "lower", "upper")],
-      data.frame(predict(lm(y ~ age + dose + site, d[-7, ]), row, interval = "prediction"))
+      data.frame(predict(
+        lm(y ~ age + dose + site, d[-7, ]),
+        row,
+        interval = "prediction"
+      ))
     )
   }
-  expect_equal(why(fit, transform(d[1, ], site = "new"))$verdict, "extrapolation")
+  expect_equal(
+    why(fit, transform(d[1, ], site = "new"))$verdict,
+    "extrapolation"
+  )
 })
 
 test_that("with two classes, a sure miss is a one-off and a near one noise", {
-  d <- transform(why_data(), ill = age + 2 * (y - 0.2 * age - dose - 3 * (site == "e")) > 50)
+  d <- transform(
+    why_data(),
+    ill = age + 2 * (y - 0.2 * age - dose - 3 * (site == "e")) > 50
+  )
   fit <- fit_ols(ill ~ age + dose, d)
   rows <- data.frame(age = c(70, 51), dose = 3, ill = FALSE)
   expect_equal(why(fit, rows)$verdict, c("one-off", "noise"))

@@ -24,10 +24,12 @@ struct Totals {
   double rows = 0;
 
   Totals operator+(const Totals& other) const {
-    return {score + other.score, variance + other.variance, weight + other.weight, rows + other.rows};
+    return {score + other.score, variance + other.variance, weight + other.weight,
+            rows + other.rows};
   }
   Totals operator-(const Totals& other) const {
-    return {score - other.score, variance - other.variance, weight - other.weight, rows - other.rows};
+    return {score - other.score, variance - other.variance, weight - other.weight,
+            rows - other.rows};
   }
 };
 
@@ -113,7 +115,8 @@ class Search {
   double promise(const Totals& slice) const {
     const double equal = slice.weight * all_.variance / all_.weight;
     const double outside = model_.in_sample ? 1 - slice.weight / all_.weight : 1;
-    return size_of(slice.score) * std::abs(slice.score) / (std::max(slice.variance, equal) * outside);
+    return size_of(slice.score) * std::abs(slice.score) /
+           (std::max(slice.variance, equal) * outside);
   }
 
   // The most promising further condition on each variable.
@@ -124,7 +127,8 @@ class Search {
     for (const int i : rows) {
       const Totals row = totals_of(i);
       const std::uint8_t* bins = &variables_.bins[i * variables_.count];
-      for (Index v = 0; v < variables_.count; ++v) histograms[v][bins[v]] = histograms[v][bins[v]] + row;
+      for (Index v = 0; v < variables_.count; ++v)
+        histograms[v][bins[v]] = histograms[v][bins[v]] + row;
     }
     std::vector<Candidate> children;
     for (Index v = 0; v < variables_.count; ++v) {
@@ -162,7 +166,8 @@ class Search {
 
   void consider_best(std::vector<Candidate> candidates) {
     const auto too_large = [&](const Candidate& c) { return c.rows > limits_.most_rows; };
-    candidates.erase(std::remove_if(candidates.begin(), candidates.end(), too_large), candidates.end());
+    candidates.erase(std::remove_if(candidates.begin(), candidates.end(), too_large),
+                     candidates.end());
     keep_best(candidates, kBeamWidth);
     for (const Candidate& candidate : candidates) consider(candidate.rule);
   }

@@ -68,9 +68,9 @@ ResidualShape describe_residuals(const double* residuals, Index count) {
   shape.kurtosis = fourth * n / (second * second);
   shape.durbin_watson = steps / squares;
   shape.jarque_bera = n / 6 * (std::pow(shape.skew, 2) + std::pow(shape.kurtosis - 3, 2) / 4);
-  shape.omnibus = count < 8 ? kNotANumber
-                            : std::pow(skew_z(shape.skew, n), 2) +
-                                  std::pow(kurtosis_z(shape.kurtosis, n), 2);
+  shape.omnibus =
+      count < 8 ? kNotANumber
+                : std::pow(skew_z(shape.skew, n), 2) + std::pow(kurtosis_z(shape.kurtosis, n), 2);
   return shape;
 }
 

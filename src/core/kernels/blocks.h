@@ -42,7 +42,8 @@ WHYLM_INLINE void block_combine(const double* a, Index a_stride, const double* b
                                 Index first, Index last, Vec (&totals)[4][kBlockWidth]) {
   for (Index k = first; k < last; ++k) {
     Vec left[kBlockWidth];
-    WHYLM_UNROLL for (int v = 0; v < kBlockWidth; ++v) left[v] = load(a + k * a_stride + v * kLanes);
+    WHYLM_UNROLL for (int v = 0; v < kBlockWidth; ++v) left[v] =
+        load(a + k * a_stride + v * kLanes);
     WHYLM_UNROLL for (int j = 0; j < 4; ++j) {
       const Vec right = broadcast(b[j * b_stride + k]);
       WHYLM_UNROLL for (int v = 0; v < kBlockWidth; ++v) {

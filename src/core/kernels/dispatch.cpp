@@ -31,7 +31,8 @@ void select_kernels(const std::string& name) {
     }
     choices += std::string(choices.empty() ? "" : ", ") + candidate->name;
   }
-  throw Error("argument", "On this processor, option `whylm.kernel` must be one of " + choices + ".");
+  throw Error("argument",
+              "On this processor, option `whylm.kernel` must be one of " + choices + ".");
 }
 
 const Kernels& kernels() { return selected != nullptr ? *selected : *available_kernels().front(); }

@@ -70,8 +70,8 @@ WHYLM_TARGET void build_panel(double* r, TileView tile, Index at, Panel& panel) 
 }
 
 // Applies the panel that starts at column `at` to the kBlockWidth columns from `target`.
-WHYLM_TARGET void apply_panel(double* r, TileView tile, Index at, const Panel& panel,
-                              Index target, const double* upcoming) {
+WHYLM_TARGET void apply_panel(double* r, TileView tile, Index at, const Panel& panel, Index target,
+                              const double* upcoming) {
   const double* reflectors = column_of(tile, at);
   double* columns = column_of(tile, target);
   double step[4][kBlockWidth];

@@ -16,7 +16,9 @@ inline Vec multiply_add(Vec a, Vec b, Vec c) { return a * b + c; }
 inline Vec product_error(Vec a, Vec b, Vec product) {
   return Vec{std::fma(a[0], b[0], -product[0]), std::fma(a[1], b[1], -product[1])};
 }
-inline Vec larger(Vec a, Vec b) { return Vec{a[0] > b[0] ? a[0] : b[0], a[1] > b[1] ? a[1] : b[1]}; }
+inline Vec larger(Vec a, Vec b) {
+  return Vec{a[0] > b[0] ? a[0] : b[0], a[1] > b[1] ? a[1] : b[1]};
+}
 inline double sum(Vec v) { return v[0] + v[1]; }
 
 #include "core/kernels/table.h"

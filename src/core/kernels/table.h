@@ -27,6 +27,7 @@ WHYLM_INLINE Index smaller(Index a, Index b) { return a < b ? a : b; }
 #include "core/kernels/compensated.h"
 // clang-format on
 
-constexpr Kernels kTable = {kName,    fold,        cross, combine, solve,  subtract,
-                            multiply, add_scaled, add_product, dot, dots, rotate,  extent,
-                            add_scaled_compensated, dot_compensated};
+constexpr Kernels kTable = {
+    kName,          fold,        cross, combine, solve,  subtract, multiply,
+    add_scaled,     add_product, dot,   dots,    rotate, extent,   add_scaled_compensated,
+    dot_compensated};

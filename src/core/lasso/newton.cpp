@@ -83,8 +83,8 @@ double WorkingSet::objective_change(const Vector& move) const {
   double change = 0;
   for (const Index k : active_) {
     moved[k] += move[k];
-    change += move[k] * (kernels().dot(gram_.column(k), 0, move.data(), length(move)) / 2 -
-                         gradient_[k]);
+    change +=
+        move[k] * (kernels().dot(gram_.column(k), 0, move.data(), length(move)) / 2 - gradient_[k]);
   }
   for (const Member& member : members_) {
     if (!member.active || member.lasso + member.ridge == 0) continue;

@@ -41,9 +41,12 @@ std::vector<LassoPoint> solve_path(LassoSolver& solver, const Vector& lambdas, b
   while (path.size() < lambdas.size()) {
     Vector batch{scale * lambdas[path.size()]};
     // A far lambda is reached sooner by way of nearer ones.
-    double nearer = std::min(path.empty() ? kInfinity : path.back().lambda, solver.lambda_max()) / 2;
-    for (; nearer > std::max(batch.front(), 1e-4 * solver.lambda_max()); nearer /= 2) solver.solve(nearer);
-    for (Index k = length(path) + 1; k < length(lambdas) && length(batch) < solver.batch_size(); ++k) {
+    double nearer =
+        std::min(path.empty() ? kInfinity : path.back().lambda, solver.lambda_max()) / 2;
+    for (; nearer > std::max(batch.front(), 1e-4 * solver.lambda_max()); nearer /= 2)
+      solver.solve(nearer);
+    for (Index k = length(path) + 1; k < length(lambdas) && length(batch) < solver.batch_size();
+         ++k) {
       if (scale * lambdas[k] < 0.6 * batch.front()) break;
       batch.push_back(scale * lambdas[k]);
     }
@@ -82,7 +85,8 @@ SizedSelection select_size(LassoSolver& solver, Index size, bool find_range) {
 
 std::vector<Matrix> sums_by_fold(const Design& design, const double* weights, Groups folds) {
   std::vector<std::vector<int>> members(folds.count);
-  for (Index i = 0; i < design.rows(); ++i) members[folds.codes[i] - 1].push_back(static_cast<int>(i));
+  for (Index i = 0; i < design.rows(); ++i)
+    members[folds.codes[i] - 1].push_back(static_cast<int>(i));
   std::vector<Matrix> sums(folds.count);
   const auto width = static_cast<double>(design.width());
   parallel_for(folds.count, static_cast<double>(design.rows()) * width * width, [&](Index fold) {
@@ -95,7 +99,8 @@ Matrix sum_without(const std::vector<MatrixIn>& matrices, Index left_out) {
   Matrix total(matrices.front().rows, matrices.front().columns);
   for (Index j = 0; j < total.columns(); ++j) {
     for (Index k = 0; k < length(matrices); ++k) {
-      if (k != left_out) kernels().add_scaled(matrices[k].column(j), 0, 1, total.rows(), total.column(j));
+      if (k != left_out)
+        kernels().add_scaled(matrices[k].column(j), 0, 1, total.rows(), total.column(j));
     }
   }
   return total;
@@ -104,7 +109,8 @@ Matrix sum_without(const std::vector<MatrixIn>& matrices, Index left_out) {
 FoldErrors cross_validate(Index folds, const FoldSource& with_fold, const Penalty& penalty,
                           const Vector& lambdas, Progress& progress) {
   FoldErrors result{Matrix(length(lambdas), folds), Matrix(length(lambdas), folds)};
-  const auto operations = 1e3 * static_cast<double>(folds * penalty.starts.back() * length(lambdas));
+  const auto operations =
+      1e3 * static_cast<double>(folds * penalty.starts.back() * length(lambdas));
   parallel_for(folds, operations, [&](Index fold) {
     with_fold(fold, [&](Moments& moments) {
       LassoSolver solver(moments, penalty);

@@ -24,10 +24,10 @@ LassoSolver::LassoSolver(Moments& moments, const Penalty& penalty)
     if (features_.rank(f) == 0) continue;
     usable_.push_back(f);
     if (!features_.is_penalised(f)) unpenalised.push_back(f);
-    const double scale = features_.columns(f) > 1
-                             ? 1
-                             : features_.basis(f, 0, 0) *
-                                   std::sqrt(moments.mean_square(features_.first_column(f)));
+    const double scale =
+        features_.columns(f) > 1
+            ? 1
+            : features_.basis(f, 0, 0) * std::sqrt(moments.mean_square(features_.first_column(f)));
     largest_scale_ = std::max(largest_scale_, scale);
   }
   working_.add(unpenalised);
@@ -149,7 +149,8 @@ std::vector<LassoPoint> LassoSolver::solve_together(const Vector& lambdas) {
   std::nth_element(strengths.begin(), cut, strengths.end());
   Indices likely;
   Indices rest;
-  for (const Index f : usable_) (strength(f) > *cut || working_.contains(f) ? likely : rest).push_back(f);
+  for (const Index f : usable_)
+    (strength(f) > *cut || working_.contains(f) ? likely : rest).push_back(f);
 
   std::vector<LassoPoint> points;
   std::vector<SparseCoefficients> solutions;

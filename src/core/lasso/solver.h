@@ -43,7 +43,7 @@ class LassoSolver {
   Features features_;
   WorkingSet working_;
   Indices usable_;  // the features that can enter
-  Vector pulls_;  // the norm of each feature's gradient when last measured
+  Vector pulls_;    // the norm of each feature's gradient when last measured
   double largest_scale_ = 0;
   double lambda_max_ = 0;
   double last_lambda_ = 0;

@@ -6,10 +6,7 @@ namespace {
 class SumMoments final : public Moments {
  public:
   SumMoments(MatrixIn sums, const Vector& shift, MatrixIn held_out, bool intercept)
-      : Moments(sums.rows - 2, intercept),
-        sums_(sums),
-        held_out_(held_out),
-        weight_(sums(0, 0)) {
+      : Moments(sums.rows - 2, intercept), sums_(sums), held_out_(held_out), weight_(sums(0, 0)) {
     for (Index j = 0; j <= width(); ++j) {
       const double square = sums(j + 1, j + 1) / weight_;
       means_[j] = sums(j + 1, 0) / weight_;

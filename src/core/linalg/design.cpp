@@ -27,8 +27,8 @@ void fill_sparse(const Part& part, Rows rows, double* out) {
     return;
   }
   std::fill_n(out, rows.count, 0.0);
-  for (const int* at = std::lower_bound(part.codes, end, rows.begin);
-       at != end && *at < rows.end(); ++at) {
+  for (const int* at = std::lower_bound(part.codes, end, rows.begin); at != end && *at < rows.end();
+       ++at) {
     out[*at - rows.begin] = part.values[at - part.codes];
   }
 }
@@ -84,7 +84,8 @@ void Column::add_scaled(Rows rows, double scale, double* out) const {
   const Index step = is(Part::Kind::kReal) && rows.index == nullptr ? rows.count : kTileRows;
   for (Index done = 0; done < rows.count; done += step) {
     const Rows some{rows.begin + done, std::min(step, rows.count - done), rows.index};
-    kernels().add_scaled(unshifted(*this, some, scratch.data()), shift, scale, some.count, out + done);
+    kernels().add_scaled(unshifted(*this, some, scratch.data()), shift, scale, some.count,
+                         out + done);
   }
 }
 

@@ -7,8 +7,8 @@
 namespace whylm {
 namespace {
 
-// fill(rows, tile) writes those rows of the matrix to be factorised. If it reads them from `source`,
-// each next tile is fetched from memory while the last is being folded.
+// fill(rows, tile) writes those rows of the matrix to be factorised. If it reads them from
+// `source`, each next tile is fetched from memory while the last is being folded.
 template <typename Fill>
 TriangularFactor factorise_rows(Index row_count, Index width, const Design* source, Fill fill) {
   const auto factorise_part = [&](Rows part) {

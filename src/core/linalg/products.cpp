@@ -123,10 +123,12 @@ void materialise(const Design& design, MatrixOut out) {
 
 Vector magnitudes(const std::vector<MatrixIn>& matrices) {
   double entries = 0;
-  for (const MatrixIn& matrix : matrices) entries += static_cast<double>(matrix.rows * matrix.columns);
+  for (const MatrixIn& matrix : matrices)
+    entries += static_cast<double>(matrix.rows * matrix.columns);
   Vector result(matrices.size());
   parallel_for(length(matrices), entries, [&](Index k) {
-    const Extent extent = kernels().extent(matrices[k].data, matrices[k].rows * matrices[k].columns);
+    const Extent extent =
+        kernels().extent(matrices[k].data, matrices[k].rows * matrices[k].columns);
     result[k] = extent.finite ? extent.largest : kNotANumber;
   });
   return result;

@@ -65,7 +65,8 @@ double triangle_norm(MatrixIn upper) {
     beside.push_back(norm);
     if (norm <= kEpsilon * diagonal.front()) break;
     if (small) continue;
-    const double previous = std::exchange(estimate, largest_tridiagonal_eigenvalue(diagonal, beside));
+    const double previous =
+        std::exchange(estimate, largest_tridiagonal_eigenvalue(diagonal, beside));
     if (estimate - previous < 1e-5 * estimate) break;
   }
   return scale * std::sqrt(largest_tridiagonal_eigenvalue(diagonal, beside));

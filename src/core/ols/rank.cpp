@@ -53,7 +53,8 @@ void RankDecision::sweep(Index width, double rows, const std::vector<bool>& know
   }
   if (length(kept_) == width) return;
   Matrix square(length(kept_), length(kept_));
-  for (Index j = 0; j < length(kept_); ++j) std::copy_n(triangle_.column(j), j + 1, square.column(j));
+  for (Index j = 0; j < length(kept_); ++j)
+    std::copy_n(triangle_.column(j), j + 1, square.column(j));
   triangle_ = std::move(square);
 }
 
@@ -61,7 +62,8 @@ void RankDecision::sweep(Index width, double rows, const std::vector<bool>& know
 Index RankDecision::first_missed_dependency() const {
   for (Index j = 0; j < length(kept_); ++j) {
     double noise_per_residual = 0;
-    for (Index k = 0; k <= j; ++k) noise_per_residual += std::abs(inverse_(k, j)) * noise_[kept_[k]];
+    for (Index k = 0; k <= j; ++k)
+      noise_per_residual += std::abs(inverse_(k, j)) * noise_[kept_[k]];
     if (!(noise_per_residual < 1)) return kept_[j];
   }
   return -1;

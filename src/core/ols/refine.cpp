@@ -55,7 +55,8 @@ class TileResiduals {
   void add_gradient(Rows rows, const double* weights, CompensatedVector& gradient) {
     // The response's slot takes the residuals, so that its entry of the gradient is e'We.
     std::copy_n(high(), rows.count, tile_.column(dense_ - 1));
-    for (Index i = 0; weights != nullptr && i < rows.count; ++i) assign(i, weights[rows[i]] * at(i));
+    for (Index i = 0; weights != nullptr && i < rows.count; ++i)
+      assign(i, weights[rows[i]] * at(i));
     for (Index k = 0; k < dense_; ++k) {
       Compensated& entry = gradient[design_.dense_columns()[k]];
       entry = entry + kernels().dot_compensated(tile_.column(k), high(), low(), padded_rows_);

@@ -62,7 +62,8 @@ LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem) {
 
   solution.root = std::move(rank.inverse());
   for (Index j = 1; problem.intercept && j < length(kept); ++j) {
-    for (Index k = 1; k <= j; ++k) solution.root(0, j) -= problem.shift[kept[k]] * solution.root(k, j);
+    for (Index k = 1; k <= j; ++k)
+      solution.root(0, j) -= problem.shift[kept[k]] * solution.root(k, j);
   }
   Vector sensitivity = row_squares(solution.root.in());
   for (double& value : sensitivity) value = std::sqrt(value);

@@ -21,13 +21,13 @@ struct LeastSquaresSolution {
   Vector effects;               // Q'y, shifted
   Vector shifted_coefficients;  // for the kept columns, as are the next two
   Vector coefficients;
-  Vector constant;     // with no intercept, a combination that equals 1 in every row, or empty
-  Matrix null_space;   // X null_space = 0, with one column per dropped column
-  Vector means;        // of the columns of X, then y
-  Vector spreads;      // their standard deviations, with divisor total_weight
+  Vector constant;    // with no intercept, a combination that equals 1 in every row, or empty
+  Matrix null_space;  // X null_space = 0, with one column per dropped column
+  Vector means;       // of the columns of X, then y
+  Vector spreads;     // their standard deviations, with divisor total_weight
   double total_weight = 0;
   double residual_squares = 0;
-  bool exact = false;  // y depends on X to within rounding error
+  bool exact = false;   // y depends on X to within rounding error
   Vector column_norms;  // of the kept columns
   // The factor by which cancellation magnifies rounding error: among the columns, and at worst.
   double conditioning = 0;

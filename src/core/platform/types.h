@@ -21,8 +21,7 @@ constexpr Index round_up(Index value, Index multiple) {
 // A failure that reaches the user as an R condition of class whylm_error_<kind>.
 class Error : public std::runtime_error {
  public:
-  Error(const char* kind, const std::string& message)
-      : std::runtime_error(message), kind_(kind) {}
+  Error(const char* kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
   const char* kind() const { return kind_; }
 
  private:

@@ -43,6 +43,7 @@ comparable_rows <- function(columns, rows) {
 # complete.
 with_unused_columns <- function(bench, data, keep_leaks) {
   data <- bench_data(bench, data)
+  bench$note <- c(bench$note, attr(data, "note"))
   unused <- unused_columns(bench$spec, data, bench$block$y)
   dropped <- if (!keep_leaks) unused$leaks
   usable <- usable_columns(unused$columns[setdiff(

@@ -74,7 +74,7 @@ check_data <- function(fit, newdata = NULL) {
         n = field("n", 0L),
         detail = field("detail", "")
       ),
-      class = "whylm_data_check"
+      class = c("whylm_data_check", "whylm_table")
     ),
     rows = nrow(newdata),
     scored = scored,
@@ -134,7 +134,12 @@ left_out_leverages <- function(bench) {
 
 leverage_limit <- function(bench) {
   h <- left_out_leverages(bench)
-  2 * stats::quantile(h[is.finite(h)], 0.99, names = FALSE, type = 1)
+  h <- h[is.finite(h)]
+  if (length(h) == 0) {
+    Inf
+  } else {
+    2 * stats::quantile(h, 0.99, names = FALSE, type = 1)
+  }
 }
 
 # The column's most different level or mean between two sets of rows.
@@ -224,9 +229,6 @@ prediction_shift <- function(bench, block) {
 
 #' @export
 print.whylm_data_check <- function(x, ...) {
-  if (is.null(attr(x, "rows"))) {
-    return(NextMethod())
-  }
   shift <- attr(x, "shift")
   cat_wrapped(
     format_count(attr(x, "scored")),
@@ -260,16 +262,9 @@ print.whylm_data_check <- function(x, ...) {
 }
 
 #' @export
-as.data.frame.whylm_data_check <- function(x, ...) {
-  plain_data_frame(x)
-}
-
-#' @export
 plot.whylm_data_check <- function(x, ...) {
   check_dots(...)
-  counted <- as.data.frame(x)[
-    !x$problem %in% c("shift", "unscored rows differ"),
-  ]
+  counted <- x[!x$problem %in% c("shift", "unscored rows differ"), ]
   counted <- head(counted[order(-counted$n), ], 15)
   shift <- attr(x, "shift") %||% numeric()
   shift <- head(shift[order(-abs(shift))], 10)

@@ -48,7 +48,14 @@ confounders <- function(fit, term, data = NULL) {
   }
   at <- estimable_position(bench$fit, name, "term")
   full <- bench_with_columns(bench, do.call(cbind, added))
-  estimable_position(full$fit, name, "term")
+  if (!is_estimable(full$solution)[[at]] || full$solution$df < 1) {
+    abort(
+      "not_estimable",
+      "With the {length(added)} other variable{?s} added, the rows are too few
+       to estimate {.var {unquote(name)}}, or those variables determine it.",
+      i = "Give {.arg data} with fewer columns."
+    )
+  }
 
   row <- coefficient_root(bench$fit, "drop")[at, ]
   slope_on <- function(values) {
@@ -89,7 +96,7 @@ confounders <- function(fit, term, data = NULL) {
     as.data.frame(lapply(coefficient_table(fit, 0.95), `[[`, at))
   })
   structure(
-    new_data_frame(table, class = "whylm_confounders"),
+    new_data_frame(table, class = c("whylm_confounders", "whylm_table")),
     term = unquote(name),
     notes = narrowed$notes,
     estimates = cbind(
@@ -163,7 +170,11 @@ describe_survival <- function(estimates) {
   } else if (!any(clear)) {
     "It cannot be told from zero, before or after."
   } else if (!clear[[2]]) {
-    "It does not survive: with these variables it cannot be told from zero."
+    if (ratio < 0.5) {
+      "It does not survive: with these variables it cannot be told from zero."
+    } else {
+      "It keeps much of its size, but becomes too uncertain to tell from zero."
+    }
   } else if (!clear[[1]]) {
     "It shows only once these variables are added."
   } else if (ratio < 0) {
@@ -180,9 +191,6 @@ describe_survival <- function(estimates) {
 #' @export
 print.whylm_confounders <- function(x, top = 10, ...) {
   estimates <- attr(x, "estimates")
-  if (is.null(estimates)) {
-    return(NextMethod())
-  }
   number <- function(values) format_aligned(values, 3, estimates$estimate)
   cat_wrapped("The coefficient of ", attr(x, "term"), ":")
   cat_lines("")
@@ -197,13 +205,19 @@ print.whylm_confounders <- function(x, top = 10, ...) {
     indent = 2
   )
   shown <- head(as.data.frame(x), top)
+  # Shares of a net move near zero say nothing.
+  cancelling <- !isTRUE(sum(abs(x$share)) < 4)
   cat_lines("")
   cat_table(
     list(
       added = shown$variable,
       "estimate with it alone" = number(shown$estimate),
       "part of the move" = number(shown$move),
-      share = format_percent(shown$share)
+      share = if (cancelling) {
+        rep("-", nrow(shown))
+      } else {
+        format_percent(shown$share)
+      }
     ),
     indent = 2
   )
@@ -215,11 +229,6 @@ print.whylm_confounders <- function(x, top = 10, ...) {
     attr(x, "notes")
   ))
   invisible(x)
-}
-
-#' @export
-as.data.frame.whylm_confounders <- function(x, ...) {
-  plain_data_frame(x)
 }
 
 #' @export

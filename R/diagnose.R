@@ -63,7 +63,7 @@ diagnose <- function(fit) {
         list(alarm = columns$status == "problem"),
         columns[-1]
       ),
-      class = "whylm_diagnosis"
+      class = c("whylm_diagnosis", "whylm_table")
     ),
     panels = lapply(checks, `[[`, "panel"),
     note = bench$note
@@ -72,9 +72,6 @@ diagnose <- function(fit) {
 
 #' @export
 print.whylm_diagnosis <- function(x, ...) {
-  if (is.null(x$advice)) {
-    return(NextMethod())
-  }
   cat_wrapped(attr(x, "note"))
   problems <- sum(x$alarm)
   cat_lines(
@@ -94,11 +91,6 @@ print.whylm_diagnosis <- function(x, ...) {
     }
   }
   invisible(x)
-}
-
-#' @export
-as.data.frame.whylm_diagnosis <- function(x, ...) {
-  plain_data_frame(x)
 }
 
 #' @export

@@ -222,7 +222,7 @@ check_gaussian <- function(bench) {
       "A response with two values cannot have Gaussian noise."
     } else {
       paste0(
-        "The residuals have skew ",
+        "The standardised residuals have skew ",
         format_number(shape$skew, 2),
         " and kurtosis ",
         format_number(shape$kurtosis),

@@ -138,16 +138,19 @@ block_predictions <- function(fit, block) {
 }
 
 with_response <- function(spec, newdata, y) {
-  if (is.null(y)) {
+  by_matrix <- !is.null(spec$matrix_names %||% spec$split_from)
+  if (by_matrix && spec$response %in% colnames(newdata)) {
+    y <- y %||% newdata[, spec$response, drop = TRUE]
+  }
+  if (is.null(y) && !by_matrix) {
     return(newdata)
   }
   newdata <- as_newdata(spec, newdata)
-  if (
-    is.null(spec$matrix_names %||% spec$split_from) || NROW(y) != nrow(newdata)
-  ) {
+  if (!by_matrix || NROW(y) != nrow(newdata)) {
     abort(
       "argument",
-      "{.arg y} must have a value per row of a matrix {.arg newdata}.",
+      "For a fit to a matrix, {.arg y} must give the response for each
+       row of {.arg newdata}.",
       i = "For a formula, put the response in {.arg newdata}."
     )
   }
@@ -207,7 +210,10 @@ new_evaluation <- function(sets, notes = NULL) {
   if (!is.null(sums$right)) {
     columns$accuracy <- sums$right / weight
   }
-  structure(new_data_frame(columns, class = "whylm_evaluation"), notes = notes)
+  structure(
+    new_data_frame(columns, class = c("whylm_evaluation", "whylm_table")),
+    notes = notes
+  )
 }
 
 #' @export
@@ -217,9 +223,4 @@ print.whylm_evaluation <- function(x, digits = 4, ...) {
     cat_wrapped(note)
   }
   invisible(x)
-}
-
-#' @export
-as.data.frame.whylm_evaluation <- function(x, ...) {
-  plain_data_frame(x)
 }

@@ -9,9 +9,9 @@
 #'   removed. Predictions there deserve less trust. With two classes, it means
 #'   more mistakes than other rows with such predictions have.
 #'
-#' Each slice is reported after those above it are given a mean of their own,
-#' which merges near-duplicates. A rule says where the model fails and not why,
-#' and a correlated column might describe the same rows.
+#' Each slice is found and measured after those above it are given a mean of
+#' their own, which merges near-duplicates. A rule says where the model fails
+#' and not why, and a correlated column might describe the same rows.
 #'
 #' @section Error control:
 #' If the model has no such fault, the chance of reporting any slice is at most
@@ -74,6 +74,7 @@ training_errors <- function(bench, data) {
   list(
     block = bench$block,
     data = data,
+    note = attr(data, "note"),
     errors = bench$residuals,
     groups = bench$groups,
     weights = bench$weights %||% rep(1, bench$block$rows),
@@ -138,10 +139,12 @@ search_errors <- function(
     with_own_seed(seed, search_both_kinds(bench, rows, settings))
   }
   new_slices(
+    bench,
     found,
     rows,
     c(
       bench$note,
+      rows$note,
       describe_leaks(unused$leaks),
       if (!searchable) {
         paste("A search needs", 2 * min_size, "rows, or a lower min_size.")
@@ -184,17 +187,23 @@ without_slices <- function(bench, sets) {
   bench$residuals - c(core_multiply(basis, effects))
 }
 
+errors_without <- function(bench, rows, sets) {
+  if (is.null(rows$meat)) {
+    return(without_slices(bench, sets))
+  }
+  roots <- sqrt(rows$weights)
+  means <- orthonormal(do.call(cbind, c(sets, list(0 * roots))) * roots)
+  c(remove_fitted(means, rows$errors * roots)) / roots
+}
+
 # Losses, less what is usual, once the biased slices have means of their own.
 loss_problem <- function(bench, rows, biased) {
   count <- rows$block$rows
   roots <- sqrt(rows$weights)
-  sets <- lapply(biased, function(slice) rule_rows(slice$rule, rows$data, count))
-  errors <- if (is.null(rows$meat)) {
-    without_slices(bench, sets) * roots
-  } else {
-    means <- orthonormal(do.call(cbind, c(sets, list(logical(count)))) * roots)
-    c(remove_fitted(means, rows$errors * roots))
-  }
+  sets <- lapply(biased, function(slice) {
+    rule_rows(slice$rule, rows$data, count)
+  })
+  errors <- errors_without(bench, rows, sets) * roots
   loss <- abs(errors) * sqrt(rows$inflation)
   usual <- matrix(1, count)
   cutoff <- bench$spec$classes$cutoff
@@ -213,19 +222,25 @@ loss_problem <- function(bench, rows, biased) {
   )
 }
 
-new_slices <- function(found, rows, notes) {
+# Each slice is described as it was tested: given the slices above it.
+new_slices <- function(bench, found, rows, notes) {
   w <- rows$weights
+  sets <- lapply(found, function(slice) {
+    rule_rows(slice$rule, rows$data, length(w))
+  })
+  biased <- vapply(found, `[[`, "", "kind") == "biased"
   sizes <- vapply(
-    found,
-    function(slice) {
-      inside <- rule_rows(slice$rule, rows$data, length(w))
-      average <- function(x, rows) sum((w * x)[rows]) / sum(w[rows])
-      squares <- rows$errors^2
+    seq_along(found),
+    function(k) {
+      above <- seq_along(found) < k
+      errors <- errors_without(bench, rows, sets[above & biased])
+      elsewhere <- !Reduce(`|`, sets[above & !biased], sets[[k]])
+      average <- function(x, at) sum((w * x)[at]) / sum(w[at])
       c(
-        sum(inside),
-        average(rows$errors, inside),
-        sqrt(average(squares, inside)),
-        sqrt(average(squares, !inside))
+        sum(sets[[k]]),
+        average(errors, sets[[k]]),
+        sqrt(average(errors^2, sets[[k]])),
+        sqrt(average(errors^2, elsewhere))
       )
     },
     numeric(4)
@@ -240,7 +255,7 @@ new_slices <- function(found, rows, notes) {
     p_adjusted = pmin(2 * vapply(found, `[[`, 0, "p"), 1)
   )
   structure(
-    new_data_frame(table, class = "whylm_slices"),
+    new_data_frame(table, class = c("whylm_slices", "whylm_table")),
     rows = length(w),
     notes = notes
   )

@@ -14,8 +14,10 @@ cat_lines <- function(...) {
 }
 
 cat_wrapped <- function(..., indent = 0, exdent = indent) {
-  width <- output_width()
-  cat_lines(strwrap(paste0(...), width, indent = indent, exdent = exdent))
+  # Tildes hold "p = 0.03" together while the text is wrapped.
+  text <- gsub("\\bp ([=<]) ", "p~\\1~", paste0(...))
+  lines <- strwrap(text, output_width(), indent = indent, exdent = exdent)
+  cat_lines(gsub("\\bp~([=<])~", "p \\1 ", lines))
 }
 
 cat_bullets <- function(items) {
@@ -80,7 +82,8 @@ format_count <- function(n) {
 }
 
 format_percent <- function(share, decimals = 0) {
-  paste0(formatC(100 * share, format = "f", digits = decimals), "%")
+  rounded <- round(100 * share, decimals) + 0
+  paste0(formatC(rounded, format = "f", digits = decimals), "%")
 }
 
 count_of <- function(n, noun, plural = paste0(noun, "s")) {
@@ -111,21 +114,6 @@ and_list <- function(items, most = 8) {
 # "3 rows: 4, 9 and 12".
 count_and_list <- function(rows) {
   paste0(count_of(length(rows), "row"), ": ", and_list(rows, 5))
-}
-
-new_data_frame <- function(columns, row_names = NULL, class = NULL) {
-  rows <- if (length(columns) > 0) NROW(columns[[1]]) else 0L
-  attributes(columns) <- list(
-    names = names(columns) %||% character(),
-    row.names = row_names %||% .set_row_names(rows),
-    class = c(class, "data.frame")
-  )
-  columns
-}
-
-# The columns alone, as an ordinary data frame.
-plain_data_frame <- function(x, ...) {
-  new_data_frame(lapply(x, identity))
 }
 
 capitalise <- function(text) {

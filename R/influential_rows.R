@@ -69,6 +69,7 @@ influential_rows <- function(
       kind = targets$kind,
       classes = targets$classes,
       most = most,
+      one_sided = isTRUE(targets$one_sided),
       note = bench$note
     ),
     class = "whylm_influence"
@@ -93,6 +94,8 @@ prediction_targets <- function(bench, newdata) {
     u = whiten(bench, block),
     value = setNames(scored$fit, block$row_names),
     kind = "the prediction for row",
+    # The sign of a response that never changes sign is of no interest.
+    one_sided = is.null(bench$spec$classes) && prod(range(bench$block$y)) > 0,
     classes = bench$spec$classes
   )
 }
@@ -181,6 +184,9 @@ describe_target <- function(x, t) {
 describe_flip <- function(x, t) {
   flip <- x$flip[[t]]
   what <- if (is.null(x$classes)) "sign" else "class"
+  if (is.null(flip) && x$one_sided) {
+    return(NULL)
+  }
   if (is.null(flip)) {
     return(paste0(
       "No set of up to ",

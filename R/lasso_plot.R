@@ -14,7 +14,7 @@ plot.whylm_lasso <- function(x, ...) {
   }
   per_sd <- x$beta * x$solution$spreads[x$columns]
   terms <- unquote(x$spec$names[x$columns])
-  label <- "Coefficient per standard deviation"
+  label <- "Coefficient per SD"
   shown <- which(x$lambda > 0)
   if (length(shown) < 2) {
     values <- per_sd[, 1]
@@ -69,7 +69,7 @@ plot.whylm_cv_lasso <- function(x, ...) {
   new_plot(
     curve,
     ggplot2::aes(log10(.data$lambda), .data$mse),
-    y = "Mean squared error, with one standard error",
+    y = "MSE, with one SE",
     title = paste0(x$fold_count, "-fold cross-validation"),
     subtitle = paste0(
       "Solid line: 1se, with ",

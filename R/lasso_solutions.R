@@ -10,6 +10,18 @@ lasso_centre <- function(fit) {
 
 # The fit with just the solutions asked for.
 at_lambda <- function(fit, lambda = NULL, k = NULL) {
+  fit <- pick_solutions(fit, lambda, k)
+  spec <- fit$spec
+  terms <- term_layouts(spec)[spec$assign[fit$columns[
+    rowSums(fit$beta != 0) > 0
+  ]]]
+  # New rows need not have the variables that no solution uses.
+  idle <- setdiff(spec$predictors, unlist(lapply(terms, `[[`, "variables")))
+  fit$spec$idle <- if (is.null(spec$matrix_names)) idle
+  fit
+}
+
+pick_solutions <- function(fit, lambda, k) {
   if (is.null(k)) {
     lambda <- chosen_lambda(fit, lambda)
   }

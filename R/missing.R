@@ -57,7 +57,7 @@ abort_no_complete_rows <- function(gaps, rows) {
     "No rows are left once those with missing values are removed.",
     x = "{.var {names(which.max(lengths(gaps)))}} is missing in
          {max(lengths(gaps))} of {rows} rows.",
-    i = "Leave it out of the formula, or fill in its values."
+    i = "Fill in its values, or use another column."
   )
 }
 

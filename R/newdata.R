@@ -134,6 +134,20 @@ new_variable <- function(spec, i, inputs, rows) {
   value
 }
 
+needed_variables <- function(spec) {
+  c(setdiff(spec$predictors, spec$idle), spec$offsets)
+}
+
+# Stands in for a variable whose coefficients are all zero.
+placeholder <- function(i, spec, rows) {
+  levels <- spec$levels[[i]]
+  if (!is.null(levels)) {
+    return(factor(levels, levels)[rep(1L, rows)])
+  }
+  term <- Find(function(term) i %in% term$variables, spec$layout)
+  matrix(0L, rows, term$widths[term$variables == i])
+}
+
 known_levels <- function(spec, i) {
   labels <- spec$classes$labels
   if (i == 1 && is.factor(labels)) levels(labels) else spec$levels[[i]]
@@ -157,7 +171,7 @@ new_frame <- function(spec, newdata, response = "none", lenient = FALSE) {
     response == "optional" &&
       spec$row_wise[[1]] &&
       all(spec$uses[[1]] %in% names(newdata))
-  variables <- c(if (labelled) 1L, spec$predictors, spec$offsets)
+  variables <- c(if (labelled) 1L, needed_variables(spec))
   inputs <- new_inputs(spec, newdata, variables)
   row_names <- attr(newdata, "row.names")
   values <- setNames(vector("list", length(spec$calls)), names(spec$calls))
@@ -189,7 +203,7 @@ new_frame <- function(spec, newdata, response = "none", lenient = FALSE) {
 # among `all_names`. The response may be NA.
 new_rows <- function(spec, newdata, response = "none", lenient = FALSE) {
   frame <- new_frame(spec, newdata, response, lenient)
-  needed <- frame$values[c(spec$predictors, spec$offsets)]
+  needed <- frame$values[needed_variables(spec)]
   gaps <- integer()
   for (name in names(needed)[is.nan(column_magnitudes(needed))]) {
     infinite <- rows_where(needed[[name]], is.infinite)
@@ -198,6 +212,12 @@ new_rows <- function(spec, newdata, response = "none", lenient = FALSE) {
     }
     gaps <- c(gaps, infinite, rows_where(needed[[name]], is.na))
   }
+  frame$values[spec$idle] <- lapply(
+    spec$idle,
+    placeholder,
+    spec,
+    length(frame$row_names)
+  )
   block <- new_block(spec, frame$values, frame$row_names)
   block$inputs <- frame$inputs
   block$positions <- seq_len(block$rows)

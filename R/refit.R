@@ -7,6 +7,7 @@ matrix_as_data <- function(spec, newdata, wanted = spec$matrix_names) {
     return(as_model_data(newdata, "newdata"))
   }
   rows <- matrix_newdata(list(matrix_names = names), newdata)
+  names <- c(names, intersect(spec$response, colnames(rows$x)))
   prototype <- matrix(0, 0, length(names), dimnames = list(NULL, names))
   x <- conform_matrix(rows$x, prototype, "x")
   split_matrix(

@@ -20,9 +20,6 @@ describe_slice <- function(slice) {
 
 #' @export
 print.whylm_slices <- function(x, ...) {
-  if (is.null(attr(x, "rows"))) {
-    return(NextMethod())
-  }
   cat_wrapped(
     if (nrow(x) == 0) "No slice" else count_of(nrow(x), "slice"),
     " of the ",
@@ -44,11 +41,6 @@ print.whylm_slices <- function(x, ...) {
   }
   cat_notes(attr(x, "notes"))
   invisible(x)
-}
-
-#' @export
-as.data.frame.whylm_slices <- function(x, ...) {
-  plain_data_frame(x)
 }
 
 #' @export

@@ -19,6 +19,9 @@
 #' each take more. Every pass must give the same rows, in any order, and a
 #' checksum makes sure.
 #'
+#' Levels are sorted as [factor()] would sort them, unless the chunks are
+#' factors whose levels show another order.
+#'
 #' @section Limits:
 #' Each term must be computable from its own row, so `poly(x, 2)` and `scale(x)`
 #' are refused: use `poly(x, 2, raw = TRUE)`, or give the knots, centre and

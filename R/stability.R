@@ -78,7 +78,7 @@ stability <- function(fit, k = NULL, splits = 50, vcov = "iid") {
   )
   table <- table[order(-table$frequency, table$p_value), ]
   structure(
-    new_data_frame(as.list(table), class = "whylm_stability"),
+    new_data_frame(as.list(table), class = c("whylm_stability", "whylm_table")),
     k = k,
     halves = length(halves)
   )
@@ -206,14 +206,11 @@ find_stand_ins <- function(fit, block, chosen, frequency) {
 
 # The rows worth showing.
 notable_features <- function(x) {
-  head(as.data.frame(x)[x$selected | x$frequency >= 0.1, ], 25)
+  head(x[x$selected | x$frequency >= 0.1, ], 25)
 }
 
 #' @export
 print.whylm_stability <- function(x, ...) {
-  if (is.null(attr(x, "k"))) {
-    return(NextMethod())
-  }
   cat_wrapped(
     "Selecting ",
     count_of(attr(x, "k"), "feature"),
@@ -245,11 +242,6 @@ print.whylm_stability <- function(x, ...) {
     "The p-values allow for the selection and for the number of features."
   )
   invisible(x)
-}
-
-#' @export
-as.data.frame.whylm_stability <- function(x, ...) {
-  plain_data_frame(x)
 }
 
 #' @export

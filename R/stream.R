@@ -283,7 +283,7 @@ source_error_totals <- function(source, fit) {
   spec <- fit$spec
   needed <- c(
     spec$matrix_names,
-    unlist(spec$uses[c(1, spec$predictors, spec$offsets)])
+    unlist(spec$uses[c(1, needed_variables(spec))])
   )
   columns <- intersect(c(needed, spec$uses[["(weights)"]]), source$names)
   if (length(columns) == 0) {

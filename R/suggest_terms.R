@@ -57,7 +57,10 @@ suggest_terms <- function(fit, data = NULL) {
     "leak"
   )
   structure(
-    new_data_frame(as.list(table)[columns], class = "whylm_suggestions"),
+    new_data_frame(
+      as.list(table)[columns],
+      class = c("whylm_suggestions", "whylm_table")
+    ),
     current = current,
     notes = narrowed$notes
   )
@@ -162,7 +165,7 @@ deletion_table <- function(bench) {
 }
 
 format_change <- function(share) {
-  paste0(ifelse(share > 0, "+", ""), format_percent(round(share, 3) + 0, 1))
+  paste0(ifelse(share > 0, "+", ""), format_percent(share, 1))
 }
 
 describe_trimming <- function(x) {
@@ -178,9 +181,6 @@ describe_trimming <- function(x) {
 
 #' @export
 print.whylm_suggestions <- function(x, top = 8, ...) {
-  if (is.null(attr(x, "current"))) {
-    return(NextMethod())
-  }
   cat_wrapped(
     "Leave-one-out RMSE is ",
     format_number(attr(x, "current"), 4),
@@ -191,7 +191,7 @@ print.whylm_suggestions <- function(x, top = 8, ...) {
       "No single change clearly helps."
     }
   )
-  shown <- head(as.data.frame(x)[!x$leak & x$change < 0, ], top)
+  shown <- head(x[!x$leak & x$change < 0, ], top)
   if (nrow(shown) > 0) {
     cat_lines("")
     cat_table(
@@ -221,14 +221,9 @@ print.whylm_suggestions <- function(x, top = 8, ...) {
 }
 
 #' @export
-as.data.frame.whylm_suggestions <- function(x, ...) {
-  plain_data_frame(x)
-}
-
-#' @export
 plot.whylm_suggestions <- function(x, top = 12, ...) {
   check_dots(...)
-  shown <- head(as.data.frame(x)[!x$leak, ], top)
+  shown <- head(x[!x$leak, ], top)
   if (nrow(shown) == 0) {
     return(empty_plot("There is nothing to try."))
   }

@@ -65,7 +65,7 @@ cat_named_table <- function(columns) {
     columns,
     names(columns)
   )
-  room <- max(output_width() - sum(widths[-1] + 1), 16)
+  room <- max(output_width() - sum(widths[-1] + 1), 8)
   long <- nchar(columns[[1]], "width") > room
   names <- columns[[1]]
   columns[[1]][long] <- ""

@@ -71,7 +71,10 @@ check_numbers_as_text <- function(levels, name, is_factor) {
     return(invisible())
   }
   unreadable <- levels[is.na(suppressWarnings(as.numeric(levels)))]
-  examples <- head(c(levels[!number], unreadable, levels), 1)
+  examples <- head(
+    c(levels[!number], unreadable, levels[which.max(nchar(levels))]),
+    1
+  )
   examples <- head(unique(c(examples, unreadable)), 4)
   fix <- if (any(gap)) {
     "If {.val {levels[gap]}} mean{?s/} missing, list {?it/them} in
@@ -82,6 +85,9 @@ check_numbers_as_text <- function(levels, name, is_factor) {
   } else if (any(grepl(",", labels, fixed = TRUE))) {
     "Read decimal commas with {.code dec = \",\"}, and remove any thousands
      separators."
+  } else if (length(unreadable) == 0) {
+    "Convert it with {.fn as.numeric}. If it came from a file, check {.arg dec},
+     and look for a row of units or notes."
   } else {
     "Remove any symbols, and convert it with {.fn as.numeric}."
   }

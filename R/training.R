@@ -137,7 +137,13 @@ training_data <- function(fit, data = NULL, wanted = NULL) {
       i = "Use the training data, or fit the model again."
     )
   }
-  new_data_frame(c(columns, others), block$row_names)
+  structure(
+    new_data_frame(c(columns, others), block$row_names),
+    note = if (is.null(others) && !is.null(fit$call$data)) {
+      "The training data is no longer at hand, so its other columns were not
+       tried. Give it as an argument to include them."
+    }
+  )
 }
 
 # The other columns of the first candidate that holds the model frame's rows.

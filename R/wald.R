@@ -108,7 +108,7 @@ test_contrast <- function(fit, contrast, null = 0, level = 0.95, vcov = NULL) {
 
 new_tests <- function(columns, title, fit) {
   structure(
-    new_data_frame(columns, class = "whylm_tests"),
+    new_data_frame(columns, class = c("whylm_tests", "whylm_table")),
     heading = paste0(
       title,
       " on ",
@@ -140,9 +140,4 @@ print.whylm_tests <- function(x, ...) {
     ))
   }
   invisible(x)
-}
-
-#' @export
-as.data.frame.whylm_tests <- function(x, ...) {
-  plain_data_frame(x)
 }

@@ -51,6 +51,7 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL) {
   bench <- workbench(fit, "`why()`")
   check_has_noise(bench, "`why()`")
   data <- bench_data(bench, data)
+  bench$note <- c(bench$note, attr(data, "note"))
   if (is.null(newdata)) {
     worst <- core_largest_values(
       abs(weigh_by_root(bench$errors, bench$weights)),
@@ -190,7 +191,9 @@ accounts_for <- function(shift, bench, asked, scale, i) {
         side(prediction + shift) != side(prediction)
     )
   }
-  shift * error > 0 &&
+  # A small miss needs no cause, and a shift that overshoots is none.
+  abs(error) > 0.75 * scale &&
+    abs(error - shift) < abs(error) &&
     abs(shift) > max(0.3 * scale, min(0.25 * abs(error), 0.5 * scale))
 }
 
@@ -238,7 +241,7 @@ weigh_evidence <- function(bench, asked, evidence, i) {
 
 choose_verdict <- function(case, beyond, chance_left, shifts) {
   if (beyond) {
-    slip <- !is.null(case$typo) && case$typo$oddness < -4
+    slip <- isTRUE(case$typo$convincing) && case$typo$oddness < -4
     return(if (slip) "one-off" else "extrapolation")
   }
   mostly_explained <- any(abs(shifts) > 0.4 * abs(case$error), na.rm = TRUE)

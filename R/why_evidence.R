@@ -83,6 +83,7 @@ range_evidence <- function(bench, asked) {
         low = low,
         high = high,
         outside = (beyond > 0.15 * (high - low)) %in% TRUE,
+        whole = all(sample == round(sample), na.rm = TRUE),
         median = stats::median(sample, na.rm = TRUE),
         sd = stats::sd(sample, na.rm = TRUE)
       )
@@ -142,7 +143,7 @@ slice_evidence <- function(bench, asked, data) {
   count <- asked$block$rows
   describe <- function(table, where) {
     lapply(seq_len(nrow(table)), function(k) {
-      slice <- as.list(as.data.frame(table)[k, ])
+      slice <- as.list(table[k, ])
       slice$where <- where
       slice$training <- rule_rows(slice$rule, data, bench$block$rows)
       slice$asked <- rule_rows(slice$rule, asked$data, count)
@@ -221,11 +222,10 @@ term_evidence <- function(bench, asked, data) {
     vapply(found, function(term) term$p_value %||% 1, 0),
     candidates
   )
-  ranked <- head(
-    order(-vapply(found, function(term) term$gain %||% 0, 0) * (p < 0.02)),
-    sum(p < 0.02)
-  )
-  found[ranked[!duplicated(vapply(candidates[ranked], `[[`, "", "family"))]]
+  # Of one variable's forms, the first is the simplest.
+  clear <- which(p < 0.02)
+  clear <- clear[!duplicated(vapply(candidates[clear], `[[`, "", "family"))]
+  found[clear][order(-vapply(found[clear], `[[`, 0, "gain"))]
 }
 
 # One column for the training rows and then the asked ones, or NULL if they

@@ -59,7 +59,10 @@ tail_model <- function(side, errors) {
 # many misses as large chance would give among `among` rows.
 continuous_noise <- function(bench, asked, slices, among) {
   # Bias that has been found would otherwise pass for a heavy tail.
-  biased <- Filter(function(s) s$kind == "biased" && s$where == "training rows", slices)
+  biased <- Filter(
+    function(s) s$kind == "biased" && s$where == "training rows",
+    slices
+  )
   bench$residuals <- without_slices(bench, lapply(biased, `[[`, "training"))
   errors <- scaled_residuals(bench)
   errors[is.na(errors)] <- 0

@@ -31,7 +31,7 @@ describe_case <- function(bench, asked, evidence, case, i) {
       describe_typo(case$typo, number),
       unlist(lapply(head(case$causes, 3), describe_cause, case, number)),
       vapply(
-        hard,
+        head(hard, 1),
         function(slice) {
           paste0(
             "It is in a hard slice, ",
@@ -87,7 +87,7 @@ describe_coverage <- function(case, leverage_ratio, i) {
 }
 
 describe_chance <- function(chance, among) {
-  rows <- paste("Among", count_of(among, "row"))
+  rows <- paste("In any", count_of(among, "row"))
   if (chance >= 1.5) {
     paste0(
       rows,
@@ -229,8 +229,8 @@ next_step <- function(case) {
   cause <- c(case$causes, list(NULL))[[1]]
   switch(
     case$verdict,
-    noise = "Change nothing for this row. Only new predictors can narrow such
-             misses.",
+    noise = "Change nothing for this row. Only new predictors can narrow the
+             noise.",
     "one-off" = paste0(
       "Check this row's ",
       case$typo$name %||% "values",

@@ -56,6 +56,7 @@ typo_evidence <- function(bench, asked, ranges, noise, i) {
 predictor_typos <- function(bench, asked, range, name, i) {
   given <- range$value[[i]]
   values <- likely_originals(given)
+  values <- values[!range$whole | abs(values - round(values)) < 1e-9]
   if (range$outside[[i]] && given %in% customary_codes) {
     values <- c("a missing-value code" = range$median)
   }
@@ -63,21 +64,28 @@ predictor_typos <- function(bench, asked, range, name, i) {
   if (length(values) == 0) {
     return(NULL)
   }
-  rows <- lapply(asked$block$inputs, take_rows, rep(i, length(values) + 1))
-  rows[[name]] <- c(given, unname(values))
+  rows <- lapply(asked$block$inputs, take_rows, rep(i, length(values) + 2))
+  edge <- min(max(given, range$low[[i]]), range$high[[i]])
+  rows[[name]] <- c(given, edge, unname(values))
   block <- suppressWarnings(new_rows(
     bench$spec,
     new_data_frame(rows),
     lenient = TRUE
   ))
   moved <- pad_rows(score_rows(bench$fit, block, quiet = TRUE)$fit, block)
+  errors <- asked$error[[i]] - (moved - moved[[1]])
+  # Near the range, a relationship that levels off is a rival account of the
+  # miss.
+  far <- abs(given - edge) > 3 * (range$high[[i]] - range$low[[i]])
+  closer <- is.null(bench$spec$classes) & abs(errors[-(1:2)]) < abs(errors[[2]])
   oddness <- function(x) ((x - range$median) / range$sd)^2
   data.frame(
     name = name,
     given = given,
     value = unname(values),
     slip = names(values),
-    error = asked$error[[i]] - (moved[-1] - moved[[1]]),
+    error = errors[-(1:2)],
+    convincing = far | closer | given %in% customary_codes,
     oddness = unname(oddness(values) - oddness(given))
   )
 }
@@ -91,6 +99,7 @@ response_typos <- function(spec, asked, i) {
       value = unname(values),
       slip = names(values),
       error = unname(values) - asked$prediction[[i]],
+      convincing = TRUE,
       oddness = 0
     )
   }

@@ -69,13 +69,11 @@ solve_bench <- function(bench, block, spec = bench$spec) {
 
 # The data's columns for the rows of the bench.
 bench_data <- function(bench, data = NULL) {
-  if (!is.null(data) && !is.null(bench$spec$split_from)) {
-    data <- matrix_as_data(bench$spec, data)
-  }
   data <- training_data(bench$fit, data)
-  new_data_frame(
-    lapply(data, take_rows, bench$block$counted),
-    bench$block$row_names
+  columns <- lapply(data, take_rows, bench$block$counted)
+  structure(
+    new_data_frame(columns, bench$block$row_names),
+    note = attr(data, "note")
   )
 }
 

@@ -17,7 +17,7 @@ seconds <- function(run, budget = 2) {
     start <- Sys.time()
     run()
     times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
-    if (times[[1]] > 3 * budget) break
+    if (times[[1]] > 2 * budget) break
   }
   stats::median(times)
 }

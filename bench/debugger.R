@@ -103,7 +103,7 @@ causes <- list(
   "one-off" = function(design) {
     row <- drawn(1, design)
     if (is.logical(row$y)) {
-      row$dose <- 10 * row$dose
+      row[c("dose", "y")] <- list(10 * row$dose, FALSE)
     } else if (runif(1) < 0.5) {
       row$y <- row$y + sample(c(-12, 12), 1)
     } else {

@@ -31,22 +31,24 @@ coverage_cases <- list(
   list(~ a + b, "60 by 60 clusters", function() clustered(2, 60, 60))
 )
 
-report(
-  "Coverage of 95% intervals, 10,000 data sets each",
-  lapply(coverage_cases, function(case) {
-    covered <- simulate_sets(10000, function() {
-      d <- transform(case[[3]](), y = 1 + 2 * x + noise)
-      bounds <- confint(fit_ols(y ~ x, d, vcov = case[[1]]))
-      bounds[, 1] < 1:2 & 1:2 < bounds[, 2]
+coverage <- function() {
+  report(
+    "Coverage of 95% intervals, 10,000 data sets each",
+    lapply(coverage_cases, function(case) {
+      covered <- simulate_sets(10000, function() {
+        d <- transform(case[[3]](), y = 1 + 2 * x + noise)
+        bounds <- confint(fit_ols(y ~ x, d, vcov = case[[1]]))
+        bounds[, 1] < 1:2 & 1:2 < bounds[, 2]
+      })
+      list(
+        vcov = format(case[[1]]),
+        Data = case[[2]],
+        Intercept = percent(mean(covered[, 1])),
+        Slope = percent(mean(covered[, 2]))
+      )
     })
-    list(
-      vcov = format(case[[1]]),
-      Data = case[[2]],
-      Intercept = percent(mean(covered[, 1])),
-      Slope = percent(mean(covered[, 2]))
-    )
-  })
-)
+  )
+}
 
 diagnosed <- function(n, plant) {
   d <- data.frame(
@@ -95,22 +97,26 @@ violations <- list(
   })
 )
 
-report(
-  "diagnose() on 300 rows, 500 data sets each",
-  lapply(violations, function(v) {
-    alarms <- simulate_sets(500, function() diagnosed(300, v[[3]]))
-    list(
-      Check = v[[1]],
-      Planted = v[[2]],
-      Found = percent(mean(alarms[, v[[1]]]))
-    )
-  })
-)
+diagnosis <- function() {
+  report(
+    "diagnose() on 300 rows, 200 data sets each",
+    lapply(violations, function(v) {
+      alarms <- simulate_sets(200, function() diagnosed(300, v[[3]]))
+      list(
+        Check = v[[1]],
+        Planted = v[[2]],
+        Found = percent(mean(alarms[, v[[1]]]))
+      )
+    })
+  )
 
-report(
-  "diagnose() on clean data, 1,000 data sets each",
-  lapply(c(30, 100, 300, 1000, 10000), function(n) {
-    alarms <- simulate_sets(1000, function() diagnosed(n, identity))
-    list(Rows = n, "Any alarm" = percent(mean(rowSums(alarms) > 0)))
-  })
-)
+  report(
+    "diagnose() on clean data, 400 data sets each",
+    lapply(c(30, 100, 300, 1000, 10000), function(n) {
+      alarms <- simulate_sets(400, function() diagnosed(n, identity))
+      list(Rows = n, "Any alarm" = percent(mean(rowSums(alarms) > 0)))
+    })
+  )
+}
+
+run_parts(coverage = coverage, diagnosis = diagnosis)

@@ -36,6 +36,9 @@ Numeric columns take one pass. Factors take another first, to find their
 levels. A robust covariance, an interaction and an ill-conditioned design
 each take more. Every pass must give the same rows, in any order, and a
 checksum makes sure.
+
+Levels are sorted as \code{\link[=factor]{factor()}} would sort them, unless the chunks are
+factors whose levels show another order.
 }
 
 \section{Limits}{

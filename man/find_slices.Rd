@@ -49,9 +49,9 @@ removed. Predictions there deserve less trust. With two classes, it means
 more mistakes than other rows with such predictions have.
 }
 
-Each slice is reported after those above it are given a mean of their own,
-which merges near-duplicates. A rule says where the model fails and not why,
-and a correlated column might describe the same rows.
+Each slice is found and measured after those above it are given a mean of
+their own, which merges near-duplicates. A rule says where the model fails
+and not why, and a correlated column might describe the same rows.
 }
 \section{Error control}{
 

@@ -58,6 +58,11 @@ test_that("rows that predict() refuses are reported instead", {
   expect_match(printed(check_data(fit, transform(d, x = NA))), "^0 of 200")
 })
 
+test_that("a saturated fit can still check data", {
+  found <- check_data(fit_ols(mpg ~ wt + hp, mtcars[c(1, 3, 5), ]), mtcars)
+  expect_true("out of range" %in% found$problem)
+})
+
 test_that("a shift is traced to its variable", {
   d <- random_data()
   found <- check_data(fit_ols(y ~ x + z + g, d), transform(d, x = x + 1))

@@ -73,3 +73,16 @@ test_that("two classes are not blamed for their noise, and results display", {
     "exact"
   )
 })
+
+test_that("a part of a result is an ordinary data frame", {
+  skip_if_not_installed("dplyr")
+  found <- diagnose(fit_ols(mpg ~ hp, mtcars))
+  for (part in list(
+    found[5, ],
+    found[1:2],
+    subset(found, !alarm),
+    dplyr::filter(found, alarm)
+  )) {
+    expect_s3_class(part, "data.frame", exact = TRUE)
+  }
+})

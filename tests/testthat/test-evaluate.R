@@ -39,6 +39,12 @@ test_that("new rows are measured, and missing ones counted", {
 test_that("a matrix takes its response separately", {
   d <- random_data()
   x <- as.matrix(d[c("x", "z")])
+  numeric <- fit_ols(x, d$y)
+  expect_equal(
+    evaluate(numeric, cbind(x, y = d$y))$mse,
+    evaluate(numeric)$mse[1]
+  )
+  expect_refusal(evaluate(numeric, x), "argument", "`y` must give")
   fit <- fit_ols(x, d$h)
   expect_equal(evaluate(fit, x, y = d$h)$accuracy, evaluate(fit)$accuracy[1])
 })

@@ -98,3 +98,14 @@ test_that("splits are combined by the published formula", {
     min(quantile(p, levels - 1e-9, type = 1) / levels)
   expect_equal(combine_splits(halves, 2), c(1, expected))
 })
+
+test_that("new rows need only the selected variables", {
+  d <- random_data()
+  fit <- fit_lasso(y ~ x + h + poly(o, 2) + flag:k, d, k = 1)
+  expect_equal(predict(fit, d["x"]), fitted(fit))
+  expect_equal(
+    explain(fit, transform(d, h = "new", o = NA))$prediction,
+    fitted(fit)
+  )
+  expect_refusal(predict(fit, d["x"], lambda = 0), "newdata", "`h`")
+})

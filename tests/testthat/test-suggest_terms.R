@@ -89,4 +89,9 @@ test_that("confounders() follows weights, factors and the fit's covariance", {
   )
   expect_equal(sum(found$share), 1)
   expect_refusal(confounders(full, "g"), "argument", "gb")
+  expect_refusal(
+    confounders(lm(mpg ~ wt, mtcars[1:10, ]), "wt"),
+    "not_estimable",
+    "too few"
+  )
 })

@@ -97,3 +97,22 @@ test_that("patient 247 is a borderline call that thal would change", {
   expect_match(printed(found), "borderline.*-0.535 to 0.068.*Adding thal")
   expect_draws(plot(found))
 })
+
+test_that("a small miss is noise, even where the model is biased", {
+  fit <- fit_ols(y ~ age + dose, why_data())
+  row <- asked[4, ]
+  row$y <- predict(fit, row) + 0.1
+  expect_equal(why(fit, row)$verdict, "noise")
+})
+
+test_that("a fit that has lost its data says what it could not try", {
+  fit <- unserialize(serialize(fit_ols(y ~ age + dose, why_data()), NULL))
+  for (result in list(
+    why(fit, asked[1, ]),
+    suggest_terms(fit),
+    find_slices(fit)
+  )) {
+    expect_match(printed(result), "no longer at hand")
+  }
+  expect_equal(suggest_terms(fit, why_data())$term[1], "site")
+})

@@ -131,7 +131,7 @@ lasso_setup <- function(call, frame, env, folds = NULL) {
   c(
     setup,
     list(
-      call = call,
+      call = request$call,
       settings = settings,
       penalty = lasso_penalty(setup$spec, settings)
     )

@@ -87,7 +87,7 @@ fit_ols <- function(
     return(fit_stream(source, request, call, options))
   }
   model <- prepare_model(request, na.action, contrasts)
-  fit_frame(model, call, vcov, singular)
+  fit_frame(model, request$call, vcov, singular)
 }
 
 # The fields that fits in memory and fits to chunks share.

@@ -35,6 +35,15 @@ model_request <- function(call, frame, env, keep_constant = FALSE) {
     # With a matrix there is no data to look in, and `x` means the caller's.
     request$arguments <- lapply(arguments, given)
   }
+  names(call)[names(call) == "formula" & !is_formula] <- if (
+    "x" %in% names(call)
+  ) {
+    "y"
+  } else {
+    "x"
+  }
+  names(call)[names(call) == "data" & !is_formula] <- "y"
+  request$call <- call
   request$env <- env
   request$is_formula <- is_formula
   request

@@ -46,7 +46,15 @@ bootstrap_judge <- function(problem, columns, limits, level) {
   model <- search_model(problem)
   replicates <- max(499, ceiling(10 / level) - 1)
   merits <- numeric()
+  rules <- (1 +
+    2 * sum(vapply(columns, `[[`, 0, "size") + 1))^limits$most_conditions
   function(merit) {
+    # Hoeffding's inequality, over all rules, bounds what the bootstrap would
+    # find.
+    bound <- 2 * rules * exp(-max(merit, 0)^2 / 2)
+    if (is.null(problem$groups) && bound < 1 / replicates) {
+      return(bound)
+    }
     repeat {
       beaten <- sum(merits >= merit)
       hopeless <- stats::pbinom(

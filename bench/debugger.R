@@ -55,7 +55,7 @@ slices <- function() {
     Map(
       function(design, name) {
         alarms <- function(n, held_out = FALSE) {
-          found <- simulate_sets(if (n > 5000) 100 else 400, function() {
+          found <- simulate_sets(if (n > 5000) 50 else 200, function() {
             fit <- fit_ols(model, drawn(n, design))
             kinds <- find_slices(fit, if (held_out) drawn(n, design))$kind
             # Where the variances differ, a hard slice is a true finding.
@@ -63,7 +63,7 @@ slices <- function() {
           })
           percent(mean(found))
         }
-        recovered <- simulate_sets(60, function() {
+        recovered <- simulate_sets(50, function() {
           rule <- sample(planted_rules, 1)[[1]]
           d <- drawn(2000, design, rule, 1)
           found <- find_slices(fit_ols(model, d))

@@ -10,6 +10,12 @@ Sys.setenv(
   "_R_CHECK_SYSTEM_CLOCK_" = "false",
   "_R_CHECK_FORCE_SUGGESTS_" = "false"
 )
+# So does looking up whether an absent engine is orphaned, so it gets an empty
+# index.
+dir.create("web/packages", recursive = TRUE)
+saveRDS(cbind(Package = "", Maintainer = ""), "web/packages/packages.rds")
+Sys.setenv(R_CRAN_WEB = paste0("file://", getwd()))
+
 stopifnot(tools::Rcmd(c("build", shQuote(source_folder))) == 0)
 status <- tools::Rcmd(c(
   "check",

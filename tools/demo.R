@@ -20,7 +20,8 @@ fit <- fit_ols(
 for (result in list(
   summary(fit),
   evaluate(fit, heart[heart$set == "test", ]),
-  explain(fit, heart[c(229, 247), ])
+  explain(fit, heart[c(229, 247), ]),
+  why(fit, heart[247, ])
 )) {
   print(result)
   cat("\n")

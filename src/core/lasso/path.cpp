@@ -43,8 +43,10 @@ std::vector<LassoPoint> solve_path(LassoSolver& solver, const Vector& lambdas, b
     // A far lambda is reached sooner by way of nearer ones.
     double nearer =
         std::min(path.empty() ? kInfinity : path.back().lambda, solver.lambda_max()) / 2;
-    for (; nearer > std::max(batch.front(), 1e-4 * solver.lambda_max()); nearer /= 2)
+    while (nearer > std::max(batch.front(), 1e-4 * solver.lambda_max())) {
       solver.solve(nearer);
+      nearer /= 2;
+    }
     for (Index k = length(path) + 1; k < length(lambdas) && length(batch) < solver.batch_size();
          ++k) {
       if (scale * lambdas[k] < 0.6 * batch.front()) break;

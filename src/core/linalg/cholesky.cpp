@@ -14,7 +14,8 @@ void GrowingMatrix::reserve(Index size) {
   if (size <= values_.rows()) return;
   const Index capacity = round_up(size + size / 2, 16) + 8;
   // Operating systems promise more memory than they have, so a failure could come too late.
-  if (8 * std::pow(static_cast<double>(capacity), 2) > memory_limit() / 4) throw std::bad_alloc();
+  const double bytes = 8 * std::pow(static_cast<double>(capacity), 2);
+  if (bytes > 1e8 && bytes > memory_limit() / 4) throw std::bad_alloc();
   Matrix larger(capacity, capacity);
   for (Index j = 0; j < values_.columns(); ++j) {
     std::copy_n(values_.column(j), values_.rows(), larger.column(j));

@@ -1,6 +1,7 @@
 #include "core/platform/machine.h"
 
 #include <algorithm>
+#include <fstream>
 #include <memory>
 #include <thread>
 
@@ -41,6 +42,9 @@ double memory_limit() {
   if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
     bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
   }
+  // A container's limit. The file is absent, or says "max", where there is none.
+  double allowed = 0;
+  if (std::ifstream("/sys/fs/cgroup/memory.max") >> allowed) bytes = std::min(bytes, allowed);
   return bytes;
 #endif
 }

@@ -15,7 +15,7 @@ bool cpu_has_avx512();
 // Half the cores, and at least two.
 int default_thread_count();
 
-// Physical memory in bytes, lowered by any address-space limit on this process.
+// Physical memory in bytes, lowered by any limit on this process or its container.
 double memory_limit();
 
 // Asks for large pages under fresh memory, whose page faults can cost more than filling it.

@@ -55,7 +55,7 @@ slices <- function() {
     Map(
       function(design, name) {
         alarms <- function(n, held_out = FALSE) {
-          found <- simulate_sets(if (n > 5000) 50 else 200, function() {
+          found <- simulate_sets(if (n > 5000) 100 else 300, function() {
             fit <- fit_ols(model, drawn(n, design))
             kinds <- find_slices(fit, if (held_out) drawn(n, design))$kind
             # Where the variances differ, a hard slice is a true finding.

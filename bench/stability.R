@@ -19,7 +19,7 @@ report(
   "stability() at 5%, with noise of SD 1",
   Map(
     function(size, correlation) {
-      count <- if (size == 0) 100 else 20
+      count <- if (size == 0) 200 else 50
       results <- colMeans(simulate_sets(count, function() {
         significant(correlation, size)
       }))

@@ -26,7 +26,7 @@ Errors have the class \code{whylm_error} and one that names their kind, such as
 }
 
 \author{
-\strong{Maintainer}: whylm authors \email{maintainers@users.noreply.whylm.example}
+\strong{Maintainer}: whylm authors \email{maintainers@whylm.example}
 
 }
 \keyword{internal}

@@ -9,7 +9,7 @@ is_categorical <- function(x) {
 }
 
 take_rows <- function(x, rows) {
-  if (is.null(rows) || is.null(x)) {
+  if (is.null(rows) || is.null(x) || identical(x, list())) {
     x
   } else if (length(dim(x)) == 2) {
     x[rows, , drop = FALSE]

@@ -204,7 +204,8 @@ loss_problem <- function(bench, rows, biased) {
     rule_rows(slice$rule, rows$data, count)
   })
   errors <- errors_without(bench, rows, sets) * roots
-  loss <- abs(errors) * sqrt(rows$inflation)
+  # Measured from the median, a loss is not moved by the fit's own error.
+  loss <- abs(errors - stats::median(errors)) * sqrt(rows$inflation)
   usual <- matrix(1, count)
   cutoff <- bench$spec$classes$cutoff
   if (!is.null(cutoff)) {

@@ -66,16 +66,19 @@ row_names_of <- function(data, rows, otherwise = NULL) {
 
 check_symbols_found <- function(exprs, inputs, data, env) {
   for (expr in exprs) {
-    for (name in setdiff(symbols_in(expr), names(inputs))) {
-      value <- data[[name]] %||% get0(name, env)
-      absent <- is.null(value) || is.function(value)
-      if (
-        absent &&
-          is.null(quietly(eval(expr, data, env))) ||
-          absent && is.symbol(expr)
-      ) {
-        abort_absent_column(name, names(data), "column", "The data")
-      }
+    absent <- Filter(
+      function(name) {
+        value <- data[[name]] %||% get0(name, env)
+        is.null(value) || is.function(value)
+      },
+      setdiff(symbols_in(expr), names(inputs))
+    )
+    # Inside a call, such a name may be a function's argument or a function.
+    if (
+      length(absent) > 0 &&
+        (is.symbol(expr) || is.null(quietly(eval(expr, data, env))))
+    ) {
+      abort_absent_column(absent[[1]], names(data), "column", "The data")
     }
   }
 }
@@ -118,7 +121,16 @@ evaluate_frame <- function(terms, data, extras) {
     row_wise[[i]] <- found$row_wise
   }
   attr(terms, "predvars") <- as.call(c(quote(list), unname(exprs[in_formula])))
-  environment(terms) <- capture_scope(exprs[computed], env, names(inputs))
+  plain <- names(inputs)[!vapply(inputs, is.list, NA)]
+  reads_columns <- vapply(
+    uses[computed],
+    function(used) any(used %in% plain),
+    NA
+  )
+  reusable <- exprs[computed][reads_columns]
+  environment(terms) <- capture_scope(reusable, env, names(inputs))
+  # A term such as d$w reads all of d, which the fit has no reason to keep.
+  inputs[!names(inputs) %in% plain] <- list(list())
   list(
     terms = terms,
     values = values[given],

@@ -18,14 +18,15 @@ as_na_action <- function(na_action) {
 # A NaN made from complete inputs, as by log(-1), is a mistake and not a gap.
 check_undefined <- function(frame, name) {
   x <- frame$values[[name]]
-  if (is.symbol(frame$calls[[name]]) || !is.double(x)) {
+  inputs <- frame$inputs[frame$uses[[name]]]
+  if (
+    is.symbol(frame$calls[[name]]) ||
+      !is.double(x) ||
+      any(vapply(inputs, is.list, NA))
+  ) {
     return(invisible())
   }
-  explained <- unlist(lapply(
-    frame$inputs[frame$uses[[name]]],
-    rows_where,
-    is.na
-  ))
+  explained <- unlist(lapply(inputs, rows_where, is.na))
   made <- is.nan(x) & !seq_len(NROW(x)) %in% explained
   if (any(made)) {
     abort_values(

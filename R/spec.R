@@ -64,7 +64,7 @@ check_levels <- function(frame, levels, name, rows) {
 
 # An empty copy of an input, which keeps its type, levels and units.
 prototype <- function(x) {
-  if (is.data.frame(x) || is.list(x)) list() else take_rows(x, integer())
+  take_rows(x, integer())
 }
 
 model_spec <- function(

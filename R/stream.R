@@ -1,9 +1,8 @@
 # Fits to a source of chunks. The same folds that fit one block in memory run
 # here over many.
 
-# What the fitters need from a source: its `spec`, a `block` of sample rows, and
-# a `fold` over the blocks of all its rows. `extras` are further calls to
-# evaluate.
+# A source with its `spec`, a `frame` of sample rows, and the `template` that
+# reads its chunks. `extras` are further calls to evaluate on each row.
 open_stream <- function(
   source,
   request,
@@ -48,10 +47,8 @@ new_stream <- function(source, exprs, env) {
     symbols_in(as.call(c(quote(list), unname(exprs)))),
     source$names
   )
-  for (name in setdiff(
-    unlist(lapply(Filter(is.symbol, exprs), as.character)),
-    columns
-  )) {
+  plain <- vapply(Filter(is.symbol, exprs), as.character, "")
+  for (name in setdiff(plain, columns)) {
     abort_absent_column(name, source$names, "column", "The source")
   }
   if (length(columns) == 0) {

@@ -36,7 +36,8 @@ coverage <- function() {
     "Coverage of 95% intervals, 10,000 data sets each",
     lapply(coverage_cases, function(case) {
       covered <- simulate_sets(10000, function() {
-        d <- transform(case[[3]](), y = 1 + 2 * x + noise)
+        d <- case[[3]]()
+ d$y <- 1 + 2 * d$x + d$noise
         bounds <- confint(fit_ols(y ~ x, d, vcov = case[[1]]))
         bounds[, 1] < 1:2 & 1:2 < bounds[, 2]
       })

@@ -5,6 +5,7 @@ ensure_packages("lintr")
 
 # lintr reads one file at a time, so the names that files share are declared
 # here.
+library(lintr)
 library(testthat)
 library(whylm)
 shared <- c("bench/common.R", Sys.glob("tests/*/helper-*.R"))
@@ -19,7 +20,7 @@ files <- list.files(
   recursive = TRUE,
   full.names = TRUE
 )
-lints <- parallel::mclapply(files, lintr::lint, mc.cores = 2)
+lints <- parallel::mclapply(files, lint, mc.cores = 2)
 for (found in lints[lengths(lints) > 0]) {
   print(found)
 }

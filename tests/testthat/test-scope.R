@@ -8,7 +8,14 @@ test_that("a saved fit leaves its surroundings behind, and works elsewhere", {
     bend <- function(v, depth = 1) {
       if (depth == 0) v else bend((v - centre)^2, 0)
     }
-    fit <- fit_ols(y ~ bend(z) + splines::ns(x, 2) + g, d, vcov = ~cl)
+    others <- list(large = large, o = d$o)
+    fit <- fit_ols(
+      y ~ bend(z) + splines::ns(x, 2) + g,
+      d,
+      weights = d$w * exp(others$o),
+      subset = k > 1,
+      vcov = ~cl
+    )
     invisible(fit$qr)
     fit
   }

@@ -15,7 +15,7 @@
 #'   `drop1()` and robust covariances. A level with no weight comes last.
 #' * For new rows, `I(x - mean(x))` and `base::scale(x)` use the training mean.
 #' * A new row that breaks a dependency of a singular fit gets `NA` and a
-#'   warning.
+#'   warning. So marginaleffects gives no slope for a variable in a dependency.
 #' * Prediction intervals from a weighted fit use the new rows' weights, if
 #'   `newdata` has their columns.
 #' * A text or factor response with two levels is coded -1 and +1.

@@ -37,7 +37,7 @@ coverage <- function() {
     lapply(coverage_cases, function(case) {
       covered <- simulate_sets(10000, function() {
         d <- case[[3]]()
- d$y <- 1 + 2 * d$x + d$noise
+        d$y <- 1 + 2 * d$x + d$noise
         bounds <- confint(fit_ols(y ~ x, d, vcov = case[[1]]))
         bounds[, 1] < 1:2 & 1:2 < bounds[, 2]
       })

@@ -30,7 +30,7 @@ compare <- function(label, x, y) {
 
 # glmnet's time and violation at a threshold tight enough to come near 1e-6. It
 # is stopped after a time limit.
-tight_glmnet <- function(x, y, limit = 30) {
+tight_glmnet <- function(x, y, limit = 15) {
   job <- parallel::mcparallel({
     time <- system.time(
       fit <- glmnet::glmnet(x, y, thresh = 1e-20, maxit = 1e9)

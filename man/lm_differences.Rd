@@ -21,7 +21,7 @@ compare with the mean, as for \code{y ~ g}. \code{lm} compares with zero.
 \code{drop1()} and robust covariances. A level with no weight comes last.
 \item For new rows, \code{I(x - mean(x))} and \code{base::scale(x)} use the training mean.
 \item A new row that breaks a dependency of a singular fit gets \code{NA} and a
-warning.
+warning. So marginaleffects gives no slope for a variable in a dependency.
 \item Prediction intervals from a weighted fit use the new rows' weights, if
 \code{newdata} has their columns.
 \item A text or factor response with two levels is coded -1 and +1.

@@ -84,7 +84,10 @@ contract_calls <- alist(
   performance::rmse(m),
   unlist(performance::model_performance(m)),
   as.numeric(performance::check_heteroscedasticity(m)),
-  as.data.frame(marginaleffects::avg_slopes(m))[c("estimate", "std.error")],
+  as.data.frame(marginaleffects::avg_slopes(m, variables = c("z", "g")))[c(
+    "estimate",
+    "std.error"
+  )],
   as.data.frame(marginaleffects::predictions(m, new))[c(
     "estimate",
     "std.error"

@@ -10,8 +10,10 @@
 #' * A sparklyr table. The driver and the executors need arrow and whylm.
 #'
 #' On Spark each partition is reduced where it lies, and must fit in an
-#' executor's memory. DuckDB streams its results if arrow is installed. For
-#' PostgreSQL use RPostgres, since RPostgreSQL fetches a whole result at once.
+#' executor's memory. Parquet is read a row group at a time, but Arrow may read
+#' far ahead for a query on it. DuckDB streams its results if arrow is
+#' installed. For PostgreSQL use RPostgres, since RPostgreSQL fetches a whole
+#' result at once.
 #'
 #' @section Passes:
 #' Numeric columns take one pass. Factors take another first, to find their
@@ -171,49 +173,6 @@ function_source <- function(read) {
   )
 }
 
-arrow_reader <- function(batches, close = function() NULL) {
-  unseen <- 0
-  read <- function(number) {
-    # R cannot see Arrow's memory, so it would never collect old batches by
-    # itself.
-    if (unseen > 5e7) {
-      gc(full = FALSE)
-      unseen <<- 0
-    }
-    batch <- batches$read_next_batch()
-    if (!is.null(batch)) {
-      unseen <<- unseen + batch$nbytes()
-      as.data.frame(batch)
-    }
-  }
-  list(read = read, close = function() {
-    batches$Close()
-    close()
-  })
-}
-
-arrow_source <- function(data) {
-  require_package("arrow", "to read Arrow data")
-  query <- inherits(data, "arrow_dplyr_query")
-  scanner <- function(columns) {
-    arrow::Scanner$create(data, projection = columns, batch_size = chunk_rows)
-  }
-  open <- function(columns) {
-    arrow_reader(
-      if (query) {
-        arrow::as_record_batch_reader(select_columns(data, columns))
-      } else {
-        scanner(columns)$ToRecordBatchReader()
-      }
-    )
-  }
-  list(names = names(data), fold = reader_fold(open), head = function(columns) {
-    reader <- open(columns)
-    on.exit(reader$close())
-    in_chunk(1, reader$read(1))
-  })
-}
-
 # Names go through tidyselect as text, and the backend quotes them.
 select_columns <- function(table, columns) {
   require_package("dplyr", "to query a table")
@@ -231,7 +190,7 @@ database_source <- function(table) {
     ) {
       result <- in_chunk(1, DBI::dbSendQuery(connection, query, arrow = TRUE))
       batches <- duckdb::duckdb_fetch_record_batch(result, chunk_rows)
-      return(arrow_reader(batches, function() DBI::dbClearResult(result)))
+      return(batch_reader(batches, function() DBI::dbClearResult(result)))
     }
     result <- in_chunk(1, DBI::dbSendQuery(connection, query))
     list(

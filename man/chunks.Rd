@@ -27,8 +27,10 @@ in memory would. Only the columns in use are read.
 }
 
 On Spark each partition is reduced where it lies, and must fit in an
-executor's memory. DuckDB streams its results if arrow is installed. For
-PostgreSQL use RPostgres, since RPostgreSQL fetches a whole result at once.
+executor's memory. Parquet is read a row group at a time, but Arrow may read
+far ahead for a query on it. DuckDB streams its results if arrow is
+installed. For PostgreSQL use RPostgres, since RPostgreSQL fetches a whole
+result at once.
 }
 \section{Passes}{
 

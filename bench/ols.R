@@ -11,7 +11,10 @@ fitters <- list(
   whylm = function(f, d) coef(summary(fit_ols(f, d))),
   lm = function(f, d) coef(summary(lm(f, d))),
   fixest = function(f, d) summary(fixest::feols(f, d, vcov = "iid"))$coeftable,
-  speedglm = function(f, d) coef(summary(speedglm::speedlm(f, d))),
+  speedglm = function(f, d) {
+    # Its summary evaluates the formula in the call again.
+    coef(summary(eval(bquote(speedglm::speedlm(.(f), d)))))
+  },
   estimatr = function(f, d) {
     coef(summary(estimatr::lm_robust(f, d, se_type = "classical")))
   },

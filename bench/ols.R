@@ -4,6 +4,8 @@ source("bench/common.R")
 ensure_packages(c("fixest", "speedglm", "estimatr", "sandwich", "nycflights13"))
 fixest::setFixest_nthreads(threads)
 fixest::setFixest_notes(FALSE)
+# fixest recurses once per term, and also needs `ulimit -s 262144` for 1,000.
+options(expressions = 1e5)
 cat("BLAS:", basename(extSoftVersion()[["BLAS"]]), "\n")
 
 # Each gives the coefficient table.
@@ -31,6 +33,7 @@ race <- function(label, runs) {
     },
     0
   )
+  message(label, ": ", toString(signif(times, 3)))
   for (result in results[-1]) {
     check_agreement(results[[1]], result, 1e-5)
   }

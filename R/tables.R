@@ -3,11 +3,18 @@
 new_data_frame <- function(columns, row_names = NULL, class = NULL) {
   rows <- if (length(columns) > 0) NROW(columns[[1]]) else 0L
   # R would write out 1:n in full just to find that it can be stored compactly.
-  numbered <- is.integer(row_names) && rows > 0 && !is.unsorted(row_names) &&
-    row_names[[1]] == 1 && row_names[[rows]] == rows
+  numbered <- is.integer(row_names) &&
+    rows > 0 &&
+    !is.unsorted(row_names) &&
+    row_names[[1]] == 1 &&
+    row_names[[rows]] == rows
   attributes(columns) <- list(
     names = names(columns) %||% character(),
-    row.names = if (numbered || is.null(row_names)) .set_row_names(rows) else row_names,
+    row.names = if (numbered || is.null(row_names)) {
+      .set_row_names(rows)
+    } else {
+      row_names
+    },
     class = c(class, "data.frame")
   )
   columns

@@ -33,7 +33,6 @@ race <- function(label, runs) {
     },
     0
   )
-  message(label, ": ", toString(signif(times, 3)))
   for (result in results[-1]) {
     check_agreement(results[[1]], result, 1e-5)
   }
@@ -45,6 +44,7 @@ race <- function(label, runs) {
 }
 
 race_fitters <- function(label, f, d) {
+  force(d)
   race(
     label,
     lapply(fitters, function(fitter) {

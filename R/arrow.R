@@ -74,9 +74,8 @@ row_groups <- function(data, columns) {
       }
       opened <<- opened + 1
       group <<- 0
-      file <<- arrow::ParquetFileReader$create(data$filesystem$OpenInputFile(files[[
-        opened
-      ]]))
+      handle <- data$filesystem$OpenInputFile(files[[opened]])
+      file <<- arrow::ParquetFileReader$create(handle)
     }
     at <- match(columns, names(file$GetSchema()))
     table <- file$ReadRowGroup(group, at[!is.na(at)] - 1L)

@@ -62,6 +62,9 @@ torture <- function() {
   }
   expected <- results()
   core <- asNamespace("whylm")
+  # Drawing a progress bar would take hours.
+  quiet <- function(label, total, work) work(function(done) NULL)
+  utils::assignInNamespace("with_progress", quiet, core)
   calls <- new.env()
   for (name in ls(core, pattern = "^core_")) {
     utils::assignInNamespace(

@@ -137,10 +137,6 @@ core_checksum <- function(view) {
     .Call(`_whylm_core_checksum`, view)
 }
 
-core_hash_text <- function(text) {
-    .Call(`_whylm_core_hash_text`, text)
-}
-
 core_solve <- function(factor, shift, intercept, rows) {
     .Call(`_whylm_core_solve`, factor, shift, intercept, rows)
 }
@@ -167,5 +163,13 @@ core_kernel_names <- function() {
 
 core_memory_limit <- function() {
     .Call(`_whylm_core_memory_limit`)
+}
+
+core_repeated_text <- function(text) {
+    .Call(`_whylm_core_repeated_text`, text)
+}
+
+core_hash_text <- function(text) {
+    .Call(`_whylm_core_hash_text`, text)
 }
 

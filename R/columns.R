@@ -18,6 +18,11 @@ take_rows <- function(x, rows) {
   }
 }
 
+# Unlike an assignment to names(x), this shares the values of a long vector.
+name_rows <- function(x, row_names) {
+  `names<-`(x, row_names)
+}
+
 # Removes classes whose storage or arithmetic differs from their values.
 by_value <- function(x) {
   if (!is.object(x)) {
@@ -158,6 +163,8 @@ check_magnitude <- function(magnitude, name) {
 observed_levels <- function(x) {
   if (is.factor(x)) {
     levels(x)[tabulate(x, nlevels(x)) > 0]
+  } else if (is.character(x)) {
+    as.character(sort(unique(x[core_repeated_text(x)$first])))
   } else {
     as.character(sort(unique(x)))
   }
@@ -173,7 +180,9 @@ as_levels <- function(x, levels) {
   } else if (is.logical(x)) {
     match(c("FALSE", "TRUE"), levels)[x + 1L]
   } else {
-    match(as.character(x), levels)
+    x <- as.character(x)
+    repeats <- core_repeated_text(x)
+    match(x[repeats$first], levels)[repeats$codes]
   }
   class <- c(if (is.ordered(x)) "ordered", "factor")
   attributes(codes) <- list(levels = levels, class = class)

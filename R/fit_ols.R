@@ -124,18 +124,16 @@ fit_frame <- function(model, call, vcov, singular) {
   if (solution$exact) {
     residuals[counted$counted %||% TRUE] <- 0
   }
-  names(residuals) <- frame$row_names
   # The core's results come on large pages, which cost less to touch than R's
   # own.
   fitted <- core_multiply(columns_view(list(block$y, residuals)), c(1, -1))
-  names(fitted) <- frame$row_names
   training <- training_fields(frame, spec, block)
   training$rows$witness <- residual_witness(solution)
   fit <- c(
     ols_fields(solution, spec, call, singular),
     list(
-      residuals = residuals,
-      fitted.values = fitted,
+      residuals = name_rows(residuals, frame$row_names),
+      fitted.values = name_rows(fitted, frame$row_names),
       assign = spec$assign,
       xlevels = factor_levels(spec, frame$values),
       terms = attr(training$model, "terms"),

@@ -3,23 +3,29 @@ source("tools/setup.R")
 install_whylm()
 library(whylm)
 
-invisible(NULL)
 threads <- as.integer(Sys.getenv("WHYLM_THREADS", "2"))
 options(whylm.threads = threads, cli.progress_show_after = Inf)
 set.seed(1)
 
-# The median of several runs, after a collection each. Slow code runs less
-# often.
-seconds <- function(run, budget = 2) {
-  times <- numeric()
-  while (length(times) < 9 && (length(times) < 2 || sum(times) < budget)) {
-    gc()
-    start <- Sys.time()
-    run()
-    times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
-    if (times[[1]] > 2 * budget) break
+# The median time of each function in `runs`, after a collection each time. They
+# take turns, so that a slow spell of the machine falls on all of them. Slow
+# code runs less often.
+seconds_each <- function(runs, budget = 2) {
+  times <- lapply(runs, function(run) numeric())
+  for (round in 1:9) {
+    spent <- vapply(times, sum, 0)
+    for (i in which(spent < if (round == 2) 2 * budget else budget)) {
+      gc()
+      start <- Sys.time()
+      runs[[i]]()
+      times[[i]] <- c(times[[i]], as.numeric(Sys.time() - start, "secs"))
+    }
   }
-  stats::median(times)
+  vapply(times, stats::median, 0)
+}
+
+seconds <- function(run, budget = 2) {
+  seconds_each(list(run), budget)
 }
 
 memory_field <- function(name) {

@@ -410,16 +410,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_hash_text
-SEXP core_hash_text(SEXP text);
-RcppExport SEXP _whylm_core_hash_text(SEXP textSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type text(textSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_hash_text(text));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_solve
 SEXP core_solve(SEXP factor, SEXP shift, bool intercept, double rows);
 RcppExport SEXP _whylm_core_solve(SEXP factorSEXP, SEXP shiftSEXP, SEXP interceptSEXP, SEXP rowsSEXP) {
@@ -498,6 +488,26 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_repeated_text
+SEXP core_repeated_text(SEXP text);
+RcppExport SEXP _whylm_core_repeated_text(SEXP textSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type text(textSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_repeated_text(text));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_hash_text
+SEXP core_hash_text(SEXP text);
+RcppExport SEXP _whylm_core_hash_text(SEXP textSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type text(textSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_hash_text(text));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_score_features", (DL_FUNC) &_whylm_core_score_features, 3},
@@ -534,7 +544,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_row_squares", (DL_FUNC) &_whylm_core_row_squares, 1},
     {"_whylm_core_triangle_norm", (DL_FUNC) &_whylm_core_triangle_norm, 1},
     {"_whylm_core_checksum", (DL_FUNC) &_whylm_core_checksum, 1},
-    {"_whylm_core_hash_text", (DL_FUNC) &_whylm_core_hash_text, 1},
     {"_whylm_core_solve", (DL_FUNC) &_whylm_core_solve, 4},
     {"_whylm_core_residual_gradient", (DL_FUNC) &_whylm_core_residual_gradient, 3},
     {"_whylm_core_compensated_residuals", (DL_FUNC) &_whylm_core_compensated_residuals, 2},
@@ -542,6 +551,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_refine", (DL_FUNC) &_whylm_core_refine, 4},
     {"_whylm_core_kernel_names", (DL_FUNC) &_whylm_core_kernel_names, 0},
     {"_whylm_core_memory_limit", (DL_FUNC) &_whylm_core_memory_limit, 0},
+    {"_whylm_core_repeated_text", (DL_FUNC) &_whylm_core_repeated_text, 1},
+    {"_whylm_core_hash_text", (DL_FUNC) &_whylm_core_hash_text, 1},
     {NULL, NULL, 0}
 };
 

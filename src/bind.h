@@ -56,6 +56,8 @@ Vector as_vector(SEXP values);
 // From R's one-based positions, each at most `size`.
 Indices as_indices(SEXP positions, Index size);
 
+Rcpp::RObject allocate(SEXPTYPE type, Index size);
+
 // An uninitialised double vector or matrix for the core to fill.
 struct Output {
   explicit Output(Index size);

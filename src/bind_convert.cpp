@@ -139,9 +139,11 @@ Indices as_indices(SEXP positions, Index size) {
 }
 
 // R's allocator jumps on failure; unwindProtect() lets destructors run first.
-Output::Output(Index size)
-    : object(Rcpp::unwindProtect([size] { return Rf_allocVector(REALSXP, size); })),
-      span{REAL(object), size, 1} {
+Rcpp::RObject allocate(SEXPTYPE type, Index size) {
+  return Rcpp::unwindProtect([=] { return Rf_allocVector(type, size); });
+}
+
+Output::Output(Index size) : object(allocate(REALSXP, size)), span{REAL(object), size, 1} {
   expect_large_write(span.data, size);
 }
 
@@ -163,7 +165,7 @@ Rcpp::RObject to_r(const Vector& values) {
 }
 
 Rcpp::RObject to_r(const Indices& indices) {
-  Rcpp::RObject positions(Rf_allocVector(INTSXP, length(indices)));
+  Rcpp::RObject positions = allocate(INTSXP, length(indices));
   for (Index i = 0; i < length(indices); ++i)
     INTEGER(positions)[i] = static_cast<int>(indices[i] + 1);
   return positions;

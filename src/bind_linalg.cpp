@@ -126,15 +126,3 @@ SEXP core_checksum(SEXP view) {
   return guarded(
       [&] { return to_r(static_cast<double>(checksum(as_design(view)) & 0xFFFFFFFFFFFFU)); });
 }
-
-// [[Rcpp::export(rng = false)]]
-SEXP core_hash_text(SEXP text) {
-  return guarded([&] {
-    require(Rf_isString(text));
-    const Output out(Rf_xlength(text));
-    for (Index i = 0; i < out.span.rows; ++i) {
-      out.span.data[i] = static_cast<double>(hash_text(CHAR(STRING_ELT(text, i))) >> 11U);
-    }
-    return out.object;
-  });
-}

@@ -27,40 +27,47 @@ double kurtosis_z(double kurtosis, double n) {
   return (1 - 2 / (9 * a) - root) / std::sqrt(2 / (9 * a));
 }
 
+// Adds up what add_tile(rows, sums) accumulates over every tile.
+template <std::size_t Count, typename AddTile>
+std::array<double, Count> sum_tiles(Index rows, AddTile add_tile) {
+  using Sums = std::array<double, Count>;
+  const auto sum_part = [&](Rows part) {
+    Sums sums{};
+    for_each_tile(part, [&](Rows tile) { add_tile(tile, sums); });
+    return sums;
+  };
+  return reduce_parts({0, rows}, Count, 0, sum_part, [](Sums& into, const Sums& from) {
+    for (std::size_t k = 0; k < Count; ++k) into[k] += from[k];
+  });
+}
+
 }  // namespace
 
 ResidualShape describe_residuals(const double* residuals, Index count) {
   const Kernels& kernel = kernels();
   const auto n = static_cast<double>(count);
-  std::array<double, kTileRows> ones;
-  ones.fill(1);
-  double total = 0;
-  double squares = 0;
-  for_each_tile({0, count}, [&](Rows rows) {
+  const auto [total, squares] = sum_tiles<2>(count, [&](Rows rows, auto& sums) {
     const double* e = residuals + rows.begin;
-    total += kernel.dot(e, 0, ones.data(), rows.count);
-    squares += kernel.dot(e, 0, e, rows.count);
+    sums[0] += kernel.dot(e, 0, ones(), rows.count);
+    sums[1] += kernel.dot(e, 0, e, rows.count);
   });
 
   // Unit scale keeps fourth powers in range.
+  const double mean = total / n;
   const double scale = std::sqrt(n / squares);
-  double second = 0;
-  double third = 0;
-  double fourth = 0;
-  double steps = 0;
-  for_each_tile({0, count}, [&](Rows rows) {
+  const auto [second, third, fourth, steps] = sum_tiles<4>(count, [&](Rows rows, auto& sums) {
     const double* e = residuals + rows.begin;
     std::array<double, kTileRows> z{};
     std::array<double, kTileRows> work{};
-    kernel.add_scaled(e, total / n, scale, rows.count, z.data());
+    kernel.add_scaled(e, mean, scale, rows.count, z.data());
     kernel.add_product(z.data(), z.data(), rows.count, work.data());
-    second += kernel.dot(z.data(), 0, z.data(), rows.count);
-    third += kernel.dot(work.data(), 0, z.data(), rows.count);
-    fourth += kernel.dot(work.data(), 0, work.data(), rows.count);
+    sums[0] += kernel.dot(z.data(), 0, z.data(), rows.count);
+    sums[1] += kernel.dot(work.data(), 0, z.data(), rows.count);
+    sums[2] += kernel.dot(work.data(), 0, work.data(), rows.count);
     const Index pairs = std::min(rows.count, count - 1 - rows.begin);
     std::copy_n(e + 1, pairs, work.data());
     kernel.add_scaled(e, 0, -1, pairs, work.data());
-    steps += kernel.dot(work.data(), 0, work.data(), pairs);
+    sums[3] += kernel.dot(work.data(), 0, work.data(), pairs);
   });
 
   ResidualShape shape{};

@@ -22,6 +22,10 @@ WHYLM_TARGET inline double sum(Vec v) {
   const __m128d half = _mm256_castpd256_pd128(v) + _mm256_extractf128_pd(v, 1);
   return half[0] + half[1];
 }
+WHYLM_TARGET inline __m128d sums(const Vec (&v)[2]) {
+  const __m256d neighbours = _mm256_hadd_pd(v[0], v[1]);
+  return _mm256_castpd256_pd128(neighbours) + _mm256_extractf128_pd(neighbours, 1);
+}
 
 #include "core/kernels/table.h"
 

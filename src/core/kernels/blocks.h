@@ -3,22 +3,17 @@
 // Columns of one operand that stay in the second-level cache while the other streams past.
 constexpr Index kCachedColumns = 64;
 
-// out[i][j] is the dot product of column i of a with column j of b.
-WHYLM_INLINE void block_dots(const double* a, Index a_stride, const double* b, Index b_stride,
-                             Index rows, double (&out)[4][kBlockWidth]) {
-  Vec totals[4][kBlockWidth] = {};
-  for (Index row = 0; row < rows; row += kLanes) {
-    Vec right[kBlockWidth];
-    WHYLM_UNROLL for (int j = 0; j < kBlockWidth; ++j) right[j] = load(b + j * b_stride + row);
-    WHYLM_UNROLL for (int i = 0; i < 4; ++i) {
-      const Vec left = load(a + i * a_stride + row);
-      WHYLM_UNROLL for (int j = 0; j < kBlockWidth; ++j) {
-        totals[i][j] = multiply_add(left, right[j], totals[i][j]);
-      }
-    }
-  }
+// totals[i][j] += one vector of column i of a, times the same rows of column j of b.
+template <int Width>
+WHYLM_INLINE void add_dots(const double* a, Index a_stride, const double* b, Index b_stride,
+                           Vec (&totals)[4][Width]) {
+  Vec right[Width];
+  WHYLM_UNROLL for (int j = 0; j < Width; ++j) right[j] = load(b + j * b_stride);
   WHYLM_UNROLL for (int i = 0; i < 4; ++i) {
-    WHYLM_UNROLL for (int j = 0; j < kBlockWidth; ++j) out[i][j] = sum(totals[i][j]);
+    const Vec left = load(a + i * a_stride);
+    WHYLM_UNROLL for (int j = 0; j < Width; ++j) {
+      totals[i][j] = multiply_add(left, right[j], totals[i][j]);
+    }
   }
 }
 
@@ -27,10 +22,14 @@ WHYLM_TARGET void cross(TileView a, TileView b, double* out, Index out_stride, b
     for (Index j = upper ? start : 0; j < b.columns; j += kBlockWidth) {
       const Index end = smaller(start + kCachedColumns, upper ? j + kBlockWidth : a.columns);
       for (Index i = start; i < end; i += 4) {
-        double dots[4][kBlockWidth];
-        block_dots(column_of(a, i), a.stride, column_of(b, j), b.stride, a.rows, dots);
-        WHYLM_UNROLL for (int c = 0; c < kBlockWidth; ++c) {
-          WHYLM_UNROLL for (int k = 0; k < 4; ++k) out[(j + c) * out_stride + i + k] += dots[k][c];
+        Vec totals[4][kBlockWidth] = {};
+        for (Index row = 0; row < a.rows; row += kLanes) {
+          add_dots(column_of(a, i) + row, a.stride, column_of(b, j) + row, b.stride, totals);
+        }
+        WHYLM_UNROLL for (int k = 0; k < 4; ++k) {
+          const auto dots = sums(totals[k]);
+          WHYLM_UNROLL for (int c = 0; c < kBlockWidth; ++c) out[(j + c) * out_stride + i + k] +=
+              dots[c];
         }
       }
     }

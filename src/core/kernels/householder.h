@@ -15,15 +15,32 @@ struct Panel {
   double overlap[4][4];  // [i][k] is u_i'u_k, for k < i
 };
 
+// Hands out the next tile's data, half a column at a time. Each pass over this tile fetches one
+// such piece, which spreads the wait for memory over all of the arithmetic.
+struct Lookahead {
+  const double* const* columns;
+  Index pieces;
+  Index piece_rows;
+  const double* idle;
+  Index taken = 0;
+
+  WHYLM_INLINE const double* next() {
+    if (taken == pieces) return idle;
+    const Index piece = taken++;
+    return columns[piece / 2] + piece % 2 * piece_rows;
+  }
+};
+
 // One pass over a panel: applies reflector I - 1 with the multipliers in `step`, then builds
 // reflector I and leaves its multipliers there.
 template <int I>
 WHYLM_INLINE void build_reflector(double* r_row, double* columns, Index stride, Index rows,
-                                  double (&step)[4], Panel& panel) {
+                                  double (&step)[4], Panel& panel, const double* upcoming) {
   Vec totals[2][4] = {};
   Vec steps[4];
   WHYLM_UNROLL for (int k = 0; k < 4; ++k) steps[k] = broadcast(-step[k]);
   for (Index row = 0; row < rows; row += 2 * kLanes) {
+    __builtin_prefetch(upcoming + row / 2, 0, 2);
     WHYLM_UNROLL for (int half = 0; half < 2; ++half) {
       double* at = columns + row + half * kLanes;
       Vec x[4];
@@ -59,61 +76,85 @@ WHYLM_INLINE void build_reflector(double* r_row, double* columns, Index stride, 
   }
 }
 
-WHYLM_TARGET void build_panel(double* r, TileView tile, Index at, Panel& panel) {
+// A panel of fewer than three columns is the last, so nothing reads its other reflectors.
+WHYLM_TARGET void build_panel(double* r, TileView tile, Index at, Index count, Panel& panel,
+                              Lookahead& ahead) {
   double* corner = r + at * tile.columns + at;
   double* columns = column_of(tile, at);
   double step[4] = {};
-  build_reflector<0>(corner, columns, tile.stride, tile.rows, step, panel);
-  build_reflector<1>(corner + tile.columns, columns, tile.stride, tile.rows, step, panel);
-  build_reflector<2>(corner + 2 * tile.columns, columns, tile.stride, tile.rows, step, panel);
-  build_reflector<3>(corner + 3 * tile.columns, columns, tile.stride, tile.rows, step, panel);
+  build_reflector<0>(corner, columns, tile.stride, tile.rows, step, panel, ahead.next());
+  corner += tile.columns;
+  build_reflector<1>(corner, columns, tile.stride, tile.rows, step, panel, ahead.next());
+  if (count < 3) return;
+  corner += tile.columns;
+  build_reflector<2>(corner, columns, tile.stride, tile.rows, step, panel, ahead.next());
+  corner += tile.columns;
+  build_reflector<3>(corner, columns, tile.stride, tile.rows, step, panel, ahead.next());
 }
 
-// Applies the panel that starts at column `at` to the kBlockWidth columns from `target`.
+// Applies the panel that starts at column `at` to the Width columns from `target`.
+template <int Width>
 WHYLM_TARGET void apply_panel(double* r, TileView tile, Index at, const Panel& panel, Index target,
-                              const double* upcoming) {
+                              Lookahead& ahead) {
   const double* reflectors = column_of(tile, at);
   double* columns = column_of(tile, target);
-  double step[4][kBlockWidth];
-  block_dots(reflectors, tile.stride, columns, tile.stride, tile.rows, step);
-
-  Vec steps[4][kBlockWidth];
-  WHYLM_UNROLL for (int i = 0; i < 4; ++i) {
-    double* r_row = r + (at + i) * tile.columns + target;
-    WHYLM_UNROLL for (int j = 0; j < kBlockWidth; ++j) {
-      double projection = step[i][j] + panel.head[i] * r_row[j];
-      WHYLM_UNROLL for (int k = 0; k < i; ++k) projection -= panel.overlap[i][k] * step[k][j];
-      step[i][j] = panel.tau[i] * projection;
-      r_row[j] -= panel.head[i] * step[i][j];
-      steps[i][j] = broadcast(-step[i][j]);
-    }
+  Vec totals[4][Width] = {};
+  const double* upcoming = ahead.next();
+  for (Index row = 0; row < tile.rows; row += 2 * kLanes) {
+    __builtin_prefetch(upcoming + row / 2, 0, 2);
+    add_dots(reflectors + row, tile.stride, columns + row, tile.stride, totals);
+    add_dots(reflectors + row + kLanes, tile.stride, columns + row + kLanes, tile.stride, totals);
   }
 
-  for (Index row = 0; row < tile.rows; row += kLanes) {
-    __builtin_prefetch(upcoming + row, 0, 2);
-    Vec u[4];
-    WHYLM_UNROLL for (int i = 0; i < 4; ++i) u[i] = load(reflectors + i * tile.stride + row);
-    WHYLM_UNROLL for (int j = 0; j < kBlockWidth; ++j) {
-      Vec x = load(columns + j * tile.stride + row);
-      WHYLM_UNROLL for (int i = 0; i < 4; ++i) x = multiply_add(steps[i][j], u[i], x);
-      store(x, columns + j * tile.stride + row);
+  using Few = decltype(sums(totals[0]));
+  Few step[4];
+  Vec steps[4][Width];
+  WHYLM_UNROLL for (int i = 0; i < 4; ++i) {
+    double* r_row = r + (at + i) * tile.columns + target;
+    Few entries;
+    __builtin_memcpy(&entries, r_row, sizeof(Few));
+    Few projection = sums(totals[i]) + panel.head[i] * entries;
+    WHYLM_UNROLL for (int k = 0; k < i; ++k) projection += panel.overlap[i][k] * step[k];
+    step[i] = -panel.tau[i] * projection;
+    entries += panel.head[i] * step[i];
+    __builtin_memcpy(r_row, &entries, sizeof(Few));
+    WHYLM_UNROLL for (int j = 0; j < Width; ++j) steps[i][j] = broadcast(step[i][j]);
+  }
+
+  upcoming = ahead.next();
+  for (Index pair = 0; pair < tile.rows; pair += 2 * kLanes) {
+    __builtin_prefetch(upcoming + pair / 2, 0, 2);
+    WHYLM_UNROLL for (int half = 0; half < 2; ++half) {
+      const Index row = pair + half * kLanes;
+      Vec u[4];
+      WHYLM_UNROLL for (int i = 0; i < 4; ++i) u[i] = load(reflectors + i * tile.stride + row);
+      WHYLM_UNROLL for (int j = 0; j < Width; ++j) {
+        Vec x = load(columns + j * tile.stride + row);
+        WHYLM_UNROLL for (int i = 0; i < 4; ++i) x = multiply_add(steps[i][j], u[i], x);
+        store(x, columns + j * tile.stride + row);
+      }
     }
   }
 }
 
-WHYLM_TARGET void fold(double* r, TileView tile, Index first, const double* const* upcoming) {
+WHYLM_TARGET void fold(double* r, TileView tile, Index first, Index width,
+                       const double* const* upcoming) {
   Panel panels[kPanelsPerSweep];
-  Index fetched = upcoming != nullptr ? 0 : tile.columns;
-  for (Index start = first; start < tile.columns; start += 4 * kPanelsPerSweep) {
+  Lookahead ahead{upcoming, upcoming != nullptr ? 2 * width : 0, tile.rows / 2, tile.data};
+  for (Index start = first; start < width; start += 4 * kPanelsPerSweep) {
     Index built = 0;
-    for (Index group = start; group < tile.columns; group += 4) {
+    for (Index group = start; group < width; group += 4) {
+      const Index count = smaller(4, width - group);
       for (Index k = 0; k < built; ++k) {
-        for (Index target = group; target < group + 4; target += kBlockWidth) {
-          const double* next = fetched < tile.columns ? upcoming[fetched++] : tile.data;
-          apply_panel(r, tile, start + 4 * k, panels[k], target, next);
+        if (kBlockWidth == 4 && count > 2) {
+          apply_panel<kBlockWidth>(r, tile, start + 4 * k, panels[k], group, ahead);
+          continue;
+        }
+        for (Index target = group; target < group + count; target += 2) {
+          apply_panel<2>(r, tile, start + 4 * k, panels[k], target, ahead);
         }
       }
-      if (built < kPanelsPerSweep) build_panel(r, tile, group, panels[built++]);
+      if (built < kPanelsPerSweep) build_panel(r, tile, group, count, panels[built++], ahead);
     }
   }
 }

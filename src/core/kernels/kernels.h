@@ -26,6 +26,13 @@ struct Compensated {
   double low = 0;
 };
 
+// scale * (values - shift)
+struct Scaled {
+  const double* values;
+  double shift;
+  double scale;
+};
+
 struct Extent {
   double largest;  // of the absolute values
   bool finite;
@@ -36,9 +43,9 @@ struct Kernels {
   const char* name;
 
   // Replaces the row-major upper triangle r by the factor of [r; tile], and destroys the tile.
-  // Columns of the tile before `first` must be zero. `upcoming`, if not null, has an address for
-  // each column from which as many rows are fetched into the cache meanwhile.
-  void (*fold)(double* r, TileView tile, Index first, const double* const* upcoming);
+  // Columns of the tile outside [first, width) must be zero. `upcoming`, if not null, has an
+  // address for each column from which as many rows are fetched into the cache meanwhile.
+  void (*fold)(double* r, TileView tile, Index first, Index width, const double* const* upcoming);
   // out += a'b. With `upper`, blocks wholly below the diagonal are skipped.
   void (*cross)(TileView a, TileView b, double* out, Index out_stride, bool upper);
   // out = a b, where b has `depth` rows and out.columns columns.
@@ -51,6 +58,8 @@ struct Kernels {
   void (*multiply)(const double* x, Index n, double* out);
   // out += scale * (x - shift)
   void (*add_scaled)(const double* x, double shift, double scale, Index n, double* out);
+  // The same bits as four calls of add_scaled, in one pass over `out`.
+  void (*add_scaled_four)(const Scaled* terms, Index n, double* out);
   // out += x * y
   void (*add_product)(const double* x, const double* y, Index n, double* out);
   // The sum of (x - shift) * y

@@ -20,6 +20,7 @@ inline Vec larger(Vec a, Vec b) {
   return Vec{a[0] > b[0] ? a[0] : b[0], a[1] > b[1] ? a[1] : b[1]};
 }
 inline double sum(Vec v) { return v[0] + v[1]; }
+inline Vec sums(const Vec (&v)[2]) { return Vec{sum(v[0]), sum(v[1])}; }
 
 #include "core/kernels/table.h"
 

@@ -1,6 +1,8 @@
 // The kernels, written once. Each instruction set includes this file in an unnamed namespace,
 // after defining WHYLM_TARGET, Vec and its arithmetic, and kBlockWidth: how many columns of four
-// accumulators fit in its registers. No library template may be used from here on, because one
+// accumulators fit in its registers. sum() adds a vector's lanes, and sums() those of each of two
+// or kBlockWidth vectors.
+// No library template may be used from here on, because one
 // template compiled for two targets breaks the one-definition rule.
 
 #define WHYLM_INLINE WHYLM_TARGET inline __attribute__((always_inline))
@@ -27,7 +29,9 @@ WHYLM_INLINE Index smaller(Index a, Index b) { return a < b ? a : b; }
 #include "core/kernels/compensated.h"
 // clang-format on
 
-constexpr Kernels kTable = {
-    kName,          fold,        cross, combine, solve,  subtract, multiply,
-    add_scaled,     add_product, dot,   dots,    rotate, extent,   add_scaled_compensated,
-    dot_compensated};
+constexpr Kernels kTable = {kName,          fold,       cross,
+                            combine,        solve,      subtract,
+                            multiply,       add_scaled, add_scaled_four,
+                            add_product,    dot,        dots,
+                            rotate,         extent,     add_scaled_compensated,
+                            dot_compensated};

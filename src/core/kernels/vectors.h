@@ -24,6 +24,26 @@ WHYLM_TARGET void add_scaled(const double* x, double shift, double scale, Index 
   for (; i < n; ++i) out[i] = multiply_add(broadcast(x[i] - shift), scales, broadcast(out[i]))[0];
 }
 
+WHYLM_TARGET void add_scaled_four(const Scaled* terms, Index n, double* out) {
+  const double* x[4];
+  Vec shifts[4];
+  Vec scales[4];
+  WHYLM_UNROLL for (int k = 0; k < 4; ++k) {
+    x[k] = terms[k].values;
+    shifts[k] = broadcast(terms[k].shift);
+    scales[k] = broadcast(terms[k].scale);
+  }
+  Index i = 0;
+  for (; i + kLanes <= n; i += kLanes) {
+    Vec total = load(out + i);
+    WHYLM_UNROLL for (int k = 0; k < 4; ++k) {
+      total = multiply_add(load(x[k] + i) - shifts[k], scales[k], total);
+    }
+    store(total, out + i);
+  }
+  for (int k = 0; k < 4; ++k) add_scaled(x[k] + i, terms[k].shift, terms[k].scale, n - i, out + i);
+}
+
 WHYLM_TARGET void add_product(const double* x, const double* y, Index n, double* out) {
   Index i = 0;
   for (; i + kLanes <= n; i += kLanes) {

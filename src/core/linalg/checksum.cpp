@@ -5,9 +5,9 @@
 namespace whylm {
 namespace {
 
-// The multiplier is 2^64 over the golden ratio, and the shift brings high bits back down.
+// The shift brings high bits back down.
 std::uint64_t mix(std::uint64_t state, std::uint64_t value) {
-  const std::uint64_t product = (state ^ value) * 0x9E3779B97F4A7C15U;
+  const std::uint64_t product = (state ^ value) * kHashMultiplier;
   return product ^ (product >> 32U);
 }
 

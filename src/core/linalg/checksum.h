@@ -6,6 +6,9 @@
 
 namespace whylm {
 
+// 2^64 over the golden ratio.
+constexpr std::uint64_t kHashMultiplier = 0x9E3779B97F4A7C15U;
+
 // A hash of each row's values, summed over the rows: the same for any order or chunking of them.
 std::uint64_t checksum(const Design& design);
 

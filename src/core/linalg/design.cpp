@@ -59,10 +59,7 @@ const double* unshifted(const Column& column, Rows rows, double* scratch) {
   if (column.is(Part::Kind::kReal) && rows.index == nullptr) {
     return column.parts.front().values + rows.begin;
   }
-  if (column.parts.empty()) {
-    std::fill_n(scratch, rows.count, 1.0);
-    return scratch;
-  }
+  if (column.parts.empty()) return ones();
   fill_part(column.parts.front(), rows, scratch);
   for (Index k = 1; k < length(column.parts); ++k) {
     Scratch factor;

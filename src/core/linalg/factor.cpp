@@ -133,7 +133,7 @@ void TriangularFactor::merge(const TriangularFactor& other) {
     for (Index j = begin; j < width_; ++j) {
       for (Index i = 0; i < count; ++i) tile.column(j)[i] = other.row(begin + i)[j];
     }
-    kernels().fold(row(0), tile.view(count), begin, nullptr);
+    kernels().fold(row(0), tile.view(count), begin, width_, nullptr);
   }
 }
 

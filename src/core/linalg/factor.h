@@ -16,7 +16,7 @@ class TriangularFactor {
 
   // Destroys the tile.
   void fold(TileView tile, const double* const* upcoming) {
-    kernels().fold(row(0), tile, 0, upcoming);
+    kernels().fold(row(0), tile, 0, width_, upcoming);
   }
   void merge(const TriangularFactor& other);
 

@@ -40,9 +40,28 @@ void add_indicator_group_sums(const IndicatorSet& set, Index rows, Groups groups
 
 void multiply_run(const Design& design, Rows rows, const double* coefficients, double* out) {
   std::fill_n(out, rows.count, 0.0);
+  // Neighbouring plain columns go four at a time. The order of the sum stays that of the columns.
+  std::array<Scaled, 4> waiting{};
+  Index count = 0;
+  const auto add_waiting = [&] {
+    if (count == 4) kernels().add_scaled_four(waiting.data(), rows.count, out);
+    for (Index k = 0; k < count % 4; ++k) {
+      kernels().add_scaled(waiting[k].values, waiting[k].shift, waiting[k].scale, rows.count, out);
+    }
+    count = 0;
+  };
   for (const Index j : design.dense_columns()) {
-    if (coefficients[j] != 0) design.column(j).add_scaled(rows, coefficients[j], out);
+    if (coefficients[j] == 0) continue;
+    const Column& column = design.column(j);
+    if (column.is(Part::Kind::kReal)) {
+      waiting[count++] = {column.parts.front().values + rows.begin, column.shift, coefficients[j]};
+      if (count == 4) add_waiting();
+    } else {
+      add_waiting();
+      column.add_scaled(rows, coefficients[j], out);
+    }
   }
+  add_waiting();
   for (const IndicatorSet& set : design.indicator_sets()) {
     for (Index i = 0; i < rows.count; ++i) {
       const Index j = set.column_at(rows[i]);

@@ -13,6 +13,12 @@ namespace whylm {
 
 constexpr Index kTileRows = 512;
 
+// kTileRows of them.
+inline const double* ones() {
+  static const Vector values(kTileRows, 1.0);
+  return values.data();
+}
+
 // Rows [begin, begin + count), or the rows at those positions of `index` when it is set.
 struct Rows {
   Index begin = 0;

@@ -139,7 +139,7 @@ lasso_setup <- function(call, frame, env, folds = NULL) {
 }
 
 lasso_in_memory <- function(request, na_action, settings, folds) {
-  model <- prepare_model(request, na_action, settings$contrasts)
+  model <- prepare_model(read_model(request), na_action, settings$contrasts)
   frame <- model$frame
   spec <- lasso_spec(model$spec, frame$values, settings)
   block <- new_block(spec, frame$values, frame$row_names)

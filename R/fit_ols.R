@@ -86,8 +86,10 @@ fit_ols <- function(
     )
     return(fit_stream(source, request, call, options))
   }
-  model <- prepare_model(request, na.action, contrasts)
-  fit_frame(model, request$call, vcov, singular)
+  model <- read_model(request)
+  fit <- function(model) fit_frame(model, request$call, vcov, singular)
+  fit_if_complete(model$frame, fit(with_spec(model, contrasts))) %||%
+    fit(prepare_model(model, na.action, contrasts))
 }
 
 # The fields that fits in memory and fits to chunks share.

@@ -205,7 +205,7 @@ apply_subset <- function(frame, expr, data, env) {
 }
 
 # `arguments` holds the unevaluated weights, offset and subset.
-model_frame <- function(terms, data, arguments, na_action) {
+model_frame <- function(terms, data, arguments) {
   if (is.data.frame(data) && .row_names_info(data, 2L) == 0) {
     abort("rows", "The data has no rows.", i = "Check how it was filtered.")
   }
@@ -220,5 +220,5 @@ model_frame <- function(terms, data, arguments, na_action) {
   if (length(frame$row_names) == 0) {
     abort("rows", "No rows are left to fit.", i = "Check {.arg subset}.")
   }
-  drop_missing(frame, na_action)
+  frame
 }

@@ -52,10 +52,10 @@ check_factorised <- function(totals, spec) {
   check_has_rows(totals$rows)
   overflow <- which(!is.finite(diag(totals$factor)))
   if (length(overflow) > 0) {
+    names <- c(spec$names, if (!spec$intercept) "(constant)", spec$response)
     abort(
       "column",
-      "{.var {c(spec$names, spec$response)[[overflow[[1]]]]}} is too
-       large to square.",
+      "{.var {names[[overflow[[1]]]]}} is too large to square.",
       i = "Change the units of its variables."
     )
   }

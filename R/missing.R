@@ -119,3 +119,32 @@ drop_missing <- function(frame, na_action) {
   }
   frame
 }
+
+# Whether the frame is long, and a value that is not finite would spoil the
+# factorisation: every variable is a number with columns of its own.
+factor_shows_gaps <- function(frame) {
+  values <- frame$values
+  length(frame$row_names) >= 5e4 &&
+    sum(attr(frame$terms, "order") == 1) == length(values) - 1 &&
+    all(vapply(values, is.numeric, NA)) &&
+    sum(vapply(values, NCOL, 0)) <= 200 &&
+    !any(vapply(Filter(is.integer, values), anyNA, NA))
+}
+
+# Looking for gaps costs a pass over the data, which a long numeric frame can
+# save by trying the fit first. `fit` is that attempt, unevaluated. The result
+# is NULL unless it shows that drop_missing() would have let the frame pass.
+fit_if_complete <- function(frame, fit) {
+  fit <- if (factor_shows_gaps(frame)) {
+    tryCatch(fit, whylm_error = function(error) NULL)
+  }
+  if (is.null(fit)) {
+    return(NULL)
+  }
+  # A column's largest value lies between its root mean square and its norm.
+  size <- sqrt(fit$solution$means^2 + fit$solution$spreads^2)
+  if (!isTRUE(all(size >= 1e-99 & size * sqrt(nobs(fit)) <= 1e99))) {
+    drop_missing(frame, stats::na.fail)
+  }
+  fit
+}

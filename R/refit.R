@@ -50,7 +50,7 @@ refit_matrix <- function(fit, chosen, vcov, singular) {
     env = globalenv(),
     arguments = list(weights = block$weights, offset = block$offset)
   )
-  model <- prepare_model(request, stats::na.fail, NULL)
+  model <- prepare_model(read_model(request), stats::na.fail, NULL)
   model$spec$split_from <- spec$matrix_names
   model$frame$na_action <- fit$na.action
   fit_frame(model, call("fit_ols", formula = formula), vcov, singular)

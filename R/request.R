@@ -49,19 +49,28 @@ model_request <- function(call, frame, env, keep_constant = FALSE) {
   request
 }
 
-# The frame and spec for a request whose data is in memory.
-prepare_model <- function(request, na_action, contrasts) {
+# The model of a request whose data is in memory. Its frame may have gaps.
+read_model <- function(request) {
   data <- as_model_data(request$data)
   terms <- as_model_terms(request$formula, data, request$env)
-  frame <- model_frame(terms, data, request$arguments, na_action)
-  spec <- model_spec(frame, contrasts)
-  if (!is.null(request$matrix_names)) {
-    spec$matrix_names <- request$matrix_names
-    spec$names <- c(if (spec$intercept) "(Intercept)", request$matrix_names)
-  }
   list(
-    frame = frame,
-    spec = spec,
+    frame = model_frame(terms, data, request$arguments),
+    matrix_names = request$matrix_names,
     transient = new_transient(env = environment(terms), data = data)
   )
+}
+
+with_spec <- function(model, contrasts) {
+  spec <- model_spec(model$frame, contrasts)
+  if (!is.null(model$matrix_names)) {
+    spec$matrix_names <- model$matrix_names
+    spec$names <- c(if (spec$intercept) "(Intercept)", model$matrix_names)
+  }
+  c(model, list(spec = spec))
+}
+
+# The model with its complete rows and their spec.
+prepare_model <- function(model, na_action, contrasts) {
+  model$frame <- drop_missing(model$frame, na_action)
+  with_spec(model, contrasts)
 }

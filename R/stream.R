@@ -34,9 +34,9 @@ open_stream <- function(
   frame <- model_frame(
     terms,
     new_data_frame(survey$inputs),
-    request$arguments[c("weights", "offset")],
-    stats::na.omit
+    request$arguments[c("weights", "offset")]
   )
+  frame <- drop_missing(frame, stats::na.omit)
   stream$spec <- model_spec(frame, contrasts, rows = survey$rows)
   stream$frame <- frame
   stream

@@ -139,3 +139,39 @@ test_that("the heart file, however saved, fits the same or is explained", {
     "title lines"
   )
 })
+
+test_that("a long numeric frame treats gaps and extremes as a short one does", {
+  withr::local_seed(1)
+  n <- 50000
+  d <- data.frame(a = rnorm(n), b = runif(n), i = rep_len(1:7, n), y = rnorm(n))
+  with_value <- function(name, row, value) {
+    d[[name]][row] <- value
+    d
+  }
+  for (name in names(d)) {
+    for (row in c(1, 20000, n)) {
+      gappy <- with_value(name, row, NA)
+      fit <- fit_ols(y ~ a * b + i, gappy)
+      expect_equal(c(fit$na.action), setNames(row, as.integer(row)))
+      expect_equal(coef(fit), coef(lm(y ~ a * b + i, gappy)))
+    }
+  }
+  gappy <- with_value("b", 9, NA)
+  expect_equal(nobs(fit_ols(y ~ . - b, gappy)), n - 1)
+  expect_equal(nobs(fit_ols(y ~ a, gappy, weights = b)), n - 1)
+  expect_refusal(fit_ols(y ~ ., gappy, na.action = na.fail), "column", "`b`")
+  expect_refusal(fit_ols(y ~ ., with_value("a", n, -Inf)), "column", "infinite")
+  for (name in c("a", "y")) {
+    for (size in c(1e-200, 1e-140, 1e-105, 1e105, 1e140, 1e151, 1e200)) {
+      extreme <- replace(d, name, d[[name]] * size)
+      expect_refusal(fit_ols(y ~ ., extreme), "column", "values of size")
+      expect_refusal(
+        fit_ols(y ~ 0 + ., extreme, vcov = "HC3"),
+        "column",
+        "values of size"
+      )
+    }
+  }
+  zero <- fit_ols(y ~ a + b, replace(d, "b", 0))
+  expect_equal(coef(zero), c(coef(lm(y ~ a, d)), b = NA))
+})

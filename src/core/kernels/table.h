@@ -2,8 +2,9 @@
 // after defining WHYLM_TARGET, Vec and its arithmetic, and kBlockWidth: how many columns of four
 // accumulators fit in its registers. sum() adds a vector's lanes, and sums() those of each of two
 // or kBlockWidth vectors.
-// No library template may be used from here on, because one
-// template compiled for two targets breaks the one-definition rule.
+//
+// No library template may be used from here on, because one template compiled for two targets
+// breaks the one-definition rule.
 
 #define WHYLM_INLINE WHYLM_TARGET inline __attribute__((always_inline))
 #define WHYLM_UNROLL _Pragma("GCC unroll 8")

@@ -16,6 +16,8 @@ TriangularFactor factorise_rows(Index row_count, Index width, const Design* sour
     Tile tile(part.count, width);
     std::vector<const double*> upcoming(round_up(width, kColumnPadding), tile.column(0));
     for_each_tile(part, [&](Rows rows) {
+      // A value that is not finite has spoilt the factor for good.
+      if (width > 0 && !std::isfinite(factor.row(width - 1)[width - 1])) return;
       fill(rows, tile);
       const bool more = source != nullptr && rows.end() + kTileRows <= part.end();
       for (Index j = 0; more && j < width; ++j) {

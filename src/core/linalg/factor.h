@@ -32,6 +32,7 @@ class TriangularFactor {
 };
 
 // The factor of the design, with rows scaled by the square roots of positive or null weights.
+// If a value is not finite, then neither is the last diagonal entry.
 TriangularFactor factorise(const Design& design, const double* weights);
 
 }  // namespace whylm

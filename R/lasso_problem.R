@@ -20,20 +20,22 @@ lasso_shift <- function(spec, block) {
 
 block_sums <- function(block, spec, shift, count) {
   view <- lasso_view(spec, block, shift)
-  if (count == 1) {
-    return(list(core_gram(view, block$weights)))
-  }
   core_sums_by_fold(view, block$weights, block$folds, count)
 }
 
 # Sums of products pay when rows outnumber columns and each fold's sums are
-# small.
+# small. Sparse data must also have few entries per row, and expects to need
+# less memory.
 prefers_sums <- function(spec, block, count) {
   width <- length(spec$names)
-  !any(vapply(block$variables, is_sparse, NA)) &&
-    width <= max(block$rows, 100) &&
-    width <= 4000 &&
+  sparse <- Filter(is_sparse, block$variables)
+  zeros <- vapply(sparse, function(x) prod(dim(x)) - length(x@x), 0)
+  fits <- if (length(sparse) > 0) {
+    count * width^2 <= 2e7 && width - sum(zeros) / block$rows <= 100
+  } else {
     count * width^2 <= 1e8
+  }
+  fits && width <= max(block$rows, 100) && width <= 4000
 }
 
 # `block$folds` assigns the rows to `count` folds, if there are several.
@@ -138,12 +140,6 @@ lasso_penalty <- function(spec, settings) {
   )
 }
 
-# Runs `work(report)`, where the core calls report() with the steps done so far.
-with_progress <- function(label, total, work) {
-  bar <- cli::cli_progress_bar(label, total = total)
-  work(function(done) cli::cli_progress_update(set = done, id = bar))
-}
-
 check_optimality <- function(optimality) {
   failed <- !(optimality <= 1e-6)
   if (any(failed)) {
@@ -168,13 +164,14 @@ check_lambda <- function(lambda) {
 }
 
 solve_lambdas <- function(data, penalty, lambda, automatic = FALSE) {
-  order <- order(lambda, decreasing = TRUE)
+  falling <- order(lambda, decreasing = TRUE)
+  lambda <- as.double(lambda[falling])
   path <- with_progress("Solving the lasso", length(lambda), function(report) {
-    core_lasso_path(data, penalty, as.double(lambda[order]), automatic, report)
+    core_lasso_path(data, penalty, lambda, automatic, report)
   })
   if (!automatic) {
-    path$beta <- path$beta[, order(order), drop = FALSE]
-    path$summary <- path$summary[order(order), , drop = FALSE]
+    path$beta <- path$beta[, order(falling), drop = FALSE]
+    path$summary <- path$summary[order(falling), , drop = FALSE]
   }
   path
 }

@@ -1,6 +1,7 @@
 #include <optional>
 
 #include "bind.h"
+#include "core/lasso/fold_sums.h"
 #include "core/lasso/path.h"
 
 using namespace whylm;
@@ -102,7 +103,7 @@ Rcpp::RObject path_to_r(const std::vector<LassoPoint>& path, const Moments& mome
 SEXP core_sums_by_fold(SEXP view, SEXP weights, SEXP folds, int count) {
   return guarded([&] {
     const Design design = as_design(view);
-    const Groups groups = as_groups(folds, design.rows());
+    const Groups groups = count > 1 ? as_groups(folds, design.rows()) : Groups{nullptr, 1};
     require(groups.count <= count);
     std::vector<Matrix> sums =
         sums_by_fold(design, as_weights(weights, design.rows()), {groups.codes, count});

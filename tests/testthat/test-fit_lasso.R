@@ -69,26 +69,39 @@ test_that("ridge and no penalty have their closed forms", {
   )
 })
 
-test_that("sparse input gives the dense answer", {
+test_that("sparse input gives the dense answer, tall or wide", {
   skip_if_not_installed("Matrix")
-  d <- lasso_problem(150, 60)
-  d$x[abs(d$x) < 1] <- 0
-  d$x[, 5] <- 0
-  d$x[, 6] <- 0.1
-  sparse <- Matrix::Matrix(d$x, sparse = TRUE)
-  w <- seq_len(150) %% 4
-  dense <- cv_lasso(d$x, d$y, folds = rep(1:5, 30), weights = w)
-  fit <- cv_lasso(sparse, d$y, folds = rep(1:5, 30), weights = w)
-  expect_equal(
-    coef(fit, lambda = fit$lambda),
-    coef(dense, lambda = dense$lambda)
-  )
-  expect_equal(fit$mse, dense$mse)
-  expect_equal(predict(fit, sparse[1:5, 60:1]), predict(dense, d$x[1:5, ]))
-  expect_equal(
-    explain(fit, sparse[1:2, ])$scores,
-    explain(dense, d$x[1:2, ])$scores
-  )
+  for (shape in list(c(1100, 60), c(150, 400), c(40, 2500))) {
+    rows <- shape[[1]]
+    d <- lasso_problem(rows, shape[[2]], rho = 0.1)
+    d$x[abs(d$x) < 1] <- 0
+    d$x[, 5] <- 0
+    d$x[, 6] <- 0.1
+    # A column that is full, and far from zero, enters late.
+    d$x[, 7] <- 1e4 + sin(seq_len(rows)) + 0.05 * d$y
+    sparse <- Matrix::Matrix(d$x, sparse = TRUE)
+    w <- seq_len(rows) %% 4
+    folds <- rep_len(1:5, rows)
+    dense <- cv_lasso(d$x, d$y, folds = folds, weights = w)
+    fit <- cv_lasso(sparse, d$y, folds = folds, weights = w)
+    expect_equal(
+      coef(fit, lambda = fit$lambda),
+      coef(dense, lambda = dense$lambda),
+      tolerance = 1e-6
+    )
+    expect_equal(fit$mse, dense$mse, tolerance = 1e-6)
+    expect_lt(max(fit$optimality), 1e-6)
+    expect_equal(
+      predict(fit, sparse[1:5, rev(colnames(sparse))], lambda = "min"),
+      predict(dense, d$x[1:5, ], lambda = "min")
+    )
+    expect_equal(
+      explain(fit, sparse[1:2, ], k = 3)$scores,
+      explain(dense, d$x[1:2, ], k = 3)$scores
+    )
+    through_zero <- function(x) coef(fit_lasso(x[, -7], d$y, k = 8, intercept = FALSE))
+    expect_equal(through_zero(sparse), through_zero(d$x))
+  }
   sparse[3, 9] <- NA
   expect_refusal(fit_lasso(sparse, d$y), "column", "x9.*missing")
 })

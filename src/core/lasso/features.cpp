@@ -29,8 +29,7 @@ Features::Features(Moments& moments, const Penalty& penalty) : starts_(penalty.s
 
 Index Features::add_group_basis(Moments& moments, Index f) {
   constexpr double kDependent = 1e-11;
-  Indices own;
-  append_columns(f, own);
+  const Indices own = columns_of({f});
   const Index size = length(own);
   Vector scales;
   for (const Index j : own) {
@@ -53,6 +52,13 @@ Index Features::add_group_basis(Moments& moments, Index f) {
 
 void Features::append_columns(Index f, Indices& out) const {
   for (Index j = starts_[f]; j < starts_[f + 1]; ++j) out.push_back(j);
+}
+
+Indices Features::columns_of(const Indices& features) const {
+  Indices columns;
+  columns.reserve(features.size());
+  for (const Index f : features) append_columns(f, columns);
+  return columns;
 }
 
 void Features::to_coordinates(Index f, const double* by_column, double* out) const {

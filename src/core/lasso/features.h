@@ -29,6 +29,7 @@ class Features {
   bool is_penalised(Index f) const { return lasso_weights_[f] + ridge_weights_[f] > 0; }
 
   void append_columns(Index f, Indices& out) const;
+  Indices columns_of(const Indices& features) const;
   // Turns products with a feature's columns into products with its coordinates.
   void to_coordinates(Index f, const double* by_column, double* out) const;
   // Turns a feature's coordinates into coefficients of its columns.

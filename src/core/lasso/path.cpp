@@ -85,29 +85,6 @@ SizedSelection select_size(LassoSolver& solver, Index size, bool find_range) {
   return {centre.selected == point.selected ? centre : point, lowest, highest};
 }
 
-std::vector<Matrix> sums_by_fold(const Design& design, const double* weights, Groups folds) {
-  std::vector<std::vector<int>> members(folds.count);
-  for (Index i = 0; i < design.rows(); ++i)
-    members[folds.codes[i] - 1].push_back(static_cast<int>(i));
-  std::vector<Matrix> sums(folds.count);
-  const auto width = static_cast<double>(design.width());
-  parallel_for(folds.count, static_cast<double>(design.rows()) * width * width, [&](Index fold) {
-    sums[fold] = gram(design, {0, length(members[fold]), members[fold].data()}, weights);
-  });
-  return sums;
-}
-
-Matrix sum_without(const std::vector<MatrixIn>& matrices, Index left_out) {
-  Matrix total(matrices.front().rows, matrices.front().columns);
-  for (Index j = 0; j < total.columns(); ++j) {
-    for (Index k = 0; k < length(matrices); ++k) {
-      if (k != left_out)
-        kernels().add_scaled(matrices[k].column(j), 0, 1, total.rows(), total.column(j));
-    }
-  }
-  return total;
-}
-
 FoldErrors cross_validate(Index folds, const FoldSource& with_fold, const Penalty& penalty,
                           const Vector& lambdas, Progress& progress) {
   FoldErrors result{Matrix(length(lambdas), folds), Matrix(length(lambdas), folds)};

@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "core/lasso/solver.h"
-#include "core/linalg/products.h"
 
 namespace whylm {
 
@@ -24,9 +23,6 @@ struct SizedSelection {
 // The largest lambdas that select `size` features.
 SizedSelection select_size(LassoSolver& solver, Index size, bool find_range);
 
-// For each fold, the sums [1, X, y]'W[1, X, y] over its rows. Each row is read once.
-std::vector<Matrix> sums_by_fold(const Design& design, const double* weights, Groups folds);
-
 struct FoldErrors {
   Matrix errors;  // mean squared error, lambdas by folds
   Matrix optimality;
@@ -36,8 +32,5 @@ struct FoldErrors {
 using FoldSource = std::function<void(Index, const std::function<void(Moments&)>&)>;
 FoldErrors cross_validate(Index folds, const FoldSource& with_fold, const Penalty& penalty,
                           const Vector& lambdas, Progress& progress);
-
-// The sum of all the matrices but one. Subtracting it from the total would leave its rounding.
-Matrix sum_without(const std::vector<MatrixIn>& matrices, Index left_out);
 
 }  // namespace whylm

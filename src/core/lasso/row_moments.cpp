@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "core/lasso/moments.h"
+#include "core/lasso/sparse_rows.h"
 
 namespace whylm {
 namespace {
@@ -19,6 +20,17 @@ void read_column(const Column& column, Index rows, Body body) {
   });
 }
 
+// out[s] += the column's dot product with values[, s], for Count values of s from `first`.
+template <Index Count>
+void add_sparse_dots(const Part& column, MatrixIn values, Index first, double* out) {
+  std::array<double, Count> totals{};
+  for (int k = 0; k < column.size; ++k) {
+#pragma GCC unroll 8
+    for (Index s = 0; s < Count; ++s) totals[s] += column.values[k] * values(column.codes[k], first + s);
+  }
+  for (Index s = 0; s < Count; ++s) out[first + s] += totals[s];
+}
+
 class RowMoments final : public Moments {
  public:
   RowMoments(const Design& design, const double* weights, const int* folds, int fold,
@@ -28,7 +40,9 @@ class RowMoments final : public Moments {
         rows_(design.rows()),
         weights_(rows_),
         held_out_weights_(rows_),
-        scratch_(rows_) {
+        scratch_(rows_),
+        thin_rows_(rows_),
+        thin_position_(width(), -1) {
     for (Index i = 0; i < rows_; ++i) {
       const bool held_out = folds != nullptr && folds[i] == fold;
       (held_out ? held_out_weights_ : weights_)[i] = weights != nullptr ? weights[i] : 1;
@@ -39,6 +53,11 @@ class RowMoments final : public Moments {
   }
 
   void products(Index j, const Indices& columns, double* out) override {
+    if (is_thin(j) &&
+        std::all_of(columns.begin(), columns.end(), [&](Index k) { return is_thin(k); })) {
+      thin_products(j, columns, out);
+      return;
+    }
     std::fill(scratch_.begin(), scratch_.end(), -lazy_centre(j));
     add_scaled(j, 1, scratch_.data());
     weighted_dots(columns, {scratch_.data(), rows_, 1}, {out, 1, length(columns)});
@@ -67,6 +86,19 @@ class RowMoments final : public Moments {
   }
 
  private:
+  // A sparse column whose mean is so small that centring its products afterwards loses nothing.
+  bool is_thin(Index j) const {
+    return sparse(j) != nullptr && centre(j) * centre(j) <= variance(j);
+  }
+
+  void thin_products(Index j, const Indices& columns, double* out) {
+    for (const Index k : columns) {
+      if (thin_position_[k] < 0) thin_position_[k] = thin_rows_.add(*sparse(k));
+    }
+    const Vector sums = thin_rows_.products(*sparse(j), weights_.data());
+    for (const Index k : columns) *out++ = sums[thin_position_[k]] - centre(j) * centre(k);
+  }
+
   void fill_residuals(const SparseCoefficients& solution, double* out) const {
     double constant = 0;
     for (Index k = 0; k < length(solution.columns); ++k) {
@@ -100,12 +132,9 @@ class RowMoments final : public Moments {
   // out[s] += the dot product of column j, less `shift` if it is dense, with each of `values`.
   void add_dots(Index j, double shift, MatrixIn values, double* out) const {
     if (const Part* part = sparse(j)) {
-      for (Index s = 0; s < values.columns; ++s) {
-        const double* v = values.column(s);
-        double total = 0;
-        for (int k = 0; k < part->size; ++k) total += part->values[k] * v[part->codes[k]];
-        out[s] += total;
-      }
+      Index s = 0;
+      for (; s + 5 <= values.columns; s += 5) add_sparse_dots<5>(*part, values, s, out);
+      for (; s < values.columns; ++s) add_sparse_dots<1>(*part, values, s, out);
       return;
     }
     read_column(column(j), rows_, [&](const double* x, Rows rows) {
@@ -174,6 +203,8 @@ class RowMoments final : public Moments {
   Vector weights_;  // sum to one
   Vector held_out_weights_;
   Vector scratch_;
+  SparseRows thin_rows_;
+  Indices thin_position_;  // by column, or -1
 };
 
 }  // namespace

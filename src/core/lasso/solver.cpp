@@ -52,13 +52,6 @@ double LassoSolver::relative(double violation, double lambda) const {
   return scale > 0 ? violation / scale : 0;
 }
 
-Indices LassoSolver::columns_of(const Indices& which) const {
-  Indices columns;
-  columns.reserve(which.size());
-  for (const Index f : which) features_.append_columns(f, columns);
-  return columns;
-}
-
 // Returns the worst violation among those features that are in the working set.
 double LassoSolver::record_pulls(const Indices& which, const double* by_column) {
   Vector own;
@@ -81,7 +74,7 @@ double LassoSolver::record_pulls(const Indices& which, const double* by_column) 
 
 double LassoSolver::measure(const Indices& which) {
   return record_pulls(which,
-                      moments_.gradients({working_.coefficients()}, columns_of(which)).column(0));
+                      moments_.gradients({working_.coefficients()}, features_.columns_of(which)).column(0));
 }
 
 double LassoSolver::strength(Index f) const {
@@ -158,7 +151,7 @@ std::vector<LassoPoint> LassoSolver::solve_together(const Vector& lambdas) {
     points.push_back(solve_among(lambda, likely));
     solutions.push_back(points.back().coefficients);
   }
-  const Matrix gradients = moments_.gradients(solutions, columns_of(rest));
+  const Matrix gradients = moments_.gradients(solutions, features_.columns_of(rest));
   Indices failed;
   Vector by_column(gradients.columns());
   for (Index s = 0; s < length(points); ++s) {

@@ -28,7 +28,6 @@ class LassoSolver {
   Index batch_size() const;
 
  private:
-  Indices columns_of(const Indices& which) const;
   double record_pulls(const Indices& which, const double* by_column);
   double measure(const Indices& which);
   double strength(Index f) const;

@@ -7,6 +7,7 @@ WorkingSet::WorkingSet(Moments& moments, const Features& features)
     : moments_(moments), features_(features), member_of_(features.count(), -1) {}
 
 void WorkingSet::add(const Indices& new_features) {
+  if (new_features.empty()) return;
   const Index old_size = length(beta_);
   const Index old_members = length(members_);
   for (const Index f : new_features) {
@@ -19,12 +20,17 @@ void WorkingSet::add(const Indices& new_features) {
   gram_.reserve(size);
   for (Vector* values : {&beta_, &gradient_, &response_products_}) values->resize(size);
 
+  // With no coefficients, the residuals are the response.
+  const Matrix with_response =
+      moments_.gradients({SparseCoefficients()}, features_.columns_of(new_features));
+  const double* next_with_response = with_response.column(0);
   for (Index m = old_members; m < length(members_); ++m) {
     checkpoint();
     const Member& member = members_[m];
     const Index end = member.at + member.rank;
     features_.append_columns(member.feature, columns_);
-    columns_.push_back(moments_.width());
+    features_.to_coordinates(member.feature, next_with_response, &response_products_[member.at]);
+    next_with_response += features_.columns(member.feature);
     Vector by_column(columns_.size());
     Vector by_coordinate(end);
     for (Index k = member.at; k < end; ++k) std::fill_n(gram_.column(k), end, 0.0);
@@ -38,10 +44,8 @@ void WorkingSet::add(const Indices& new_features) {
       for (Index k = 0; k < member.rank; ++k) {
         const double share = features_.basis(member.feature, i, k);
         kernels().add_scaled(by_coordinate.data(), 0, share, end, gram_.column(member.at + k));
-        response_products_[member.at + k] += share * by_column.back();
       }
     }
-    columns_.pop_back();
   }
   for (Index j = 0; j < size; ++j) {
     for (Index i = std::max(old_size, j + 1); i < size; ++i) gram_(i, j) = gram_(j, i);

@@ -17,9 +17,19 @@ void gather(Rows rows, double* out, Read read) {
   }
 }
 
-void fill_sparse(const Part& part, Rows rows, double* out) {
+// Calls visit(i, value) for the entries of a sparse column in a run of rows.
+template <typename Visit>
+void for_each_entry(const Part& part, Rows rows, Visit visit) {
   const int* end = part.codes + part.size;
+  for (const int* at = std::lower_bound(part.codes, end, rows.begin); at != end && *at < rows.end();
+       ++at) {
+    visit(*at - rows.begin, part.values[at - part.codes]);
+  }
+}
+
+void fill_sparse(const Part& part, Rows rows, double* out) {
   if (rows.index != nullptr) {
+    const int* end = part.codes + part.size;
     gather(rows, out, [&](Index row) {
       const int* at = std::lower_bound(part.codes, end, row);
       return at != end && *at == row ? part.values[at - part.codes] : 0.0;
@@ -27,10 +37,7 @@ void fill_sparse(const Part& part, Rows rows, double* out) {
     return;
   }
   std::fill_n(out, rows.count, 0.0);
-  for (const int* at = std::lower_bound(part.codes, end, rows.begin); at != end && *at < rows.end();
-       ++at) {
-    out[*at - rows.begin] = part.values[at - part.codes];
-  }
+  for_each_entry(part, rows, [&](Index i, double value) { out[i] = value; });
 }
 
 void fill_part(const Part& part, Rows rows, double* out) {
@@ -77,6 +84,10 @@ void Column::fill(Rows rows, double* out) const {
 }
 
 void Column::add_scaled(Rows rows, double scale, double* out) const {
+  if (is(Part::Kind::kSparse) && shift == 0 && rows.index == nullptr) {
+    for_each_entry(parts.front(), rows, [&](Index i, double value) { out[i] += scale * value; });
+    return;
+  }
   Scratch scratch;
   const Index step = is(Part::Kind::kReal) && rows.index == nullptr ? rows.count : kTileRows;
   for (Index done = 0; done < rows.count; done += step) {

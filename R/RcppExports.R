@@ -69,6 +69,10 @@ core_serial_meat <- function(view, triangle, scores, lag) {
     .Call(`_whylm_core_serial_meat`, view, triangle, scores, lag)
 }
 
+core_leverage_one <- function() {
+    .Call(`_whylm_core_leverage_one`)
+}
+
 core_sums_by_fold <- function(view, weights, folds, count) {
     .Call(`_whylm_core_sums_by_fold`, view, weights, folds, count)
 }

@@ -96,10 +96,7 @@ curve_candidates <- function(name, x) {
     call("+", power(2), power(3)),
     if (min(x) > 0 && max(x) > 3 * min(x)) call("log", symbol)
   )
-  unlist(
-    lapply(exprs, new_candidate, "curve", paste("curve", name)),
-    recursive = FALSE
-  )
+  join_lists(lapply(exprs, new_candidate, "curve", paste("curve", name)))
 }
 
 # Products of the strongest `most` main effects that the model lacks.
@@ -133,18 +130,17 @@ interaction_candidates <- function(bench, available, most) {
       )
     }
   })
-  unlist(candidates, recursive = FALSE)
+  join_lists(candidates)
 }
 
 # The number of interactions shrinks as the rows grow, to bound the time.
 term_candidates <- function(bench, data, unused) {
   inputs <- intersect(predictor_inputs(bench$spec), names(data))
   most <- min(max(floor(sqrt(2e7 / bench$block$rows)), 6), 25)
-  join <- function(lists) unlist(unname(lists), recursive = FALSE)
   bent <- head(c(inputs, unused), 200)
   c(
-    join(lapply(lapply(unused, as.symbol), new_candidate, "column")),
-    join(lapply(bent, function(name) {
+    join_lists(lapply(lapply(unused, as.symbol), new_candidate, "column")),
+    join_lists(lapply(bent, function(name) {
       curves <- curve_candidates(name, data[[name]])
       # An unused column is offered its curve along with itself.
       if (name %in% inputs || is.null(curves)) {

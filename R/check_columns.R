@@ -20,15 +20,15 @@ variable_findings <- function(bench, frame) {
   )
   new <- c(frame$inputs, frame$values)
   c(
-    join_findings(Map(
+    join_lists(Map(
       function(x, name) {
         finding(name, "missing", length(rows_where(x, is.na)))
       },
       frame$inputs,
       names(frame$inputs)
     )),
-    join_findings(by_variable),
-    join_findings(Map(
+    join_lists(by_variable),
+    join_lists(Map(
       number_findings,
       names(training),
       new[names(training)],

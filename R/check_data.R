@@ -94,13 +94,9 @@ finding <- function(variable, problem, n, detail = "") {
   }
 }
 
-join_findings <- function(lists) {
-  unlist(unname(lists), recursive = FALSE)
-}
-
 unreadable_columns <- function(spec, newdata) {
   needed <- unique(unlist(spec$uses[c(spec$predictors, spec$offsets)]))
-  join_findings(lapply(needed, function(name) {
+  join_lists(lapply(needed, function(name) {
     if (!name %in% names(newdata)) {
       return(finding(name, "absent column", nrow(newdata)))
     }
@@ -119,27 +115,6 @@ unreadable_columns <- function(spec, newdata) {
       }
     )
   }))
-}
-
-# Leverages of new rows, and the limit beyond which one counts as unusual. Both
-# are for rows of weight one.
-new_leverages <- function(bench, block) {
-  view <- kept_view(bench$spec, block, bench$solution)
-  core_row_variances(view, bench$solution$triangle, NULL)
-}
-
-left_out_leverages <- function(bench) {
-  bench$leverages / (1 - bench$leverages) / (bench$weights %||% 1)
-}
-
-leverage_limit <- function(bench) {
-  h <- left_out_leverages(bench)
-  h <- h[is.finite(h)]
-  if (length(h) == 0) {
-    Inf
-  } else {
-    2 * stats::quantile(h, 0.99, names = FALSE, type = 1)
-  }
 }
 
 # The column's most different level or mean between two sets of rows.
@@ -187,7 +162,7 @@ unscored_differences <- function(spec, newdata, scored) {
   names <- intersect(c(spec$uses[[1]], predictor_inputs(spec)), names(newdata))
   columns <- Filter(is_plain_column, lapply(.subset(newdata, names), by_value))
   limit <- stats::qnorm(0.025 / max(length(columns), 1), lower.tail = FALSE)
-  join_findings(Map(
+  join_lists(Map(
     function(x, name) {
       difference <- compare_rows(x, first)
       if (isTRUE(difference$z > limit && difference$size > 0.2)) {
@@ -216,7 +191,7 @@ prediction_shift <- function(bench, block) {
     block$rows >= 10
   list(
     means = means,
-    findings = join_findings(lapply(which(moved), function(f) {
+    findings = join_lists(lapply(which(moved), function(f) {
       finding(
         names(means)[[f]],
         "shift",

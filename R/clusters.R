@@ -133,48 +133,6 @@ merge_clusters <- function(a, b) {
   )
 }
 
-# Each cluster's total weight and column sums.
-cluster_columns_block <- function(block, spec, solution, way) {
-  group <- code_groups(block$clusters[[way]])
-  sum_of <- function(view) core_group_sums(view, group$codes, block$weights)
-  list(list(
-    keys = list(group$keys),
-    columns = sum_of(kept_view(spec, block, solution)),
-    weights = sum_of(design_view(spec, block, layout = list(constant_term)))
-  ))
-}
-
-# The clusters whose indicator is a combination of the model's columns. Any such
-# cluster makes its way's meat singular, so a regular one saves the pass.
-exact_clusters <- function(fold, spec, solution, way, meat) {
-  root <- suppressWarnings(chol(
-    meat,
-    pivot = TRUE,
-    tol = 1e-8 * max(meat, solution$sse / solution$df)
-  ))
-  if (
-    attr(root, "rank") == nrow(meat) &&
-      max(meat) > 1e-8 * solution$sse / solution$df
-  ) {
-    return(NULL)
-  }
-  totals <- fold(
-    cluster_columns_block,
-    merge_clusters,
-    spec = spec,
-    solution = solution,
-    way = way
-  )[[1]]
-  explained <- core_row_variances(totals$columns, solution$triangle, NULL)
-  exact <- which(explained >= leverage_one * totals$weights)
-  if (length(exact) > 0) {
-    list(
-      keys = totals$keys[[1]][exact],
-      rows = totals$columns[exact, , drop = FALSE]
-    )
-  }
-}
-
 repair_meat <- function(meat, solution) {
   root <- solution$root
   if (all(rowSums(core_multiply(root, meat) * root) >= 0)) {
@@ -238,23 +196,12 @@ cluster_covariance <- function(fold, spec, solution, choice) {
     if (two_way) repair_meat(meat, solution) else list(meat = meat)
   )
   for (way in ways) {
-    exact <- exact_clusters(fold, spec, solution, way, meats[[way]])
-    if (!is.null(exact)) {
-      covariance$blind <- cbind(
-        covariance$blind,
-        effect_directions(exact$rows, solution)
-      )
+    blind <- blind_clusters(fold, spec, solution, way, meats[[way]])
+    if (!is.null(blind)) {
+      covariance$blind <- cbind(covariance$blind, blind$directions)
       covariance$notes <- c(
         covariance$notes,
-        paste0(
-          "Standard errors that rest on the mean of a single cluster are NA:
-           the ",
-          "model's columns single out ",
-          names[[way]],
-          " = ",
-          and_list(exact$keys, 4),
-          ", whose residuals therefore sum to zero and show no noise."
-        )
+        describe_blind_clusters(names[[way]], blind$keys)
       )
     }
   }

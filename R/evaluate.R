@@ -59,35 +59,6 @@ evaluate.lm <- function(x, newdata = NULL, ..., y = NULL) {
   evaluate(as_whylm(x), newdata, ..., y = y)
 }
 
-leverage_one <- 1 - 1e-10
-
-leverages <- function(fit, block) {
-  cached(fit, "leverages", {
-    view <- kept_view(fit$spec, block, fit$solution)
-    h <- core_row_variances(view, fit$solution$triangle, NULL)
-    h <- weigh(h, block$weights)
-    replace(h, h >= leverage_one, 1)
-  })
-}
-
-# Residuals, leverages and leave-one-out errors of the training block. A row
-# with leverage one has no such error.
-leave_one_out <- function(fit, block) {
-  residuals <- unname(take_rows(fit$residuals, block$counted))
-  h <- leverages(fit, block)
-  list(
-    residuals = residuals,
-    leverages = h,
-    errors = deleted_errors(residuals, h)
-  )
-}
-
-deleted_errors <- function(residuals, leverages) {
-  errors <- residuals / (1 - leverages)
-  errors[leverages >= leverage_one] <- NA
-  errors
-}
-
 # Sums that can be merged across blocks. `response` is the triangular factor of
 # a constant and the response, which holds the total sum of squares.
 error_totals <- function(block, errors, classes, weights = block$weights) {

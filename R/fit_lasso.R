@@ -169,24 +169,6 @@ lasso_in_memory <- function(request, na_action, settings, folds) {
   )
 }
 
-solve_request <- function(setup, lambda, k) {
-  if (!is.null(lambda) && !is.null(k)) {
-    abort("argument", "Give {.arg lambda} or {.arg k}, not both.")
-  }
-  path <- if (!is.null(k)) {
-    solve_size(setup$data, setup$penalty, k)
-  } else if (!is.null(lambda)) {
-    check_lambda(lambda)
-    solve_lambdas(setup$data, setup$penalty, lambda)
-  } else {
-    width <- length(slope_columns(setup$spec))
-    shares <- lambda_shares(setup$settings, setup$n, width)
-    solve_lambdas(setup$data, setup$penalty, shares, automatic = TRUE)
-  }
-  check_optimality(path$summary[, 3])
-  path
-}
-
 # The fields that hold the solutions. `beta` has a row for each of `columns`.
 with_path <- function(fit, path) {
   fit$columns <- slope_columns(fit$spec)[path$columns]

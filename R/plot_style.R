@@ -68,9 +68,3 @@ empty_plot <- function(message) {
     ggplot2::annotate("text", x = 0, y = 0, label = message) +
     ggplot2::theme_void()
 }
-
-# Up to `most` evenly spaced positions. Unlike sampling, it leaves the seed
-# alone.
-thin <- function(count, most) {
-  if (count <= most) seq_len(count) else round(seq(1, count, length.out = most))
-}

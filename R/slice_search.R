@@ -15,10 +15,6 @@ search_model <- function(problem) {
   )
 }
 
-remove_fitted <- function(q, values) {
-  values - core_multiply(q, core_cross(q, values))
-}
-
 # Wild bootstrap scores. Rows in one group flip together.
 null_scores <- function(problem, count) {
   rows <- length(problem$residuals)
@@ -127,11 +123,6 @@ peel_slices <- function(problem, columns, data, limits, judge, level, most) {
   found
 }
 
-orthonormal <- function(x) {
-  decomposition <- qr(x)
-  qr.Q(decomposition)[, seq_len(decomposition$rank), drop = FALSE]
-}
-
 # The search problem for the rows `at`.
 problem_part <- function(whole, rows, at) {
   part <- lapply(whole[c("residuals", "roots", "inflation")], `[`, at)
@@ -186,14 +177,6 @@ proposing_rows <- function(rows, rank) {
   groups <- rows$groups %||% seq_len(count)
   chosen <- sample.int(max(groups), ceiling(share * max(groups)))
   which(replace(logical(max(groups)), chosen, TRUE)[groups])
-}
-
-# Some rows of an orthonormal basis, made orthonormal again.
-orthonormal_part <- function(q) {
-  spectrum <- eigen(core_gram(q, NULL), symmetric = TRUE)
-  kept <- spectrum$values > 1e-10 * spectrum$values[[1]]
-  scales <- rep(sqrt(spectrum$values[kept]), each = ncol(q))
-  core_multiply(q, spectrum$vectors[, kept, drop = FALSE] / scales)
 }
 
 # Tests the proposals in order, each in its own direction, on rows that had no

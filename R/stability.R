@@ -55,7 +55,7 @@ stability <- function(fit, k = NULL, splits = 50, vcov = "iid") {
       test_split(fit, block, k, vcov)
     })
   })
-  halves <- unlist(halves, recursive = FALSE)
+  halves <- join_lists(halves)
   chosen <- lapply(halves, `[[`, "chosen")
   frequency <- tabulate(unlist(chosen), length(names)) / length(halves)
   whole <- if (identical(fit$n_features, as.double(k))) {

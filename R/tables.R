@@ -20,6 +20,11 @@ new_data_frame <- function(columns, row_names = NULL, class = NULL) {
   columns
 }
 
+# One list from a list of lists.
+join_lists <- function(lists) {
+  unlist(unname(lists), recursive = FALSE)
+}
+
 #' @export
 as.data.frame.whylm_table <- function(x, ...) {
   new_data_frame(lapply(x, identity))

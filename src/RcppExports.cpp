@@ -219,6 +219,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_leverage_one
+double core_leverage_one();
+RcppExport SEXP _whylm_core_leverage_one() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(core_leverage_one());
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_sums_by_fold
 SEXP core_sums_by_fold(SEXP view, SEXP weights, SEXP folds, int count);
 RcppExport SEXP _whylm_core_sums_by_fold(SEXP viewSEXP, SEXP weightsSEXP, SEXP foldsSEXP, SEXP countSEXP) {
@@ -527,6 +536,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_independent_meat", (DL_FUNC) &_whylm_core_independent_meat, 5},
     {"_whylm_core_cluster_meat", (DL_FUNC) &_whylm_core_cluster_meat, 2},
     {"_whylm_core_serial_meat", (DL_FUNC) &_whylm_core_serial_meat, 4},
+    {"_whylm_core_leverage_one", (DL_FUNC) &_whylm_core_leverage_one, 0},
     {"_whylm_core_sums_by_fold", (DL_FUNC) &_whylm_core_sums_by_fold, 4},
     {"_whylm_core_lasso_path", (DL_FUNC) &_whylm_core_lasso_path, 5},
     {"_whylm_core_lasso_size", (DL_FUNC) &_whylm_core_lasso_size, 5},

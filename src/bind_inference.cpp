@@ -111,3 +111,6 @@ SEXP core_serial_meat(SEXP view, SEXP triangle, SEXP scores, int lag) {
                             as_matrix(scores, design.rows()).data, lag));
   });
 }
+
+// [[Rcpp::export(rng = false)]]
+double core_leverage_one() { return kLeverageOne; }

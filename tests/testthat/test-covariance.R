@@ -76,7 +76,7 @@ test_that("clusters that cannot show their noise are refused or NA", {
   for (formula in list(y ~ h, y ~ h + x)) {
     fit <- fit_ols(formula, d, vcov = ~h)
     expect_true(is.na(coef(summary(fit))["hv", 2]))
-    expect_match(printed(summary(fit)), "single out h = ")
+    expect_match(printed(summary(fit)), "rows of h = ")
   }
   fixed_effects <- y ~ x + factor(cl)
   expect_equal(
@@ -86,6 +86,41 @@ test_that("clusters that cannot show their noise are refused or NA", {
   d$cl[3] <- NA
   expect_refusal(fit_ols(y ~ x, d, vcov = ~cl), "column", "`cl` is missing")
   expect_refusal(fit_ols(y ~ x, d, vcov = ~school), "column", "school")
+})
+
+test_that("a level confined to one cluster has no clustered standard error", {
+  withr::local_seed(1)
+  for (clusters in c(3, 40)) {
+    d <- data.frame(cl = rep_len(seq_len(clusters), 400), x = rnorm(400) + 1e6)
+    d$g <- rep(c("a", "b"), each = 200)
+    d$g[which(d$cl == 2)[1:3]] <- "few"
+    d$g[which(d$cl == 3)[5]] <- "single"
+    d <- transform(d, y = x + rnorm(400), w = runif(400))
+    for (formula in list(y ~ x + g, y ~ x + g + factor(cl))) {
+      theirs <- sandwich::vcovCL(
+        lm(formula, transform(d, x = x - 1e6), weights = w),
+        d$cl
+      )
+      for (rows in list(d, chunks_of(d, 150))) {
+        fit <- fit_ols(formula, rows, weights = w, vcov = ~cl)
+        errors <- coef(summary(fit))[, 2]
+        expect_true(all(is.na(errors[c("gfew", "gsingle")])))
+        expect_equal(errors[c("x", "gb")], sqrt(diag(theirs))[c("x", "gb")])
+      }
+    }
+    # As the reference level, it spoils every contrast.
+    d$g <- relevel(factor(d$g), "few")
+    fit <- fit_ols(y ~ x + g, d, vcov = ~cl)
+    expect_equal(names(which(!is.na(coef(summary(fit))[, 2]))), "x")
+    expect_match(printed(summary(fit)), "rows of cl = 2 and 3,")
+  }
+})
+
+test_that("fewer clusters than columns leave the standard errors defined", {
+  d <- lasso_problem(300, 30)
+  cl <- rep(1:4, 75)
+  fit <- fit_ols(d$x, d$y, vcov = ~cl)
+  expect_close(vcov(fit), sandwich::vcovCL(lm(d$y ~ d$x), cl))
 })
 
 test_that("a negative two-way variance is repaired, free of units", {

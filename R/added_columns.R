@@ -1,0 +1,84 @@
+# The exact result of adding columns to a bench's model, without a refit.
+
+# The coefficients of the shifted columns when `z` is the response.
+regress_on_model <- function(bench, z) {
+  triangle <- bench$solution$triangle
+  totals <- core_cross(bench$view, weigh(z, bench$weights))
+  backsolve(triangle, backsolve(triangle, totals, transpose = TRUE))
+}
+
+# What the columns `z` add to the model, which may be nothing. `basis` is
+# weighted-orthonormal, and equals (z - origin - X slopes) rotation.
+added_columns <- function(bench, z) {
+  origin <- z[1, ] * spans_constant(bench$fit)
+  u <- core_materialise(columns_view(list(z), origin))
+  sizes <- sqrt(diag(core_gram(u, bench$weights)))
+  sizes[sizes == 0] <- 1
+  slopes <- 0
+  for (pass in seq_len(1 + (bench$solution$conditioning > 1e3))) {
+    step <- regress_on_model(bench, u)
+    u <- u - core_multiply(bench$view, step)
+    slopes <- slopes + step
+  }
+  small <- svd(core_factorise(u, bench$weights) / rep(sizes, each = ncol(u)))
+  kept <- small$d > 1e-9
+  rotation <- small$v[, kept, drop = FALSE] / outer(sizes, small$d[kept])
+  list(
+    basis = core_multiply(u, rotation),
+    rotation = rotation,
+    origin = origin,
+    slopes = slopes
+  )
+}
+
+# The exact result of adding orthonormal columns: their effects, the larger
+# model's leave-one-out errors, and a p-value.
+with_added_basis <- function(bench, basis) {
+  if (ncol(basis) == 0) {
+    return(list(effects = numeric(), errors = bench$errors, p_value = NA_real_))
+  }
+  effects <- drop(core_cross(basis, weigh(bench$residuals, bench$weights)))
+  added <- weigh(core_row_squares(basis), bench$weights)
+  errors <- deleted_errors(
+    bench$residuals - core_multiply(basis, effects),
+    bench$leverages + added
+  )
+  # A row that only the new columns fit is predicted as it was before.
+  alone <- which(is.na(errors))
+  errors[alone] <- bench$errors[alone]
+  list(
+    effects = effects,
+    errors = errors,
+    p_value = added_p_value(bench, basis, effects, errors, added)
+  )
+}
+
+# The larger of the classical p-value and a robust one. That one is HC3,
+# clustered if the fit is, with as many degrees of freedom as rows effectively
+# bear on it.
+added_p_value <- function(bench, basis, effects, errors, added_leverages) {
+  count <- length(effects)
+  df <- bench$solution$df - count
+  sigma2 <- max(
+    bench$solution$sse - sum(effects^2),
+    1e-16 * bench$solution$sse
+  ) /
+    df
+  scores <- weigh(replace(errors, is.na(errors), 0), bench$weights)
+  if (is.null(bench$groups)) {
+    meat <- core_gram(basis, scores^2)
+  } else {
+    meat <- core_gram(core_group_sums(basis, bench$groups, scores), NULL)
+    added_leverages <- rowsum(added_leverages, bench$groups)
+  }
+  robust <- effect_f(
+    effects,
+    seq_len(count),
+    list(meat = meat, sigma2 = sigma2)
+  )
+  max(core_f_p_value(
+    c(sum(effects^2) / count / sigma2, robust),
+    count,
+    c(df, min(df, count^2 / sum(added_leverages^2)))
+  ))
+}

@@ -1,0 +1,97 @@
+# Statistics of a least-squares fit as a whole.
+
+# R-squared and F compare with the mean whenever the columns can make a
+# constant.
+spans_constant <- function(fit) {
+  fit$spec$intercept || length(fit$solution$constant) > 0
+}
+
+# The effects beyond a constant, and the directions or axes that they lie along.
+model_effects <- function(fit) {
+  solution <- fit$solution
+  axes <- seq_along(solution$effects)
+  if (length(solution$constant) == 0) {
+    axes <- axes[axes > fit$spec$intercept]
+    return(list(effects = solution$effects[axes], basis = axes))
+  }
+  constant <- qr(solution$triangle %*% solution$constant)
+  list(
+    effects = qr.qty(constant, solution$effects)[-1],
+    basis = if (!is.null(fit$covariance$meat)) {
+      qr.Q(constant, complete = TRUE)[, -1, drop = FALSE]
+    }
+  )
+}
+
+has_constant_response <- function(solution) {
+  last <- length(solution$means)
+  solution$spreads[[last]] <= 4e-15 * abs(solution$means[[last]])
+}
+
+fit_statistics <- function(fit) {
+  solution <- fit$solution
+  model <- model_effects(fit)
+  explained <- sum(model$effects^2)
+  unexplained <- solution$sse / (explained + solution$sse)
+  centred <- spans_constant(fit)
+  if (is.nan(unexplained) || centred && has_constant_response(solution)) {
+    unexplained <- NA_real_
+  }
+  log_lik <- gaussian_log_lik(solution)
+  count <- length(model$effects)
+  statistics <- list(
+    r.squared = 1 - unexplained,
+    adj.r.squared = if (solution$df > 0) {
+      1 - unexplained * (solution$n - centred) / solution$df
+    } else {
+      NA_real_
+    },
+    log_lik = log_lik,
+    aic = 2 * (fit$rank + 1) - 2 * log_lik,
+    bic = log(solution$n) * (fit$rank + 1) - 2 * log_lik,
+    f_p_value = NA_real_
+  )
+  if (count > 0) {
+    f <- effect_f(model$effects, model$basis, fit$covariance)
+    statistics$fstatistic <- c(
+      value = f,
+      numdf = count,
+      dendf = fit$covariance$df
+    )
+    statistics$f_p_value <- core_f_p_value(f, count, fit$covariance$df)
+  }
+  statistics
+}
+
+condition_number <- function(solution) {
+  if (is_singular(solution)) {
+    return(Inf)
+  }
+  unshifted <- solution$triangle
+  unshifted[1, ] <- unshifted[1, ] +
+    unshifted[[1]] * solution$shift[solution$kept]
+  core_triangle_norm(unshifted) * core_triangle_norm(solution$root)
+}
+
+residual_diagnostics <- function(residuals, solution) {
+  shape <- c(
+    omnibus = NA,
+    jarque_bera = NA,
+    skew = NA,
+    kurtosis = NA,
+    durbin_watson = NA_real_
+  )
+  if (!solution$exact && !is.null(residuals)) {
+    shape <- unlist(core_residual_shape(residuals))[names(shape)]
+    shape[is.nan(shape)] <- NA
+  }
+  p <- core_chi_squared_p_value(shape[1:2], 2)
+  c(
+    shape[1],
+    omnibus_p_value = p[[1]],
+    shape[2],
+    jarque_bera_p_value = p[[2]],
+    shape[3:5],
+    condition_number = condition_number(solution)
+  )
+}

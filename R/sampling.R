@@ -1,0 +1,22 @@
+# Choosing rows and random numbers without touching the user's seed.
+
+# Up to `most` evenly spaced positions. Unlike sampling, it leaves the seed
+# alone.
+thin <- function(count, most) {
+  if (count <= most) seq_len(count) else round(seq(1, count, length.out = most))
+}
+
+# Evaluates `code` under its own seed, and leaves the user's random stream
+# alone.
+with_own_seed <- function(seed, code) {
+  saved <- get0(".Random.seed", globalenv(), inherits = FALSE)
+  on.exit(
+    if (is.null(saved)) {
+      rm(".Random.seed", envir = globalenv())
+    } else {
+      assign(".Random.seed", saved, globalenv())
+    }
+  )
+  set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
+  code
+}

@@ -35,6 +35,7 @@
 check_data <- function(fit, newdata = NULL) {
   bench <- workbench(fit, "`check_data()`")
   spec <- bench$spec
+  omitted <- if (is.null(newdata)) length(bench$fit$na.action) else 0
   newdata <- as_newdata(spec, newdata %||% training_data(bench$fit))
   findings <- unreadable_columns(spec, newdata)
   scored <- 0
@@ -79,7 +80,17 @@ check_data <- function(fit, newdata = NULL) {
     rows = nrow(newdata),
     scored = scored,
     shift = shift$means,
-    notes = bench$note
+    moved = abs(sum(shift$means)) > 1e-9 * response_sd(bench$solution),
+    notes = c(
+      bench$note,
+      if (omitted > 0) {
+        paste(
+          "The fit left out",
+          count_of(omitted, "more row"),
+          "for missing values."
+        )
+      }
+    )
   )
 }
 
@@ -210,10 +221,10 @@ print.whylm_data_check <- function(x, ...) {
     " of ",
     count_of(attr(x, "rows"), "row"),
     " can be scored.",
-    if (!is.null(shift)) {
+    if (attr(x, "moved")) {
       paste0(
         " Their mean prediction differs from the training rows' by ",
-        format_number(zapsmall(c(sum(shift), 1), 10)[[1]], 2),
+        format_number(sum(shift), 2),
         "."
       )
     },
@@ -222,6 +233,7 @@ print.whylm_data_check <- function(x, ...) {
   for (problem in unique(x$problem)) {
     rows <- x[x$problem == problem, ]
     items <- paste0(rows$variable, " (", count_of(rows$n, "row"), ")")
+    items <- ifelse(rows$variable == "(all)", count_of(rows$n, "row"), items)
     cat_lines("", paste0(capitalise(problem), ":"))
     lines <- if (all(rows$detail == "")) {
       and_list(items, 30)

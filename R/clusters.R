@@ -64,6 +64,15 @@ training_clusters <- function(fit, choice) {
     value <- (if (!is.data.frame(given)) given[[name]]) %||%
       get0(name, choice$env %||% emptyenv())
     if (is.null(value) || is.function(value)) {
+      if (is.null(given) && !is.null(fit$call$data)) {
+        abort(
+          "data_changed",
+          "A saved fit keeps only the columns that it uses, and {.var {name}} is
+           not one of them.",
+          i = "Load the training data as {.code {as_code(fit$call$data)}}, or
+               fit again with this {.arg vcov}."
+        )
+      }
       abort_absent_column(name, unique(known), "column", "The training data")
     }
     aligned <- NROW(value) %in% c(1, length(row_names))

@@ -26,7 +26,7 @@ abort_from_core <- function(kind, message) {
 # A hint that names the closest of `choices`, if one is close.
 suggest_name <- function(name, choices) {
   distance <- utils::adist(name, choices, ignore.case = TRUE)[1, ]
-  close <- which(distance <= max(1, nchar(name) %/% 3))
+  close <- which(distance <= max(min(nchar(name) - 1, 1), nchar(name) %/% 3))
   if (length(close) == 0) {
     return(NULL)
   }

@@ -98,7 +98,13 @@ confounders <- function(fit, term, data = NULL) {
   structure(
     new_data_frame(table, class = c("whylm_confounders", "whylm_table")),
     term = unquote(name),
-    notes = narrowed$notes,
+    notes = c(
+      if (full$solution$exact) {
+        "With them all added the fit is exact, so some are made from the
+         response. Give `data` without those."
+      },
+      narrowed$notes
+    ),
     estimates = cbind(
       model = c(start, "with all added"),
       do.call(rbind, estimates)

@@ -141,9 +141,13 @@ independent_covariance <- function(fold, spec, solution, type) {
   covariance
 }
 
+lag_correlation <- function(x) {
+  sum(x[-1] * x[-length(x)]) / sum(x^2)
+}
+
 automatic_lag <- function(residuals) {
   n <- length(residuals)
-  rho <- sum(residuals[-1] * residuals[-n]) / sum(residuals^2)
+  rho <- lag_correlation(residuals)
   andrews <- 1.1447 * (4 * rho^2 / (1 - rho^2)^2 * n)^(1 / 3)
   floor(max(4 * (n / 100)^(2 / 9), min(andrews, n / 4)))
 }
@@ -223,5 +227,5 @@ with_vcov <- function(fit, vcov) {
   if (!identical(choice[names(choice) != "env"], fit$covariance$choice)) {
     fit$covariance <- fit_covariance(fit, choice)
   }
-  fit
+  if (is_selected(fit)) as_selected(fit) else fit
 }

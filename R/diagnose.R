@@ -137,5 +137,6 @@ plot.whylm_diagnosis <- function(x, ...) {
       check_overlap = TRUE
     ) +
     ggplot2::scale_colour_manual(values = plot_colours, guide = "none") +
+    ggplot2::guides(x = ggplot2::guide_axis(check.overlap = TRUE)) +
     ggplot2::facet_wrap(~title, scales = "free")
 }

@@ -67,17 +67,16 @@ worst_probe <- function(results, matters) {
 }
 
 probe_panel <- function(bench, worst, y, label) {
-  x <- bench$probes[[worst$name]]
-  use_probe <- isTRUE(worst$alarm) && !is.null(x) && !is_categorical(x)
-  new_panel(
-    as.double(if (use_probe) x else bench$fitted),
-    y,
-    paste(
-      label,
-      "by",
-      if (use_probe) shorten(worst$name, 17) else "fitted value"
-    )
-  )
+  x <- if (isTRUE(worst$alarm)) bench$probes[-1][[worst$name]]
+  axis <- shorten(worst$name, 17)
+  if (is.null(x)) {
+    x <- bench$fitted
+    axis <- "fitted value"
+  } else if (is_categorical(x)) {
+    x <- as_levels(x, observed_levels(x))
+    axis <- paste("level of", shorten(worst$name, 9))
+  }
+  new_panel(as.double(x), y, paste(label, "by", axis))
 }
 
 check_linearity <- function(bench) {
@@ -255,7 +254,7 @@ check_independence <- function(bench) {
   e <- replace(bench$scaled, is.na(bench$scaled), 0)
   n <- length(e)
   products <- e[-1] * e[-n]
-  rho <- sum(products) / sum(e^2)
+  rho <- lag_correlation(e)
   # Fitting makes neighbouring residuals correlate even when the noise does not.
   # Their expected product is minus an entry of the hat matrix.
   expected <- -neighbour_leverage(bench) * mean(e^2)

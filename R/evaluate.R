@@ -77,6 +77,7 @@ error_totals <- function(block, errors, classes, weights = block$weights) {
       right = if (!is.null(cutoff)) {
         sum(w[(y - errors > cutoff) == (y > cutoff)])
       },
+      second = if (!is.null(cutoff)) sum(w[y > cutoff]),
       asked = length(block$all_names)
     ),
     response = core_factorise(matrix(c(w^0, y), ncol = 2), w)
@@ -157,6 +158,17 @@ evaluate_new <- function(fit, newdata, y) {
   )
 }
 
+describe_commonest <- function(sums) {
+  if (!is.null(sums$second)) {
+    share <- sums$second / sums$weight
+    paste0(
+      "Always predicting the commoner class would have accuracy ",
+      format_number(max(share, 1 - share)),
+      "."
+    )
+  }
+}
+
 new_evaluation <- function(sets, notes = NULL) {
   sums <- as.data.frame(do.call(rbind, lapply(unname(sets), `[[`, "sums")))
   total <- vapply(
@@ -183,7 +195,7 @@ new_evaluation <- function(sets, notes = NULL) {
   }
   structure(
     new_data_frame(columns, class = c("whylm_evaluation", "whylm_table")),
-    notes = notes
+    notes = c(describe_commonest(sums[1, ]), notes)
   )
 }
 

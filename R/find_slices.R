@@ -5,11 +5,11 @@
 #'
 #' * In a **biased** slice the errors lean one way. The model lacks something,
 #'   and a term for that slice would help.
-#' * In a **hard** slice they are large in both directions, once any bias is
-#'   removed. Predictions there deserve less trust. With two classes, it means
-#'   more mistakes than other rows with such predictions have.
+#' * In a **hard** slice they are larger than elsewhere, and stay so once any
+#'   bias is removed. Predictions there deserve less trust. With two classes, it
+#'   means more mistakes than other rows with such predictions have.
 #'
-#' Each slice is found and measured after those above it are given a mean of
+#' Each slice is found and tested after those above it are given a mean of
 #' their own, which merges near-duplicates. A rule says where the model fails
 #' and not why, and a correlated column might describe the same rows.
 #'
@@ -25,14 +25,15 @@
 #' @param newdata A data frame that includes the response. The default is the
 #'   training data, with the columns that the model does not use. A column that
 #'   looks like a leak of the response is left out, as are any past the first
-#'   100.
+#'   100. To keep another column out, give the training data without it.
 #' @param alpha A number between 0 and 1: the family-wise error rate.
 #' @param min_size A whole number: the fewest rows in a slice.
 #' @param conditions 1, 2 or 3: the most conditions in a rule.
 #' @param seed A whole number for the bootstrap. Your own random numbers are not
 #'   affected.
 #' @return A data frame with a row per slice: `rule` (R code, as for
-#'   [subset()]), `kind`, `n`, `mean_error` (truth less prediction), `rmse`,
+#'   [subset()]), `kind`, `n`, `mean_error` (truth less prediction), `net_error`
+#'   (the same, once the biased slices above have means of their own), `rmse`,
 #'   `rmse_elsewhere` and `p_adjusted`.
 #' @examples
 #' fit <- fit_ols(disease ~ age + sex + cp + thalach + oldpeak, heart)
@@ -59,7 +60,7 @@ find_slices <- function(
   } else {
     new_errors(bench, new_rows(bench$spec, newdata, "required"))
   }
-  search_errors(bench, rows, alpha, min_size, conditions, seed)
+  failing_slices(search_errors(bench, rows, alpha, min_size, conditions, seed))
 }
 
 is_training_data <- function(bench, data) {
@@ -215,49 +216,11 @@ loss_problem <- function(bench, rows, biased) {
   }
   q <- orthonormal(usual)
   list(
-    residuals = c(remove_fitted(q, loss)),
+    residuals = c(remove_fitted(q, loss)) *
+      !is_rounding_error(errors, rows$errors * roots),
     roots = rep(1, count),
     rank = ncol(q),
     inflation = rep(1, count),
     basis = function(at) q[at, , drop = FALSE]
-  )
-}
-
-# Each slice is described as it was tested: given the slices above it.
-new_slices <- function(bench, found, rows, notes) {
-  w <- rows$weights
-  sets <- lapply(found, function(slice) {
-    rule_rows(slice$rule, rows$data, length(w))
-  })
-  biased <- vapply(found, `[[`, "", "kind") == "biased"
-  sizes <- vapply(
-    seq_along(found),
-    function(k) {
-      above <- seq_along(found) < k
-      errors <- errors_without(bench, rows, sets[above & biased])
-      elsewhere <- !Reduce(`|`, sets[above & !biased], sets[[k]])
-      average <- function(x, at) sum((w * x)[at]) / sum(w[at])
-      c(
-        sum(sets[[k]]),
-        average(errors, sets[[k]]),
-        sqrt(average(errors^2, sets[[k]])),
-        sqrt(average(errors^2, elsewhere))
-      )
-    },
-    numeric(4)
-  )
-  table <- list(
-    rule = vapply(found, `[[`, "", "rule"),
-    kind = vapply(found, `[[`, "", "kind"),
-    n = as.integer(sizes[1, ]),
-    mean_error = sizes[2, ],
-    rmse = sizes[3, ],
-    rmse_elsewhere = sizes[4, ],
-    p_adjusted = pmin(2 * vapply(found, `[[`, 0, "p"), 1)
-  )
-  structure(
-    new_data_frame(table, class = c("whylm_slices", "whylm_table")),
-    rows = length(w),
-    notes = notes
   )
 }

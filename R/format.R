@@ -15,7 +15,7 @@ cat_lines <- function(...) {
 
 cat_wrapped <- function(..., indent = 0, exdent = indent) {
   # Tildes hold "p = 0.03" together while the text is wrapped.
-  text <- gsub("\\bp ([=<]) ", "p~\\1~", paste0(...))
+  text <- gsub("\\bp ([=<]) ", "p~\\1~", squish(paste0(...)))
   lines <- strwrap(text, output_width(), indent = indent, exdent = exdent)
   cat_lines(gsub("\\bp~([=<])~", "p \\1 ", lines))
 }
@@ -49,6 +49,22 @@ cat_table <- function(columns, left = 1, indent = 0, gap = 2) {
   padded <- Map(function(x, side) format(x, justify = side), cells, sides)
   lines <- do.call(paste, c(unname(padded), sep = strrep(" ", gap)))
   cat_lines(paste0(strrep(" ", indent), trimws(lines, "right")))
+}
+
+# A name too long for the first column gets a line of its own, so none is cut.
+cat_named_table <- function(columns, left = 1, indent = 0, gap = 2) {
+  widths <- mapply(
+    function(x, name) max(nchar(c(x, name))),
+    columns,
+    names(columns)
+  )
+  room <- max(output_width() - indent - sum(widths[-1] + gap), 8)
+  long <- nchar(columns[[1]], "width") > room
+  names <- paste0(strrep(" ", indent), columns[[1]][long], recycle0 = TRUE)
+  columns[[1]][long] <- ""
+  lines <- utils::capture.output(cat_table(columns, left, indent, gap))
+  lines[-1][long] <- paste0(shorten(names, 80), "\n", lines[-1][long])
+  cat_lines(lines)
 }
 
 # Each number on its own, to `digits` significant digits.

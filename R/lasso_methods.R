@@ -8,7 +8,7 @@
 #' `refit()` removes the shrinkage: it fits the selected terms by least squares.
 #' A term counts as selected if any of its columns is. The usual p-values and
 #' confidence intervals would ignore the selection and be far too confident, so
-#' they are `NA`. [stability()] gives valid ones.
+#' they are `NA`, also after `update()`. [stability()] gives valid ones.
 #'
 #' @param object,x A fit from [fit_lasso()] or [cv_lasso()].
 #' @param lambda Penalties of zero or more or, after [cv_lasso()], `"min"` or
@@ -207,21 +207,7 @@ lasso_correlation <- function(fit, features, coefficients) {
 #' @export
 refit.whylm_lasso <- function(object, lambda = NULL, k = NULL, ...) {
   check_dots(...)
-  fit <- refit_selection(one_solution(object, lambda, k))
-  fit$selected <- TRUE
-  fit$covariance$df <- NA_real_
-  fit$covariance$choice <- list(type = "selected")
-  fit
-}
-
-refit_selection <- function(fit) {
-  spec <- fit$spec
-  block <- frame_block(fit, "`refit()`")
-  if (!is.null(spec$matrix_names)) {
-    chosen <- match(fit$columns, slope_columns(spec))
-    return(refit_matrix(fit, chosen, list(type = "iid"), "drop"))
-  }
-  refit_terms(fit, block, labels(spec$terms)[unique(spec$assign[fit$columns])])
+  as_selected(refit_selection(one_solution(object, lambda, k)))
 }
 
 #' @rdname coef.whylm_lasso

@@ -22,7 +22,56 @@ looks_like_leak <- function(x, y) {
   sums <- rowsum(cbind(1, y), codes)
   df <- length(y) - nrow(sums)
   within <- (total - sum(sums[, 2]^2 / sums[, 1])) / df * length(y)
-  linear > 0.98 || df > length(y) / 2 && within < 0.02 * total
+  linear > 0.98 ||
+    df > length(y) / 2 && within < 0.02 * total ||
+    is_banding(x, y) ||
+    !is_categorical(x) && is_banding(y, x)
+}
+
+# Whether `bands` was cut from `x`: each of its few values has its own range of
+# `x`, beyond chance, and the ranges meet where rows are dense. Groups that
+# merely lie far apart have a thin stretch between them.
+is_banding <- function(bands, x) {
+  codes <- as.integer(code_groups(bands)$codes)
+  if (max(codes) > 10 || min(tabulate(codes)) < 5) {
+    return(FALSE)
+  }
+  rising <- order(x, codes)
+  x <- as.double(x)[rising]
+  cuts <- which(diff(codes[rising]) != 0)
+  if (length(cuts) != max(codes) - 1 || length(cuts) == 0) {
+    return(FALSE)
+  }
+  counts <- tabulate(codes)
+  log_chance <- lfactorial(length(counts)) +
+    sum(lfactorial(counts)) -
+    lfactorial(length(x))
+  within <- stats::sd(x - stats::ave(x, codes[rising]))
+  density <- 9 / length(x) / (x[cuts + 5] - x[cuts - 4])
+  log_chance < log(1e-9) &&
+    all(x[cuts] < x[cuts + 1]) &&
+    any(density * within > 0.1)
+}
+
+# The names of the numeric columns that combine to give `y` exactly, as the
+# parts of a total do.
+exact_parts <- function(columns, y) {
+  rows <- thin(length(y), 1000)
+  columns <- lapply(Filter(is.numeric, columns), `[`, rows)
+  columns <- head(Filter(function(x) all(is.finite(x)), columns), 200)
+  y <- y[rows]
+  if (
+    length(columns) < 2 ||
+      length(y) < length(columns) + 10 ||
+      !all(is.finite(y))
+  ) {
+    return(NULL)
+  }
+  x <- vapply(columns, standardise, numeric(length(y)))
+  fit <- stats::lm.fit(x, standardise(y))
+  if (mean(fit$residuals^2) < 1e-12) {
+    names(which(abs(fit$coefficients) > 1e-6))
+  }
 }
 
 # The plain columns of `data` that the model does not use, and which of them
@@ -37,16 +86,22 @@ unused_columns <- function(spec, data, y) {
     is_plain_column(x) && any(x != x[!is.na(x)][1], na.rm = TRUE)
   }
   columns <- Filter(varies, columns)
-  list(
-    columns = columns,
-    leaks = names(columns)[vapply(columns, looks_like_leak, NA, y)]
+  alone <- vapply(columns, looks_like_leak, NA, y)
+  # The parts add up to the response's own column, whatever its transformation.
+  total <- .subset2(data, c(spec$uses[[1]], "")[[1]])
+  parts <- exact_parts(
+    columns[!alone],
+    if (is.numeric(total) && is_plain_column(total)) total else y
   )
+  list(columns = columns, leaks = c(names(columns)[alone], parts))
 }
 
 describe_leaks <- function(leaks) {
   if (length(leaks) > 0) {
     paste0(
-      "Left out, as it looks like a leak of the response: ",
+      "Left out, as ",
+      if (length(leaks) == 1) "it looks" else "they look",
+      " like a leak of the response: ",
       and_list(leaks),
       "."
     )

@@ -192,7 +192,7 @@ predict_uncertainty <- function(
 ) {
   covariance <- fit$covariance
   # A lasso's refit withholds tests, but its predictions are still of use.
-  covariance$df <- if (is.na(covariance$df)) fit$df.residual else covariance$df
+  covariance$df <- nominal_df(fit)
   variance <- replace(prediction_variance(fit, block), scored$broken, NA)
   result <- scored$fit
   if (interval %in% c("prediction", "conformal")) {

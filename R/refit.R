@@ -111,3 +111,53 @@ refit_terms <- function(fit, block, labels) {
   call <- as.call(c(quote(fit_ols), formula = formula, arguments))
   fit_frame(model, call, list(type = "iid"), "drop")
 }
+
+refit_selection <- function(fit) {
+  spec <- fit$spec
+  block <- frame_block(fit, "`refit()`")
+  if (!is.null(spec$matrix_names)) {
+    chosen <- match(fit$columns, slope_columns(spec))
+    return(refit_matrix(fit, chosen, list(type = "iid"), "drop"))
+  }
+  refit_terms(fit, block, labels(spec$terms)[unique(spec$assign[fit$columns])])
+}
+
+# A fit whose terms a lasso chose has no degrees of freedom, and so no tests.
+as_selected <- function(fit) {
+  covariance <- fit$covariance
+  covariance$nominal_df <- nominal_df(fit)
+  covariance$df <- NA_real_
+  # With a choice, anova() too tests by this covariance.
+  covariance$choice <- covariance$choice %||% list(type = "iid")
+  fit$covariance <- covariance
+  fit$selected <- TRUE
+  fit
+}
+
+# The covariance's degrees of freedom, if the selection is taken as given.
+nominal_df <- function(fit) {
+  covariance <- fit$covariance
+  if (is.na(covariance$df)) {
+    covariance$nominal_df %||% fit$solution$df
+  } else {
+    covariance$df
+  }
+}
+
+is_selected <- function(fit) {
+  is.list(fit) && isTRUE(.subset2(fit, "selected"))
+}
+
+#' @importFrom stats update
+#' @export
+update.whylm_ols <- function(object, ...) {
+  call <- match.call()
+  call[[1]] <- quote(stats::update.default)
+  call$object <- object
+  updated <- eval(call, parent.frame())
+  if (is_selected(object) && inherits(updated, "whylm_ols")) {
+    as_selected(updated)
+  } else {
+    updated
+  }
+}

@@ -1,11 +1,17 @@
 describe_slice <- function(slice) {
+  lean <- function(error) {
+    paste(format_number(abs(error)), if (error > 0) "too low" else "too high")
+  }
   if (slice$kind == "biased") {
-    paste(
-      "predictions are",
-      format_number(abs(slice$mean_error)),
-      "too",
-      if (slice$mean_error > 0) "low" else "high",
-      "on average"
+    paste0(
+      "predictions are ",
+      lean(slice$mean_error),
+      " on average",
+      if (
+        abs(slice$mean_error - slice$net_error) > 0.2 * abs(slice$net_error)
+      ) {
+        paste0(", or ", lean(slice$net_error), " net of stronger slices")
+      }
     )
   } else {
     paste(

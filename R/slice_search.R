@@ -94,10 +94,16 @@ absorb_slice <- function(problem, inside) {
   problem
 }
 
+# Whether what is left of some errors is nothing but rounding.
+is_rounding_error <- function(left, errors) {
+  sum(left^2) <= 1e-20 * sum(errors^2)
+}
+
 # Up to `most` slices, for as long as `judge` gives p-values of `level` or less.
 peel_slices <- function(problem, columns, data, limits, judge, level, most) {
   found <- list()
-  while (length(found) < most) {
+  start <- problem$residuals
+  while (length(found) < most && !is_rounding_error(problem$residuals, start)) {
     best <- core_search_slices(
       columns,
       search_model(problem),
@@ -147,7 +153,7 @@ search_kind <- function(rows, whole, settings) {
   at <- if (bootstrap) seq_len(count) else proposing_rows(rows, whole$rank)
   data <- lapply(rows$data, `[`, at)
   columns <- bin_columns(data, settings$fewest_rows)
-  if (length(columns) == 0 || all(whole$residuals == 0)) {
+  if (length(columns) == 0) {
     return(list())
   }
   settings$most_rows <- floor(settings$most_share * length(at))

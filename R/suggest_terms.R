@@ -10,15 +10,16 @@
 #' the fit's `vcov`. Make one change and ask again, since changes overlap. Tests
 #' in the model that results do not allow for this search.
 #'
-#' A column that all but determines the response is marked as a possible leak:
-#' it may be made from the response, and unknown when a prediction is needed. No
-#' statistic can tell, so ask where it comes from.
+#' A column is marked as a possible leak if it all but determines the response,
+#' cuts it into bands, or adds up to it with other columns. It may be made from
+#' the response, and unknown when a prediction is needed. No statistic can tell,
+#' so ask where it comes from.
 #'
 #' @inheritParams diagnose
 #' @param data The training data, with any other columns to try. The default is
 #'   the data that the fit was given, if it is still in memory. Columns with
 #'   over 50 levels are skipped, as are those whose gaps would cost a quarter of
-#'   the rows.
+#'   the rows. To keep a column out, give the data without it.
 #' @return A data frame, best first and possible leaks last, with the columns
 #'   `term` (code for [update()]), `action` (`"add"` or `"drop"`), `kind`,
 #'   `loo_rmse`, `change` (as a share of the current error), `p_adjusted`,
@@ -169,11 +170,12 @@ format_change <- function(share) {
 }
 
 describe_trimming <- function(x) {
-  idle <- x$action == "drop" & !x$helps & x$change < 0.01
-  if (any(idle)) {
+  idle <- x$term[x$action == "drop" & !x$helps & x$change < 0.01]
+  if (length(idle) > 0) {
     paste0(
-      "Trimming would not help: dropping any one of ",
-      and_list(x$term[idle]),
+      "Trimming one term would not help: dropping ",
+      if (length(idle) > 1) "any one of ",
+      and_list(idle),
       " changes the error by less than 1%."
     )
   }
@@ -194,7 +196,7 @@ print.whylm_suggestions <- function(x, top = 8, ...) {
   shown <- head(x[!x$leak & x$change < 0, ], top)
   if (nrow(shown) > 0) {
     cat_lines("")
-    cat_table(
+    cat_named_table(
       list(
         " " = paste(shown$action, shown$term),
         loo_rmse = format_aligned(shown$loo_rmse, 4),
@@ -210,8 +212,8 @@ print.whylm_suggestions <- function(x, top = 8, ...) {
       paste0(
         "Possible leak: ",
         and_list(x$term[x$leak]),
-        " all but determines the ",
-        "response. Use it only if it is known before the response is."
+        ". A column that all but determines the response may be made from it.
+         Use it only if it is known before the response is."
       )
     },
     describe_trimming(x),
@@ -231,7 +233,7 @@ plot.whylm_suggestions <- function(x, top = 12, ...) {
     paste(shown$action, shown$term),
     100 * shown$change,
     ifelse(shown$helps, "down", "neutral"),
-    c(down = "Helps", neutral = "No clear gain"),
+    c(down = "Helps", neutral = "Does not clearly help"),
     x = "Change in leave-one-out RMSE (%)",
     title = "What would fix the model"
   )

@@ -115,7 +115,7 @@ summary_notes <- function(fit, summary) {
   notes <- fit$covariance$notes
   c(
     notes,
-    if (isTRUE(fit[["selected"]])) {
+    if (is_selected(fit)) {
       "A lasso chose these terms from the same rows, so ordinary tests and
        intervals are not valid. stability() gives p-values that are."
     },
@@ -123,8 +123,12 @@ summary_notes <- function(fit, summary) {
       "Some standard errors are NA: the residuals do not vary in the way that
        they depend on, as when a column varies in one cluster only."
     },
-    if (anyNA(summary$fstatistic)) {
-      "F is NA: this covariance cannot test so many coefficients at once."
+    if (anyNA(summary$fstatistic[1])) {
+      if (anyNA(summary$coefficients[, 2])) {
+        "F is NA for the same reason."
+      } else {
+        "F is NA: this covariance cannot test so many coefficients at once."
+      }
     },
     if (is.null(summary$residuals)) {
       "The residual tests are NA: they need the rows, which were not kept."

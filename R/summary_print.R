@@ -43,7 +43,7 @@ cat_coefficients <- function(x, digits, stars) {
     interval_labels(x$level)
   )
   columns[[4]][is.na(columns[[4]])] <- "NA"
-  cat_named_table(columns)
+  cat_named_table(columns, left = c(1, 6), gap = 1)
   if (any(!marks %in% c("", "ne"))) {
     cat_lines(
       "---",
@@ -56,22 +56,6 @@ cat_coefficients <- function(x, digits, stars) {
        data."
     )
   }
-}
-
-# A name too long for its column gets a line of its own, so none is cut short.
-cat_named_table <- function(columns) {
-  widths <- mapply(
-    function(x, name) max(nchar(c(x, name))),
-    columns,
-    names(columns)
-  )
-  room <- max(output_width() - sum(widths[-1] + 1), 8)
-  long <- nchar(columns[[1]], "width") > room
-  names <- columns[[1]]
-  columns[[1]][long] <- ""
-  lines <- utils::capture.output(cat_table(columns, left = c(1, 6), gap = 1))
-  lines[-1][long] <- paste0(shorten(names[long], 80), "\n", lines[-1][long])
-  cat_lines(lines)
 }
 
 cat_fit_statistics <- function(x, digits) {

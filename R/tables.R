@@ -43,3 +43,9 @@ as.data.frame.whylm_table <- function(x, ...) {
 plain_table <- function(data, template) {
   as.data.frame.whylm_table(data)
 }
+
+# R Markdown's `df_print` would show the bare table, without the findings.
+#' @rawNamespace S3method(knitr::knit_print, whylm_table, knit_as_printed)
+knit_as_printed <- function(x, ...) {
+  knitr::normal_print(x)
+}

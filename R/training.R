@@ -141,7 +141,8 @@ training_data <- function(fit, data = NULL, wanted = NULL) {
     new_data_frame(c(columns, others), block$row_names),
     note = if (is.null(others) && !is.null(fit$call$data)) {
       "The training data is no longer at hand, so its other columns were not
-       tried. Give it as an argument to include them."
+       tried. To include them, give it as `data`, or to find_slices() as
+       `newdata`."
     }
   )
 }

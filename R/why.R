@@ -13,7 +13,8 @@
 #'   unknown.
 #'
 #' A systematic failure shows as a biased slice ([find_slices()]), a term that
-#' would help ([suggest_terms()]), or nearest training rows that err together.
+#' would help ([suggest_terms()]), or similar or adjacent training rows that err
+#' together.
 #' It must account for a good part of the miss: with two classes, enough to
 #' change the class. A training row is judged by the fit to the other rows.
 #'
@@ -35,8 +36,8 @@
 #' @param among A whole number: how many rows these were picked from. The
 #'   default is the number of training rows or of rows in `newdata`, whichever
 #'   is more. Use 1 for a row chosen before its error was seen.
-#' @param data The training data with its unused columns, if the fit no longer
-#'   has it in memory.
+#' @param data The training data, with the unused columns to consider. The
+#'   default is the data that the fit was given, if it is still in memory.
 #' @return An object with `verdict`, `evidence` and `next_step`, each with an
 #'   entry per row. `as.data.frame()` adds `prediction`, `truth`, `error`, and
 #'   `lower` and `upper`, the 95% prediction interval.
@@ -121,6 +122,7 @@ judge_rows <- function(bench, asked, data, among) {
     slices = slices,
     ranges = range_evidence(bench, asked),
     neighbours = neighbour_evidence(bench, asked),
+    adjacent = adjacent_evidence(bench, asked),
     terms = term_evidence(bench, asked, data),
     leverage_limit = leverage_limit(bench),
     noise = if (is.null(bench$spec$classes)) {

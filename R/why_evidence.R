@@ -83,7 +83,7 @@ range_evidence <- function(bench, asked) {
         low = low,
         high = high,
         outside = (beyond > 0.15 * (high - low)) %in% TRUE,
-        whole = all(sample == round(sample), na.rm = TRUE),
+        whole = is_whole(x),
         median = stats::median(sample, na.rm = TRUE),
         sd = stats::sd(sample, na.rm = TRUE)
       )
@@ -135,6 +135,23 @@ neighbour_evidence <- function(bench, asked) {
         stats::pnorm(-abs(mean(errors)) / spread * sqrt(independent))
     )
   })
+}
+
+# If the errors of adjacent training rows are clearly correlated: that
+# correlation, and the error that each asked row's two neighbours lead one to
+# expect. Sorting by the response causes such a correlation, and means nothing.
+adjacent_evidence <- function(bench, asked) {
+  errors <- replace(bench$errors, is.na(bench$errors), 0)
+  rho <- lag_correlation(errors)
+  steps <- diff(bench$block$y)
+  sorted <- max(mean(steps >= 0), mean(steps <= 0)) > 0.9
+  if (isTRUE(rho > max(0.3, 4 / sqrt(length(errors)))) && !sorted) {
+    beside <- c(0, errors)[asked$own] + c(errors, 0)[asked$own + 1]
+    list(
+      rho = rho,
+      shift = replace(beside, is.na(beside), 0) * rho / (1 + rho^2)
+    )
+  }
 }
 
 # The slices of the training rows, and of the asked rows if they are many and

@@ -55,14 +55,27 @@ tail_model <- function(side, errors) {
   )
 }
 
-# For each asked row: `scale`, the size of its noise, and `chance(error)`, how
-# many misses as large chance would give among `among` rows.
+# How far the asked rows' predictions move when the slices get means of their
+# own.
+slice_shifts <- function(bench, asked, slices) {
+  indicators <- function(rows) do.call(cbind, lapply(slices, `[[`, rows)) + 0
+  result <- if (length(slices) > 0) try_candidate(bench, indicators("training"))
+  if (!is.null(result)) {
+    term_shift(bench, result, indicators("asked"), asked, asked$own)
+  }
+}
+
+# For each asked row: `scale`, the size of its noise, which is `relative` times
+# the usual; `bias`, what the biased slices would add to its prediction; and
+# `chance(error)`, how many misses as large chance would give among `among`
+# rows.
 continuous_noise <- function(bench, asked, slices, among) {
   # Bias that has been found would otherwise pass for a heavy tail.
   biased <- Filter(
     function(s) s$kind == "biased" && s$where == "training rows",
     slices
   )
+  bias <- slice_shifts(bench, asked, biased)
   bench$residuals <- without_slices(bench, lapply(biased, `[[`, "training"))
   errors <- scaled_residuals(bench)
   errors[is.na(errors)] <- 0
@@ -89,6 +102,8 @@ continuous_noise <- function(bench, asked, slices, among) {
   tail_of <- function(error) tails[[1 + isTRUE(error > 0)]]
   list(
     scale = robust_sd(errors) * spread,
+    relative = profile$new / mean(profile$training),
+    bias = bias,
     heavy = function(error) tail_of(error)$heavy,
     chance = function(errors, at) {
       vapply(

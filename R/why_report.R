@@ -8,7 +8,10 @@ describe_case <- function(bench, asked, evidence, case, i) {
       sqrt(noise + asked$leverages[[i]])
   }
   interval <- case$prediction + c(-1, 1) * spread(1 / asked$weights[[i]])
-  hard <- Filter(function(s) s$kind == "hard" && s$asked[[i]], evidence$slices)
+  hard <- Filter(
+    function(s) s$kind == "hard" && s$asked[[i]] && is_failure(s),
+    evidence$slices
+  )
   list(
     lower = interval[[1]],
     upper = interval[[2]],
@@ -24,7 +27,7 @@ describe_case <- function(bench, asked, evidence, case, i) {
       if (is.na(case$prediction)) {
         NULL
       } else if (is.null(bench$spec$classes)) {
-        describe_miss(case, interval, evidence, number)
+        describe_miss(case, interval, evidence, number, i)
       } else {
         describe_call(case, bench$spec$classes, spread(0), evidence, number, i)
       },
@@ -45,7 +48,7 @@ describe_case <- function(bench, asked, evidence, case, i) {
       ),
       describe_neighbours(bench, evidence$neighbours[[i]], case, number)
     ),
-    next_step = next_step(case)
+    next_step = next_step(case, evidence)
   )
 }
 
@@ -106,7 +109,20 @@ describe_chance <- function(chance, among) {
   }
 }
 
-describe_miss <- function(case, interval, evidence, number) {
+describe_allowances <- function(noise, error, i) {
+  relative <- noise$relative[[i]]
+  allowances <- c(
+    if (abs(log(relative)) > log(1.25)) {
+      paste("noise", format_number(relative, 2), "times the usual at such rows")
+    },
+    if (noise$heavy(error)) "the training errors' heavy tails"
+  )
+  if (length(allowances) > 0) {
+    paste0(" That allows for ", and_list(allowances), ".")
+  }
+}
+
+describe_miss <- function(case, interval, evidence, number, i) {
   bounds <- paste0(
     "95% prediction interval, ",
     number(interval[[1]]),
@@ -123,9 +139,7 @@ describe_miss <- function(case, interval, evidence, number) {
     if (!inside) {
       paste0(
         describe_chance(case$chance, evidence$among),
-        if (evidence$noise$heavy(case$error)) {
-          " That allows for the training errors' heavy tails."
-        }
+        describe_allowances(evidence$noise, case$error, i)
       )
     }
   )
@@ -203,6 +217,14 @@ describe_cause <- function(cause, case, number) {
       describe_slice(slice),
       "."
     )
+  } else if (!is.null(cause$rho)) {
+    paste0(
+      "Adjacent rows' errors have correlation ",
+      sprintf("%.2f", cause$rho),
+      ", and those beside this row point to an error of ",
+      number(cause$shift),
+      "."
+    )
   }
 }
 
@@ -217,20 +239,29 @@ describe_neighbours <- function(bench, near, case, number) {
     opening,
     " have a mean error of ",
     number(near$mean),
-    if (near$p_value < 0.001) {
+    if (near$p_value >= 0.001) {
+      ", which may be chance."
+    } else if (
+      is.na(case$truth) || any(vapply(case$causes, utils::hasName, NA, "near"))
+    ) {
       ", which is more than chance."
     } else {
-      ", which may be chance."
+      ". That is more than chance, but does not account for this row."
     }
   )
 }
 
-next_step <- function(case) {
+next_step <- function(case, evidence) {
+  biased <- Filter(function(slice) slice$kind == "biased", evidence$slices)
   cause <- c(case$causes, list(NULL))[[1]]
   switch(
     case$verdict,
-    noise = "Change nothing for this row. Only new predictors can narrow the
-             noise.",
+    noise = if (length(c(evidence$terms, biased)) > 0) {
+      "Change nothing for this row. The model has faults elsewhere: see
+       find_slices() and suggest_terms()."
+    } else {
+      "Change nothing for this row. Only new predictors can narrow the noise."
+    },
     "one-off" = paste0(
       "Check this row's ",
       case$typo$name %||% "values",
@@ -243,6 +274,9 @@ next_step <- function(case) {
         cause$term$term,
         ". suggest_terms() ranks the alternatives."
       )
+    } else if (!is.null(cause$rho)) {
+      "Look for what these rows share and the model lacks: an event, a trend or
+       a group."
     } else {
       "Give the model a term for such rows. See find_slices() and
        suggest_terms()."

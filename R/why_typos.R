@@ -1,8 +1,9 @@
 # Would one mistyped value account for a miss?
 
 # What a value might have been before a slip of the hand, named by the slip.
-likely_originals <- function(value) {
-  digits <- strsplit(format(value, digits = 10, scientific = FALSE), "")[[1]]
+likely_originals <- function(value, whole) {
+  text <- format(value, digits = 10, scientific = FALSE, decimal.mark = ".")
+  digits <- strsplit(text, "")[[1]]
   swappable <- which(
     grepl("[0-9]", head(digits, -1)) & grepl("[0-9]", digits[-1])
   )
@@ -16,11 +17,17 @@ likely_originals <- function(value) {
     },
     0
   )
-  c(
+  values <- c(
     setNames(value * 10^c(-3:-1, 1:3), rep("a slipped decimal point", 6)),
     "a wrong sign" = -value,
     setNames(swapped, rep("swapped digits", length(swapped)))
   )
+  values[!whole | abs(values - round(values)) < 1e-9]
+}
+
+is_whole <- function(x) {
+  sample <- x[thin(length(x), 5000)]
+  all(sample == round(sample), na.rm = TRUE)
 }
 
 # The one mistyped value that best accounts for row i's miss, or NULL.
@@ -39,7 +46,7 @@ typo_evidence <- function(bench, asked, ranges, noise, i) {
       lapply(suspects, function(name) {
         predictor_typos(bench, asked, ranges[[name]], name, i)
       }),
-      if (length(outside) == 0) list(response_typos(bench$spec, asked, i))
+      if (length(outside) == 0) list(response_typos(bench, asked, i))
     )
   )
   if (is.null(options)) {
@@ -55,8 +62,7 @@ typo_evidence <- function(bench, asked, ranges, noise, i) {
 # `oddness` is how much more unusual the original would be than the value given.
 predictor_typos <- function(bench, asked, range, name, i) {
   given <- range$value[[i]]
-  values <- likely_originals(given)
-  values <- values[!range$whole | abs(values - round(values)) < 1e-9]
+  values <- likely_originals(given, range$whole)
   if (range$outside[[i]] && given %in% customary_codes) {
     values <- c("a missing-value code" = range$median)
   }
@@ -90,9 +96,10 @@ predictor_typos <- function(bench, asked, range, name, i) {
   )
 }
 
-response_typos <- function(spec, asked, i) {
+response_typos <- function(bench, asked, i) {
+  spec <- bench$spec
   if (is.null(spec$classes) && is.symbol(spec$calls[[1]])) {
-    values <- likely_originals(asked$truth[[i]])
+    values <- likely_originals(asked$truth[[i]], is_whole(bench$block$y))
     data.frame(
       name = spec$response,
       given = asked$truth[[i]],

@@ -13,9 +13,15 @@ systematic_causes <- function(evidence, i) {
       list(term = term, shift = term$shift[[i]])
     }),
     lapply(slices, function(slice) {
-      list(slice = slice, shift = slice$mean_error)
+      list(slice = slice, shift = slice$net_error)
     }),
-    if (near$p_value < 0.001) list(list(shift = near$mean))
+    if (!is.null(evidence$adjacent)) {
+      list(list(
+        rho = evidence$adjacent$rho,
+        shift = evidence$adjacent$shift[[i]]
+      ))
+    },
+    if (near$p_value < 0.001) list(list(near = TRUE, shift = near$mean))
   )
 }
 
@@ -62,11 +68,10 @@ weigh_evidence <- function(bench, asked, evidence, i) {
     systematic_causes(evidence, i)
   )
   shifts <- vapply(causes, `[[`, 0, "shift")
-  left <- error - c(0, shifts)
   case$causes <- causes
-  case$chance <- noise$chance(error, i)
   # A miss is a one-off only if it stays too large under every systematic cause.
-  chance_left <- max(noise$chance(left, i))
+  chance_left <- max(noise$chance(error - c(0, noise$bias[i], shifts), i))
+  case$chance <- if (length(causes) > 0) noise$chance(error, i) else chance_left
   suspicious <- isTRUE(chance_left < 0.3) &&
     (is.null(bench$spec$classes) || length(outside) > 0)
   # Several rows beyond the same range are a population, not a slip.

@@ -3,16 +3,13 @@
 
 # Without `leverages`, the bench has no leave-one-out results and costs less.
 workbench <- function(fit, purpose, leverages = TRUE) {
-  selected <- inherits(fit, "whylm_lasso") ||
-    is.list(fit) && isTRUE(fit[["selected"]])
+  selected <- inherits(fit, "whylm_lasso") || is_selected(fit)
   if (inherits(fit, "whylm_lasso")) {
     frame_block(fit, purpose)
     fit <- refit_selection(one_solution(fit))
   }
   fit <- as_formula_fit(as_whylm(fit), purpose)
-  if (is.na(fit$covariance$df)) {
-    fit$covariance <- iid_covariance(fit$solution)
-  }
+  fit$covariance$df <- nominal_df(fit)
   block <- training_block(fit)
   block$clusters <- fit$covariance$clusters
   bench <- new_bench(fit, block, leverages)
@@ -62,7 +59,8 @@ solve_bench <- function(bench, block, spec = bench$spec) {
   fit <- ols_fields(solution, spec, bench$fit$call, "drop")
   fit$residuals <- block_residuals(block, spec, solution)
   fit$transient <- new_transient()
-  choice <- bench$fit$covariance$choice %||% list(type = "iid")
+  covariance <- bench$fit$covariance
+  choice <- if (covariance$type == "iid") covariance else covariance$choice
   fit$covariance <- estimate_covariance(fold, block, spec, solution, choice)
   c(new_bench(fit, block), list(note = bench$note))
 }

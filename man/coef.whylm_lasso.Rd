@@ -102,7 +102,7 @@ fit does not hold. Without them it uses all the fit's solutions or, after
 \code{refit()} removes the shrinkage: it fits the selected terms by least squares.
 A term counts as selected if any of its columns is. The usual p-values and
 confidence intervals would ignore the selection and be far too confident, so
-they are \code{NA}. \code{\link[=stability]{stability()}} gives valid ones.
+they are \code{NA}, also after \code{update()}. \code{\link[=stability]{stability()}} gives valid ones.
 }
 \examples{
 path <- fit_lasso(mpg ~ ., mtcars)

@@ -15,7 +15,7 @@ with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 \item{data}{The training data, with any other columns to try. The default is
 the data that the fit was given, if it is still in memory. Columns with
 over 50 levels are skipped, as are those whose gaps would cost a quarter of
-the rows.}
+the rows. To keep a column out, give the data without it.}
 }
 \value{
 A data frame with a row per added variable, largest share first:

@@ -42,10 +42,10 @@ strongly correlated short series, tend to be too narrow.
 }
 \section{When a standard error is NA}{
 
-Residuals show nothing about a row, or a whole cluster, that the model fits
-exactly, such as the only row with some level. A robust standard error that
-depends on it would be too small, so it is \code{NA} and the summary gives the
-reason. The other standard errors stand.
+Residuals show nothing of the noise in the only row with some level or, with
+clusters, in a level or treatment that occurs in one cluster only. A robust
+standard error that depends on it would be too small, so it is \code{NA} and the
+summary gives the reason. The other standard errors stand.
 
 If two-way clustering gives a coefficient a negative variance, negative
 eigenvalues are set to zero, with a warning. This is done where the columns

@@ -20,7 +20,7 @@ with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 \item{newdata}{A data frame that includes the response. The default is the
 training data, with the columns that the model does not use. A column that
 looks like a leak of the response is left out, as are any past the first
-100.}
+100. To keep another column out, give the training data without it.}
 
 \item{alpha}{A number between 0 and 1: the family-wise error rate.}
 
@@ -33,7 +33,8 @@ affected.}
 }
 \value{
 A data frame with a row per slice: \code{rule} (R code, as for
-\code{\link[=subset]{subset()}}), \code{kind}, \code{n}, \code{mean_error} (truth less prediction), \code{rmse},
+\code{\link[=subset]{subset()}}), \code{kind}, \code{n}, \code{mean_error} (truth less prediction), \code{net_error}
+(the same, once the biased slices above have means of their own), \code{rmse},
 \code{rmse_elsewhere} and \code{p_adjusted}.
 }
 \description{
@@ -44,12 +45,12 @@ pick out rows where the model does badly.
 \itemize{
 \item In a \strong{biased} slice the errors lean one way. The model lacks something,
 and a term for that slice would help.
-\item In a \strong{hard} slice they are large in both directions, once any bias is
-removed. Predictions there deserve less trust. With two classes, it means
-more mistakes than other rows with such predictions have.
+\item In a \strong{hard} slice they are larger than elsewhere, and stay so once any
+bias is removed. Predictions there deserve less trust. With two classes, it
+means more mistakes than other rows with such predictions have.
 }
 
-Each slice is found and measured after those above it are given a mean of
+Each slice is found and tested after those above it are given a mean of
 their own, which merges near-duplicates. A rule says where the model fails
 and not why, and a correlated column might describe the same rows.
 }

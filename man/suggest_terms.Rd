@@ -13,7 +13,7 @@ with one selection, its least-squares \code{\link[=refit]{refit()}} is used.}
 \item{data}{The training data, with any other columns to try. The default is
 the data that the fit was given, if it is still in memory. Columns with
 over 50 levels are skipped, as are those whose gaps would cost a quarter of
-the rows.}
+the rows. To keep a column out, give the data without it.}
 }
 \value{
 A data frame, best first and possible leaks last, with the columns
@@ -33,9 +33,10 @@ tried (by Holm's method), for unequal variances, and for any dependence in
 the fit's \code{vcov}. Make one change and ask again, since changes overlap. Tests
 in the model that results do not allow for this search.
 
-A column that all but determines the response is marked as a possible leak:
-it may be made from the response, and unknown when a prediction is needed. No
-statistic can tell, so ask where it comes from.
+A column is marked as a possible leak if it all but determines the response,
+cuts it into bands, or adds up to it with other columns. It may be made from
+the response, and unknown when a prediction is needed. No statistic can tell,
+so ask where it comes from.
 }
 \examples{
 fit <- fit_ols(mpg ~ wt + hp + drat, mtcars)

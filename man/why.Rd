@@ -18,8 +18,8 @@ three training rows with the largest leave-one-out errors.}
 default is the number of training rows or of rows in \code{newdata}, whichever
 is more. Use 1 for a row chosen before its error was seen.}
 
-\item{data}{The training data with its unused columns, if the fit no longer
-has it in memory.}
+\item{data}{The training data, with the unused columns to consider. The
+default is the data that the fit was given, if it is still in memory.}
 }
 \value{
 An object with \code{verdict}, \code{evidence} and \code{next_step}, each with an
@@ -43,7 +43,8 @@ unknown.
 }
 
 A systematic failure shows as a biased slice (\code{\link[=find_slices]{find_slices()}}), a term that
-would help (\code{\link[=suggest_terms]{suggest_terms()}}), or nearest training rows that err together.
+would help (\code{\link[=suggest_terms]{suggest_terms()}}), or similar or adjacent training rows that err
+together.
 It must account for a good part of the miss: with two classes, enough to
 change the class. A training row is judged by the fit to the other rows.
 

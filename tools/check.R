@@ -1,5 +1,6 @@
 # Builds the tarball and runs R CMD check --as-cran on it, outside the checkout.
-# Errors and warnings fail. Further arguments go to the check.
+# Errors and warnings fail. Further arguments go to the check. The PDF manual is
+# checked if LaTeX is installed.
 source("tools/setup.R")
 source_folder <- getwd()
 setwd(tempdir())
@@ -20,7 +21,7 @@ stopifnot(tools::Rcmd(c("build", shQuote(source_folder))) == 0)
 status <- tools::Rcmd(c(
   "check",
   "--as-cran",
-  "--no-manual",
+  if (!nzchar(Sys.which("pdflatex"))) "--no-manual",
   commandArgs(TRUE),
   Sys.glob("whylm_*.tar.gz")
 ))

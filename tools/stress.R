@@ -25,7 +25,15 @@ exercise <- function(d, wide) {
     diagnose(fit),
     influential_rows(fit, d[1, ]),
     why(fit_ols(y ~ x + z, d), d[1:3, ]),
-    fit_ols(y ~ x + g, chunks(function(i) if (i <= 2) d)),
+    fit_ols(y ~ time + paste(g), chunks(function(i) if (i <= 2) d)),
+    fit_ols(y ~ x + I(z == max(z)), d, vcov = ~g),
+    asNamespace("whylm")$core_kernel_names(),
+    cv_lasso(
+      Matrix::Matrix(wide * (wide > 1), sparse = TRUE),
+      wide[, 1],
+      folds = 3,
+      nlambda = 5
+    ),
     cv_lasso(y ~ x + z + g, d, folds = 3, nlambda = 5),
     cv_lasso(wide, wide[, 1], folds = 3, nlambda = 30),
     fit_lasso(wide, wide[, 1], k = 1)
@@ -84,10 +92,8 @@ torture <- function() {
     )
   }
   stopifnot(identical(results(), expected))
-  message(
-    "Not reached: ",
-    toString(setdiff(ls(core, pattern = "^core_"), names(calls)))
-  )
+  unreached <- setdiff(ls(core, pattern = "^core_"), names(calls))
+  if (length(unreached) > 0) stop("Not reached: ", toString(unreached))
 }
 
 cap <- function() {

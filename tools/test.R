@@ -4,15 +4,7 @@ source("tools/setup.R")
 install_whylm()
 
 # The data engines have their own tests, which .ci/engines runs.
-not_needed <- c(
-  "arrow",
-  "DBI",
-  "dbplyr",
-  "duckdb",
-  "knitr",
-  "rmarkdown",
-  "sparklyr"
-)
+not_needed <- c("arrow", "DBI", "dbplyr", "duckdb", "rmarkdown", "sparklyr")
 suggested <- declared_packages("Suggests")
 ensure_packages(suggested[c("testthat", "withr")])
 ensure_packages(suggested[!names(suggested) %in% not_needed], required = FALSE)

@@ -72,7 +72,9 @@ test_that("a training fold with a constant response predicts its mean", {
 
 test_that("progress may be reported again once every step is done", {
   finish <- function(report) {
-    for (done in c(1, 2, 2, 2)) report(done)
+    for (done in c(1, 2, 2, 2)) {
+      report(done)
+    }
     "finished"
   }
   expect_equal(with_progress("Working", 2, finish), "finished")

@@ -86,3 +86,37 @@ test_that("results repeat at any thread count, and leave the seed alone", {
   withr::local_options(whylm.threads = 5)
   expect_identical(find_slices(fit, heart_train), found)
 })
+
+test_that("a slice's figures are the model's own errors on those rows", {
+  d <- slice_data()
+  d$y <- d$y * (1 + (d$g == "p")) + 3 * (d$site == "east") - (d$site == "west")
+  fit <- fit_ols(y ~ a + b, d)
+  found <- find_slices(fit)
+  expect_setequal(found$kind, c("biased", "hard"))
+  errors <- residuals(fit)
+  for (k in seq_len(nrow(found))) {
+    inside <- eval(str2lang(found$rule[k]), d)
+    expect_equal(found$mean_error[k], mean(errors[inside]))
+    expect_equal(found$rmse[k], sqrt(mean(errors[inside]^2)))
+    expect_equal(found$rmse_elsewhere[k], sqrt(mean(errors[!inside]^2)))
+  }
+  expect_true(all((found$rmse > found$rmse_elsewhere)[found$kind == "hard"]))
+  expect_match(printed(found), "net of stronger slices")
+})
+
+test_that("the search ends when only rounding error is left", {
+  d <- slice_data(300)
+  d$y <- d$a + d$b + (d$site == "east")
+  expect_equal(find_slices(fit_ols(y ~ a + b, d))$rule, "site == \"east\"")
+})
+
+test_that("R Markdown shows the findings whatever its way of printing tables", {
+  skip_if_not_installed("knitr")
+  found <- find_slices(fit_ols(y ~ a + b, slice_data(100)))
+  method <- utils::getS3method(
+    "knit_print",
+    "whylm_table",
+    envir = asNamespace("knitr")
+  )
+  expect_output(method(found), "No slice of the 100 rows")
+})

@@ -99,7 +99,9 @@ test_that("sparse input gives the dense answer, tall or wide", {
       explain(fit, sparse[1:2, ], k = 3)$scores,
       explain(dense, d$x[1:2, ], k = 3)$scores
     )
-    through_zero <- function(x) coef(fit_lasso(x[, -7], d$y, k = 8, intercept = FALSE))
+    through_zero <- function(x) {
+      coef(fit_lasso(x[, -7], d$y, k = 8, intercept = FALSE))
+    }
     expect_equal(through_zero(sparse), through_zero(d$x))
   }
   sparse[3, 9] <- NA

@@ -42,6 +42,16 @@ test_that("a refit is least squares on the selection, without p-values", {
     summary(fit)$f_p_value
   ))))
   expect_match(printed(summary(fit)), "not valid")
+  for (table in list(
+    summary(fit, vcov = "HC3"),
+    summary(update(fit, vcov = "HC3")),
+    summary(update(fit, . ~ . + age))
+  )) {
+    expect_true(all(is.na(coef(table)[, 4])))
+    expect_match(printed(table), "A lasso chose these terms")
+  }
+  robust <- diagnose(update(fit, vcov = "HC3"))
+  expect_equal(robust$status[robust$check == "constant variance"], "handled")
   expect_match(printed(diagnose(lasso)), "refit of the lasso's selection")
 
   d <- lasso_problem(60, 8)

@@ -53,7 +53,10 @@ test_that("the heart model lacks ca and thal, and num is a leak", {
   expect_equal(found$term[1:2], c("ca", "thal"))
   expect_lt(max(found$p_adjusted[1:2]), 0.05)
   expect_equal(found$term[found$leak], "num")
-  expect_match(printed(found), "Possible leak: num.*Trimming would not help")
+  expect_match(
+    printed(found),
+    "Possible leak: num.*Trimming one term would not help"
+  )
   expect_draws(plot(found))
   expect_refusal(
     suggest_terms(fit_ols(heart_formula, heart_train), heart[1:50, ]),
@@ -94,4 +97,28 @@ test_that("confounders() follows weights, factors and the fit's covariance", {
     "not_estimable",
     "too few"
   )
+})
+
+test_that("parts and bands of the response are leaks, but far groups are not", {
+  withr::local_seed(1)
+  d <- data.frame(x = rnorm(200), a = rexp(200), b = rexp(200), z = rnorm(200))
+  d$total <- d$a + d$b
+  leaks <- function(formula, columns) {
+    found <- suggest_terms(fit_ols(formula, d[c(all.vars(formula), columns)]))
+    sort(found$term[found$leak & found$kind == "column"])
+  }
+  expect_equal(leaks(log(total) ~ x, c("a", "b", "z")), c("a", "b"))
+  d$high <- d$z > 0.5
+  expect_equal(leaks(z ~ x, c("high", "a")), "high")
+  expect_equal(leaks(high ~ x, c("z", "a")), "z")
+  d$apart <- d$x + 9 * d$high
+  expect_equal(leaks(apart ~ a, c("high", "b")), character())
+})
+
+test_that("a long term is printed whole", {
+  withr::local_seed(1)
+  d <- data.frame(flipper_length_in_mm = rnorm(100))
+  d$y <- d[[1]]^3 + rnorm(100)
+  found <- suggest_terms(fit_ols(y ~ ., d))
+  expect_match(printed(found), found$term[1], fixed = TRUE)
 })

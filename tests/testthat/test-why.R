@@ -116,3 +116,22 @@ test_that("a fit that has lost its data says what it could not try", {
   }
   expect_equal(suggest_terms(fit, why_data())$term[1], "site")
 })
+
+test_that("a surge over adjacent rows is systematic, unless rows are sorted", {
+  d <- why_data()[c("age", "dose")]
+  noise <- withr::with_seed(2, c(stats::filter(rnorm(600), 0.7, "recursive")))
+  d$y <- 0.2 * d$age + noise + 9 * (seq_len(600) %in% 300:303)
+  found <- why(fit_ols(y ~ age + dose, d), d[301, ])
+  expect_equal(found$verdict, "systematic")
+  expect_match(printed(found), "Adjacent rows' errors have correlation")
+  sorted <- d[order(d$y), ]
+  found <- why(fit_ols(y ~ age + dose, sorted), d[301, ])
+  expect_no_match(printed(found), "Adjacent")
+})
+
+test_that("a count is not offered a correction with decimals", {
+  d <- transform(why_data(), y = round(y))
+  fit <- fit_ols(y ~ age + dose + site, d)
+  expect_match(printed(why(fit, transform(asked[1, ], y = 130))), "for 13,")
+  expect_no_match(printed(why(fit, transform(asked[1, ], y = 127))), "12[.]7")
+})

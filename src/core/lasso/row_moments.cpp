@@ -26,7 +26,8 @@ void add_sparse_dots(const Part& column, MatrixIn values, Index first, double* o
   std::array<double, Count> totals{};
   for (int k = 0; k < column.size; ++k) {
 #pragma GCC unroll 8
-    for (Index s = 0; s < Count; ++s) totals[s] += column.values[k] * values(column.codes[k], first + s);
+    for (Index s = 0; s < Count; ++s)
+      totals[s] += column.values[k] * values(column.codes[k], first + s);
   }
   for (Index s = 0; s < Count; ++s) out[first + s] += totals[s];
 }

@@ -73,8 +73,8 @@ double LassoSolver::record_pulls(const Indices& which, const double* by_column) 
 }
 
 double LassoSolver::measure(const Indices& which) {
-  return record_pulls(which,
-                      moments_.gradients({working_.coefficients()}, features_.columns_of(which)).column(0));
+  return record_pulls(
+      which, moments_.gradients({working_.coefficients()}, features_.columns_of(which)).column(0));
 }
 
 double LassoSolver::strength(Index f) const {

@@ -13,7 +13,7 @@ header_hint <- function(names) {
            {.arg header}, and {.arg skip} any title lines."
     )
   } else {
-    c(i = "The columns are {.var {head(names, 20)}}.")
+    c(i = "The columns are {.var {names}}.")
   }
 }
 

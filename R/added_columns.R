@@ -53,32 +53,31 @@ with_added_basis <- function(bench, basis) {
   )
 }
 
-# The larger of the classical p-value and a robust one. That one is HC3,
-# clustered if the fit is, with as many degrees of freedom as rows effectively
-# bear on it.
+# The larger of the classical p-value and a robust one. That one compares the
+# effects' sum of squares with its expectation under HC3, clustered if the fit
+# is, with Satterthwaite's degrees of freedom. A Wald test would divide by each
+# rare level's variance, which a few rows cannot give.
 added_p_value <- function(bench, basis, effects, errors, added_leverages) {
   count <- length(effects)
   df <- bench$solution$df - count
-  sigma2 <- max(
-    bench$solution$sse - sum(effects^2),
-    1e-16 * bench$solution$sse
-  ) /
-    df
-  scores <- weigh(replace(errors, is.na(errors), 0), bench$weights)
-  if (is.null(bench$groups)) {
-    meat <- core_gram(basis, scores^2)
-  } else {
-    meat <- core_gram(core_group_sums(basis, bench$groups, scores), NULL)
+  sse <- bench$solution$sse
+  sigma2 <- max(sse - sum(effects^2), 1e-16 * sse) / df
+  if (!is.null(bench$groups)) {
     added_leverages <- rowsum(added_leverages, bench$groups)
+    # Columns that can fit one cluster's noise leave no trace of it in the
+    # errors.
+    if (max(added_leverages) > 0.5) errors <- bench$errors
   }
-  robust <- effect_f(
-    effects,
-    seq_len(count),
-    list(meat = meat, sigma2 = sigma2)
-  )
+  scores <- weigh(replace(errors, is.na(errors), 0), bench$weights)
+  meat <- if (is.null(bench$groups)) {
+    core_gram(basis, scores^2)
+  } else {
+    core_gram(core_group_sums(basis, bench$groups, scores), NULL)
+  }
+  expected <- max(sum(diag(meat)), 1e-16 * sigma2)
   max(core_f_p_value(
-    c(sum(effects^2) / count / sigma2, robust),
-    count,
+    sum(effects^2) / c(count * sigma2, expected),
+    c(count, 1 / max(sum((meat / expected)^2), 1 / count)),
     c(df, min(df, count^2 / sum(added_leverages^2)))
   ))
 }

@@ -5,6 +5,8 @@ new_anova <- function(columns, rows, heading, fit) {
   if (fit$covariance$type != "iid") {
     heading <- c(heading, paste0("Wald F tests: ", fit$covariance$label))
   }
+  cautions <- test_cautions(fit, sum(is.na(columns[[length(columns)]])) > 1)
+  heading <- c(heading, strwrap(cautions, output_width()))
   table <- new_data_frame(columns, rows, "anova")
   structure(table, heading = heading)
 }

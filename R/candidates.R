@@ -199,6 +199,17 @@ adjust_candidates <- function(p, candidates) {
   pmin(within * length(unique(kinds)), 1)
 }
 
+# The position of each family's best form, least error first. A later form must
+# do clearly better than the first, and none displaces a plain column that is
+# among the `significant` terms.
+best_forms <- function(errors, families, significant) {
+  later <- duplicated(families)
+  merit <- errors * ifelse(later, 1.01, 1)
+  merit[later & families %in% significant] <- NA
+  ranked <- order(merit, na.last = NA)
+  ranked[!duplicated(families[ranked])]
+}
+
 # Leave-one-out RMSE, over the rows for which the bench's own model has an
 # error.
 loo_rmse <- function(bench, errors) {

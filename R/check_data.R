@@ -198,6 +198,10 @@ prediction_shift <- function(bench, block) {
     pmax(colMeans(scores^2) - means^2, 0) *
       (1 / block$rows + 1 / bench$block$rows)
   )
+  # Scores start from the weighted mean, and here every row counts once.
+  if (!is.null(bench$weights)) {
+    means <- means - colMeans(explain(bench$fit)$scores, na.rm = TRUE)
+  }
   moved <- abs(means) > pmax(0.1 * response_sd(bench$solution), 3 * noise) &
     block$rows >= 10
   list(

@@ -27,6 +27,7 @@
 #' @export
 confounders <- function(fit, term, data = NULL) {
   bench <- workbench(fit, "`confounders()`")
+  selected <- bench$selected
   name <- coefficient_of_term(bench$fit, if (!missing(term)) term)
   narrowed <- with_unused_columns(bench, data, keep_leaks = FALSE)
   bench <- narrowed$bench
@@ -93,7 +94,8 @@ confounders <- function(fit, term, data = NULL) {
   )
   table <- lapply(table, function(column) unname(column[order(-abs(moves))]))
   estimates <- lapply(list(bench$fit, full$fit), function(fit) {
-    as.data.frame(lapply(coefficient_table(fit, 0.95), `[[`, at))
+    table <- coefficient_table(if (selected) as_selected(fit) else fit, 0.95)
+    as.data.frame(lapply(table, `[[`, at))
   })
   structure(
     new_data_frame(table, class = c("whylm_confounders", "whylm_table")),

@@ -229,3 +229,21 @@ with_vcov <- function(fit, vcov) {
   }
   if (is_selected(fit)) as_selected(fit) else fit
 }
+
+# What a reader of tests under the fit's covariance must know. `undefined` says
+# whether some of them are NA.
+test_cautions <- function(fit, undefined) {
+  covariance <- fit$covariance
+  few <- covariance$type == "cluster" && nominal_df(fit) < 14
+  squish(c(
+    if (undefined || is.null(covariance$blind)) covariance$notes,
+    if (is_selected(fit)) {
+      "A lasso chose these terms from the same rows, so ordinary tests and
+       intervals are not valid. stability() gives p-values that are."
+    },
+    if (few) {
+      "With so few clusters, p-values are too small, and far too small for tests
+       of several coefficients."
+    }
+  ))
+}

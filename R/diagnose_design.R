@@ -117,6 +117,9 @@ check_influence <- function(bench) {
       " moves the fit most: by ",
       format_number(move[[worst]], 2),
       " standard errors.",
+      if (length(found) == 0 && move[[worst]] > 1) {
+        " It is no outlier, so that is no alarm."
+      },
       if (length(found) > 1) {
         paste0(" Also outsized: ", and_list(names[found[-1]]), ".")
       },

@@ -11,7 +11,7 @@
 #' Rows with a missing value are left out and counted in a note. A weighted fit
 #' is measured with its weights, if `newdata` has their columns. `r_squared`
 #' compares the squared error with that of the rows' own mean, and can be
-#' negative.
+#' negative. Unlike `summary()`'s, it gives an offset credit.
 #'
 #' @param x A fit from [fit_ols()], [fit_lasso()], [cv_lasso()] or [lm()].
 #' @param newdata A data frame that includes the response, or a source of

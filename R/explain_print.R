@@ -37,6 +37,9 @@ print.whylm_explanation <- function(x, top = 20, row = NULL, ...) {
     if (!all(is.na(x$p_values))) {
       paste0("; p feature significant at ", x$alpha)
     },
+    if (anyNA(x$p_values) && !all(is.na(x$p_values))) {
+      paste0(" (no test for ", and_list(names(which(is.na(x$p_values)))), ")")
+    },
     ". Scores predict; they are not causes."
   )
   invisible(x)
@@ -138,28 +141,35 @@ describe_outcome <- function(x, i, number) {
   }
 }
 
-# Pairs of large scores that mostly cancel here, and do so throughout training.
+# Groups of large scores that mostly cancel here, and move together throughout
+# training.
 describe_cancelling <- function(x, i, number) {
-  count <- NROW(x$correlation)
-  scores <- x$scores[i, seq_len(count)]
+  scores <- x$scores[i, seq_len(NROW(x$correlation))]
   large <- which(abs(scores) > x$threshold)
   if (length(large) < 2) {
     return(NULL)
   }
-  scores <- scores[large]
-  correlation <- x$correlation[large, large]
-  net <- outer(scores, scores, `+`)
-  cancel <- correlation < -0.7 &
-    upper.tri(net) &
-    abs(net) < 0.5 * outer(abs(scores), abs(scores), pmax)
-  pairs <- head(which(cancel, arr.ind = TRUE), 3)
-  sprintf(
-    "%s and %s move together (correlation %.2f) and their scores cancel: read
-     the net, %s, not either alone.",
-    names(scores)[pairs[, 1]],
-    names(scores)[pairs[, 2]],
-    -correlation[pairs],
-    number(net[pairs])
+  distance <- stats::as.dist(1 - abs(x$correlation[large, large]))
+  distance[is.na(distance)] <- 1
+  groups <- split(
+    large,
+    stats::cutree(stats::hclust(distance, "single"), h = 0.3)
+  )
+  cancels <- function(group) {
+    any(x$correlation[group, group] < -0.7, na.rm = TRUE) &&
+      abs(sum(scores[group])) < sum(abs(scores[group])) / 3
+  }
+  vapply(
+    head(Filter(cancels, groups), 3),
+    function(group) {
+      paste0(
+        and_list(names(scores)[group]),
+        " move together and their scores cancel: read the net, ",
+        number(sum(scores[group])),
+        ", not any one alone."
+      )
+    },
+    ""
   )
 }
 

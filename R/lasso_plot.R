@@ -55,6 +55,7 @@ plot.whylm_lasso <- function(x, ...) {
       lines[!is.na(lines$feature), ]
     ) +
     ggplot2::scale_colour_manual(values = series_colours) +
+    ggplot2::guides(colour = ggplot2::guide_legend(ncol = 3, byrow = TRUE)) +
     lambda_axis()
 }
 

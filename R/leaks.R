@@ -1,16 +1,22 @@
 # Unused columns, and those among them that seem to be made from the response.
 
-# Whether a column on its own all but determines the response, as one made from
-# the response would.
+# Whether a column on its own all but determines the response, or is cut from
+# it, as one made from the response would be.
 looks_like_leak <- function(x, y) {
   rows <- thin(length(y), 20000)
   rows <- rows[!is.na(x[rows]) & !is.infinite(x[rows])]
   x <- x[rows]
   y <- y[rows] - mean(y[rows])
-  total <- sum(y^2)
-  if (length(rows) < 10 || total == 0) {
+  if (length(rows) < 10 || all(y == 0)) {
     return(FALSE)
   }
+  determines(x, y) || is_banding(x, y) || !is_categorical(x) && is_banding(y, x)
+}
+
+# Whether a line in `x`, or a mean for each of its values or narrow ranges,
+# explains 98% of the centred `y`.
+determines <- function(x, y) {
+  total <- sum(y^2)
   codes <- as.integer(code_groups(x)$codes)
   linear <- 0
   if (!is_categorical(x)) {
@@ -22,10 +28,7 @@ looks_like_leak <- function(x, y) {
   sums <- rowsum(cbind(1, y), codes)
   df <- length(y) - nrow(sums)
   within <- (total - sum(sums[, 2]^2 / sums[, 1])) / df * length(y)
-  linear > 0.98 ||
-    df > length(y) / 2 && within < 0.02 * total ||
-    is_banding(x, y) ||
-    !is_categorical(x) && is_banding(y, x)
+  linear > 0.98 || df > length(y) / 2 && within < 0.02 * total
 }
 
 # Whether `bands` was cut from `x`: each of its few values has its own range of

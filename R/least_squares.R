@@ -50,12 +50,12 @@ check_has_rows <- function(rows) {
 
 check_factorised <- function(totals, spec) {
   check_has_rows(totals$rows)
-  overflow <- which(!is.finite(diag(totals$factor)))
+  columns <- c(spec$names, if (!spec$intercept) "(constant)", spec$response)
+  overflow <- columns[!is.finite(diag(totals$factor))]
   if (length(overflow) > 0) {
-    names <- c(spec$names, if (!spec$intercept) "(constant)", spec$response)
     abort(
       "column",
-      "{.var {names[[overflow[[1]]]]}} is too large to square.",
+      "{.var {overflow[[1]]}} is too large to square.",
       i = "Change the units of its variables."
     )
   }

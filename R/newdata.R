@@ -157,9 +157,9 @@ abort_unseen <- function(name, unseen, levels) {
   abort(
     "newdata",
     "{.var {name}} has {cli::qty(length(unseen))}{?a level/levels} that the
-     training data lacked: {.val {head(unseen, 10)}}.",
+     training data lacked: {.val {unseen}}.",
     i = "Recode those rows or leave them out. The known levels are
-         {.val {head(levels, 20)}}."
+         {.val {levels}}."
   )
 }
 

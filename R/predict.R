@@ -194,6 +194,9 @@ predict_uncertainty <- function(
   # A lasso's refit withholds tests, but its predictions are still of use.
   covariance$df <- nominal_df(fit)
   variance <- replace(prediction_variance(fit, block), scored$broken, NA)
+  if (!is.null(covariance$blind) && (se_fit || interval != "conformal")) {
+    warn_blind_rows(block, is.na(variance) & !is.na(scored$fit), covariance)
+  }
   result <- scored$fit
   if (interval %in% c("prediction", "conformal")) {
     weights <- new_row_weights(fit, block, weights) %||% 1
@@ -216,4 +219,16 @@ predict_uncertainty <- function(
     df = covariance$df,
     residual.scale = sqrt(covariance$sigma2)
   )
+}
+
+warn_blind_rows <- function(block, blind, covariance) {
+  if (any(blind)) {
+    warn(
+      "covariance",
+      "There is no standard error for
+       {count_and_list(block$row_names[blind])}.",
+      x = "{squish(covariance$notes)}",
+      i = "Merge rare levels, or use {.code interval = \"conformal\"}."
+    )
+  }
 }

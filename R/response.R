@@ -33,7 +33,7 @@ response_classes <- function(y, name, seen) {
     abort(
       "column",
       "The response {.var {name}} has {length(seen)} level{?s}:
-       {.val {head(seen, 10)}}.",
+       {.val {seen}}.",
       i = "It must be numeric, or have two levels. To single out one level,
            write {.code {name} == \"level\"}."
     )

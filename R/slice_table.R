@@ -32,7 +32,7 @@ new_slices <- function(bench, found, rows, notes) {
 # A hard slice may stand out only among the rows that other slices leave. The
 # model does not fail there.
 is_failure <- function(slice) {
-  slice$kind == "biased" | slice$rmse > slice$rmse_elsewhere
+  slice$kind == "biased" | slice$rmse > 1.1 * slice$rmse_elsewhere
 }
 
 failing_slices <- function(slices) {

@@ -43,7 +43,7 @@ suggest_terms <- function(fit, data = NULL) {
   table$helps <- !table$leak &
     ifelse(
       adding,
-      table$change < 0 & table$p_adjusted < 0.05,
+      table$change < 0 & (table$p_adjusted < 0.05) %in% TRUE,
       table$change < -0.01
     )
   table <- table[order(table$leak, table$loo_rmse), ]
@@ -105,17 +105,12 @@ addition_table <- function(narrowed) {
     p_adjusted = adjust_candidates(results[2, ], candidates),
     leak = vapply(candidates, leaks, NA)
   )
-  # Of the forms of one variable, a later one must do clearly better than the
-  # first.
+  # An unused column comes with its curve only if that clearly helps.
   family <- field("family")
-  merit <- table$loo_rmse * ifelse(duplicated(family), 1.01, 1)
-  # An unused column comes with its curve only if it is of no use without.
+  bent <- family != table$term & family %in% table$term
   clear <- (table$p_adjusted < 0.05) %in% TRUE
-  plain <- match(family, table$term)
-  bent <- duplicated(family) & !is.na(plain)
-  merit[bent & (table$leak | clear[plain] | !clear)] <- NA
-  ranked <- order(merit, na.last = NA)
-  table[ranked[!duplicated(family[ranked])], ]
+  errors <- replace(table$loo_rmse, bent & (table$leak | !clear), NA)
+  table[best_forms(errors, family, table$term[clear]), ]
 }
 
 deletion_table <- function(bench) {

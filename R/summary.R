@@ -114,11 +114,7 @@ summary_notes <- function(fit, summary) {
   }
   notes <- fit$covariance$notes
   c(
-    notes,
-    if (is_selected(fit)) {
-      "A lasso chose these terms from the same rows, so ordinary tests and
-       intervals are not valid. stability() gives p-values that are."
-    },
+    test_cautions(fit, TRUE),
     if (is.null(notes) && anyNA(summary$coefficients[, 2])) {
       "Some standard errors are NA: the residuals do not vary in the way that
        they depend on, as when a column varies in one cluster only."

@@ -81,7 +81,7 @@ cat_fit_statistics <- function(x, digits) {
     number(x$adj.r.squared)
   ))
   f <- x$fstatistic
-  if (!is.null(f)) {
+  if (!is.null(f) && !is.na(f[[3]])) {
     cat_lines(paste0(
       "F-statistic: ",
       number(f[[1]]),

@@ -6,8 +6,10 @@
 #'
 #' `test_terms()` tests all the columns of each term together. A term is tested
 #' without the interactions that contain it (a type II test), so the result does
-#' not depend on origins or contrasts. With `by = "variable"`, a variable is
-#' tested together with every term that uses it.
+#' not depend on origins or contrasts. It tests the term's own sum of squares,
+#' so under a robust covariance it can differ from `car::Anova()`. With
+#' `by = "variable"`, a variable is tested together with every term that uses
+#' it.
 #'
 #' `test_contrast()` estimates linear combinations of the coefficients, and
 #' tests them singly and jointly. In a singular fit, a combination must be
@@ -112,11 +114,12 @@ new_tests <- function(columns, title, fit) {
     heading = paste0(
       title,
       " on ",
-      format_count(fit$covariance$df),
+      format_count(nominal_df(fit)),
       " DF; covariance: ",
       fit$covariance$label,
       "."
-    )
+    ),
+    notes = test_cautions(fit, anyNA(columns$p_value))
   )
 }
 
@@ -139,5 +142,6 @@ print.whylm_tests <- function(x, ...) {
       format_p_clause(joint$p_value)
     ))
   }
+  cat_notes(attr(x, "notes"))
   invisible(x)
 }

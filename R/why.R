@@ -119,6 +119,7 @@ judge_rows <- function(bench, asked, data, among) {
   slices <- slice_evidence(bench, asked, data)
   evidence <- list(
     among = among,
+    error_sd = stats::sd(bench$errors, na.rm = TRUE),
     slices = slices,
     ranges = range_evidence(bench, asked),
     neighbours = neighbour_evidence(bench, asked),

@@ -239,10 +239,15 @@ term_evidence <- function(bench, asked, data) {
     vapply(found, function(term) term$p_value %||% 1, 0),
     candidates
   )
-  # Of one variable's forms, the first is the simplest.
   clear <- which(p < 0.02)
-  clear <- clear[!duplicated(vapply(candidates[clear], `[[`, "", "family"))]
-  found[clear][order(-vapply(found[clear], `[[`, 0, "gain"))]
+  gains <- vapply(found[clear], `[[`, 0, "gain")
+  families <- vapply(candidates[clear], `[[`, "", "family")
+  best <- best_forms(
+    1 - gains,
+    families,
+    vapply(candidates[clear], `[[`, "", "term")
+  )
+  found[clear[best]]
 }
 
 # One column for the training rows and then the asked ones, or NULL if they

@@ -1,7 +1,7 @@
 # why()'s findings in words.
 
 describe_case <- function(bench, asked, evidence, case, i) {
-  number <- function(value) format_aligned(value, 3, asked$sigma[[i]])
+  number <- function(value) format_aligned(value, 3, evidence$error_sd)
   spread <- function(noise) {
     core_t_critical(0.95, asked$df[[i]]) *
       asked$sigma[[i]] *

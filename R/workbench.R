@@ -13,6 +13,7 @@ workbench <- function(fit, purpose, leverages = TRUE) {
   block <- training_block(fit)
   block$clusters <- fit$covariance$clusters
   bench <- new_bench(fit, block, leverages)
+  bench$selected <- selected
   bench$note <- if (selected) {
     "This concerns the least-squares refit of the lasso's selection, and takes
      that selection as given."
@@ -67,10 +68,20 @@ solve_bench <- function(bench, block, spec = bench$spec) {
 
 # The data's columns for the rows of the bench.
 bench_data <- function(bench, data = NULL) {
+  sources <- if (is.null(data)) candidate_data(bench$fit) else list(data)
   data <- training_data(bench$fit, data)
-  columns <- lapply(data, take_rows, bench$block$counted)
+  # Weights from the workspace are no column that a model could gain.
+  uses <- bench$spec$uses
+  outside <- setdiff(
+    uses[["(weights)"]],
+    unlist(c(uses[names(uses) != "(weights)"], lapply(sources, names)))
+  )
+  columns <- .subset(data, !names(data) %in% outside)
   structure(
-    new_data_frame(columns, bench$block$row_names),
+    new_data_frame(
+      lapply(columns, take_rows, bench$block$counted),
+      bench$block$row_names
+    ),
     note = attr(data, "note")
   )
 }

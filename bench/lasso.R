@@ -77,13 +77,16 @@ dense <- lapply(
   }
 )
 
-sparse <- lapply(list(c(1e5, 1000), c(2000, 50000)), function(shape) {
-  x <- Matrix::rsparsematrix(shape[[1]], shape[[2]], 0.01)
-  signal <- as.vector(
-    x %*% ((-1)^seq_len(ncol(x)) * exp(-(seq_len(ncol(x)) - 1) / 10))
-  )
-  y <- signal + rnorm(nrow(x), sd = sd(signal) / 3)
-  compare(paste(shape_label(shape), "sparse, 1%"), x, y)
-})
+sparse <- lapply(
+  list(c(1e5, 1000), c(2000, 50000), c(50000, 5000)),
+  function(shape) {
+    x <- Matrix::rsparsematrix(shape[[1]], shape[[2]], 0.01)
+    signal <- as.vector(
+      x %*% ((-1)^seq_len(ncol(x)) * exp(-(seq_len(ncol(x)) - 1) / 10))
+    )
+    y <- signal + rnorm(nrow(x), sd = sd(signal) / 3)
+    compare(paste(shape_label(shape), "sparse, 1%"), x, y)
+  }
+)
 
 report("The lasso", c(dense, sparse))

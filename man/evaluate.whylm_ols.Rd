@@ -37,7 +37,7 @@ same data. If the error is too large, see \code{\link[=suggest_terms]{suggest_te
 Rows with a missing value are left out and counted in a note. A weighted fit
 is measured with its weights, if \code{newdata} has their columns. \code{r_squared}
 compares the squared error with that of the rows' own mean, and can be
-negative.
+negative. Unlike \code{summary()}'s, it gives an offset credit.
 }
 \examples{
 train <- heart[heart$set == "train", ]

@@ -45,9 +45,10 @@ pick out rows where the model does badly.
 \itemize{
 \item In a \strong{biased} slice the errors lean one way. The model lacks something,
 and a term for that slice would help.
-\item In a \strong{hard} slice they are larger than elsewhere, and stay so once any
-bias is removed. Predictions there deserve less trust. With two classes, it
-means more mistakes than other rows with such predictions have.
+\item In a \strong{hard} slice they are over a tenth larger than elsewhere, and stay
+large once any bias is removed. Predictions there deserve less trust. With
+two classes, it means more mistakes than other rows with such predictions
+have.
 }
 
 Each slice is found and tested after those above it are given a mean of

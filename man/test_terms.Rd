@@ -36,8 +36,10 @@ it does not show a cause. The p-values are not adjusted for their number.
 \details{
 \code{test_terms()} tests all the columns of each term together. A term is tested
 without the interactions that contain it (a type II test), so the result does
-not depend on origins or contrasts. With \code{by = "variable"}, a variable is
-tested together with every term that uses it.
+not depend on origins or contrasts. It tests the term's own sum of squares,
+so under a robust covariance it can differ from \code{car::Anova()}. With
+\code{by = "variable"}, a variable is tested together with every term that uses
+it.
 
 \code{test_contrast()} estimates linear combinations of the coefficients, and
 tests them singly and jointly. In a singular fit, a combination must be

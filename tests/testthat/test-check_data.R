@@ -68,3 +68,12 @@ test_that("a shift is traced to its variable", {
   found <- check_data(fit_ols(y ~ x + z + g, d), transform(d, x = x + 1))
   expect_equal(found$variable[found$problem == "shift"], "x")
 })
+
+test_that("a weighted fit's own rows have not shifted", {
+  fit <- fit_ols(mpg ~ wt + offset(hp / 100), mtcars, weights = disp^2)
+  found <- check_data(fit, mtcars)
+  expect_false("shift" %in% found$problem)
+  expect_equal(sum(attr(found, "shift")), 0)
+  heavy <- transform(mtcars, wt = wt + 1)
+  expect_equal(sum(attr(check_data(fit, heavy), "shift")), coef(fit)[["wt"]])
+})

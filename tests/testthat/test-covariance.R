@@ -63,10 +63,11 @@ test_that("a row with leverage one makes only its own standard error NA", {
     sqrt(diag(sandwich::vcovHC(lm(y ~ x + z, d[-17, ]))))
   )
   expect_match(printed(summary(fit)), "row 17 are NA")
-  expect_close(
-    is.na(predict(fit, d[16:17, ], se.fit = TRUE)$se.fit),
-    c(FALSE, TRUE)
+  expect_warning(
+    predicted <- predict(fit, d[16:17, ], se.fit = TRUE),
+    "no standard error for 1 row: 17"
   )
+  expect_close(is.na(predicted$se.fit), c(FALSE, TRUE))
   expect_close(is.na(explain(fit, d[17, ])$std_errors), c(FALSE, TRUE, FALSE))
 })
 
@@ -113,6 +114,13 @@ test_that("a level confined to one cluster has no clustered standard error", {
     fit <- fit_ols(y ~ x + g, d, vcov = ~cl)
     expect_equal(names(which(!is.na(coef(summary(fit))[, 2]))), "x")
     expect_match(printed(summary(fit)), "rows of cl = 2 and 3,")
+    expect_match(printed(test_terms(fit)), "rows of cl = 2 and 3,")
+    expect_match(printed(anova(fit)), "rows of cl = 2 and 3,")
+    expect_equal(grepl("few clusters", printed(summary(fit))), clusters == 3)
+    expect_warning(
+      predict(fit, d[d$g == "few", ], interval = "confidence"),
+      class = "whylm_warning_covariance"
+    )
   }
 })
 

@@ -129,6 +129,11 @@ test_that("scores that cancel are pointed out with their net", {
   d$y <- 5 * d$x - 4.5 * d$twin + 0.1 * d$y
   found <- explain(fit_ols(y ~ x + twin + z, d), d[which.max(d$x), ])
   expect_match(printed(found), "x and twin move together.*net")
+
+  d$third <- d$x + 0.1 * d$z
+  d$y <- d$y + 4 * d$x - 4 * d$third
+  found <- explain(fit_ols(y ~ x + twin + third, d), d[which.max(d$x), ])
+  expect_match(printed(found), "x, twin and third move together")
 })
 
 test_that("a row with a missing value keeps its place", {

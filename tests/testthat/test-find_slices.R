@@ -100,7 +100,9 @@ test_that("a slice's figures are the model's own errors on those rows", {
     expect_equal(found$rmse[k], sqrt(mean(errors[inside]^2)))
     expect_equal(found$rmse_elsewhere[k], sqrt(mean(errors[!inside]^2)))
   }
-  expect_true(all((found$rmse > found$rmse_elsewhere)[found$kind == "hard"]))
+  expect_true(all((found$rmse > 1.1 * found$rmse_elsewhere)[
+    found$kind == "hard"
+  ]))
   expect_match(printed(found), "net of stronger slices")
 })
 

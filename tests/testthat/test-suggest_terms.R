@@ -122,3 +122,37 @@ test_that("a long term is printed whole", {
   found <- suggest_terms(fit_ols(y ~ ., d))
   expect_match(printed(found), found$term[1], fixed = TRUE)
 })
+
+test_that("rare levels with more noise do not pass for an effect", {
+  withr::local_seed(1)
+  d <- data.frame(x = rnorm(500), g = factor(c(rep(0, 350), rep(1:30, 5))))
+  p <- replicate(60, {
+    d$y <- d$x + rnorm(500) * ifelse(d$g == 0, 1, 2)
+    found <- suggest_terms(fit_ols(y ~ x, d))
+    found$p_adjusted[found$term == "g"]
+  })
+  expect_lt(mean(p < 0.05), 0.06)
+})
+
+test_that("a clustered fit does not take its clusters' noise for a term", {
+  withr::local_seed(1)
+  d <- data.frame(x = rnorm(300), cl = factor(sample(12, 300, TRUE)))
+  d$y <- d$x + rnorm(12)[d$cl] + rnorm(300)
+  found <- suggest_terms(fit_ols(y ~ x, d, vcov = ~cl))
+  expect_gt(found$p_adjusted[found$term == "cl"], 0.2)
+  expect_match(printed(found), "add cl .* unclear")
+})
+
+test_that("weights from the workspace are not offered as a term", {
+  lightness <- 1 / mtcars$wt
+  fit <- fit_ols(mpg ~ hp, mtcars, weights = lightness)
+  expect_false("lightness" %in% suggest_terms(fit)$term)
+  expect_true("wt" %in% suggest_terms(update(fit, weights = 1 / wt))$term)
+})
+
+test_that("confounders() withholds tests after a lasso", {
+  found <- confounders(fit_lasso(mpg ~ ., mtcars, k = 2), "wt")
+  expect_true(all(is.na(attr(found, "estimates")[c("lower", "p_value")])))
+  expect_match(printed(found), "cannot be measured")
+  expect_draws(plot(found))
+})

@@ -138,7 +138,7 @@ capitalise <- function(text) {
 
 # Sentences written across source lines, as one line.
 squish <- function(text) {
-  gsub("\n *", " ", text)
+  if (length(text) == 0) character() else gsub("\n *", " ", text)
 }
 
 cat_notes <- function(notes) {

@@ -10,7 +10,7 @@ model_request <- function(call, frame, env, keep_constant = FALSE) {
   request <- list(formula = first, data = given("data"))
   is_formula <- rlang::is_string(first) || is.call(first)
   if (is_formula) {
-    unused <- intersect(names(call), c("x", "y", "intercept"))
+    unused <- names(call)[names(call) %in% c("x", "y", "intercept")]
     if (length(unused) > 0) {
       abort(
         "argument",

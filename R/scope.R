@@ -5,7 +5,8 @@
 # The symbols that an expression reads as values, or else calls.
 symbols_in <- function(expr, called = FALSE) {
   if (!is.call(expr)) {
-    return(if (is.symbol(expr) && !called) setdiff(as.character(expr), ""))
+    name <- if (is.symbol(expr) && !called) as.character(expr)
+    return(name[nzchar(name)])
   }
   callee <- expr[[1]]
   parts <- as.list(expr)

@@ -5,6 +5,8 @@
 
 // Panels applied to a group of columns while it is in the first-level cache.
 constexpr Index kPanelsPerSweep = 8;
+// A tile of this many panels fits the second-level cache whole, and takes a single sweep.
+constexpr Index kCachedPanels = 32;
 
 // A column this small is the rounding error of rounding error, and 1 / its square would overflow.
 constexpr double kNegligibleSquares = 1e-280;
@@ -15,8 +17,8 @@ struct Panel {
   double overlap[4][4];  // [i][k] is u_i'u_k, for k < i
 };
 
-// Hands out the next tile's data, half a column at a time. Each pass over this tile fetches one
-// such piece, which spreads the wait for memory over all of the arithmetic.
+// Hands out the data of columns to come, half a column at a time. Each pass over the tile fetches
+// one such piece, which spreads the wait for memory over the arithmetic.
 struct Lookahead {
   const double* const* columns;
   Index pieces;
@@ -137,14 +139,18 @@ WHYLM_TARGET void apply_panel(double* r, TileView tile, Index at, const Panel& p
   }
 }
 
-WHYLM_TARGET void fold(double* r, TileView tile, Index first, Index width,
-                       const double* const* upcoming) {
-  Panel panels[kPanelsPerSweep];
-  Lookahead ahead{upcoming, upcoming != nullptr ? 2 * width : 0, tile.rows / 2, tile.data};
-  for (Index start = first; start < width; start += 4 * kPanelsPerSweep) {
+WHYLM_TARGET void fold(double* r, TileView tile, Index first, Index width, TileFeed* feed) {
+  const Index sweep = width <= 4 * kCachedPanels ? kCachedPanels : kPanelsPerSweep;
+  Panel panels[kCachedPanels];
+  Lookahead ahead{feed != nullptr ? feed->upcoming() : nullptr, 0, tile.rows / 2, tile.data};
+  for (Index start = first; start < width; start += 4 * sweep) {
     Index built = 0;
     for (Index group = start; group < width; group += 4) {
       const Index count = smaller(4, width - group);
+      if (feed != nullptr && start == first) {
+        for (Index j = group; j < group + count; ++j) feed->fill(j);
+        ahead.pieces += 2 * count;
+      }
       for (Index k = 0; k < built; ++k) {
         if (kBlockWidth == 4 && count > 2) {
           apply_panel<kBlockWidth>(r, tile, start + 4 * k, panels[k], group, ahead);
@@ -154,7 +160,7 @@ WHYLM_TARGET void fold(double* r, TileView tile, Index first, Index width,
           apply_panel<2>(r, tile, start + 4 * k, panels[k], target, ahead);
         }
       }
-      if (built < kPanelsPerSweep) build_panel(r, tile, group, count, panels[built++], ahead);
+      if (built < sweep) build_panel(r, tile, group, count, panels[built++], ahead);
     }
   }
 }

@@ -20,6 +20,17 @@ struct TileView {
   Index columns;
 };
 
+// Writes each column of a tile just before a fold first reads it, so that it is still in the
+// first-level cache.
+class TileFeed {
+ public:
+  virtual ~TileFeed() = default;
+  virtual void fill(Index j) = 0;
+  // Entry j is memory that a later column will be filled from. The fold fetches as many rows from
+  // it while it works on column j.
+  virtual const double* const* upcoming() const = 0;
+};
+
 // An unevaluated sum of two doubles, which carries about 32 digits.
 struct Compensated {
   double high = 0;
@@ -43,9 +54,8 @@ struct Kernels {
   const char* name;
 
   // Replaces the row-major upper triangle r by the factor of [r; tile], and destroys the tile.
-  // Columns of the tile outside [first, width) must be zero. `upcoming`, if not null, has an
-  // address for each column from which as many rows are fetched into the cache meanwhile.
-  void (*fold)(double* r, TileView tile, Index first, Index width, const double* const* upcoming);
+  // Columns of the tile outside [first, width) must be zero. `feed` is null for a filled tile.
+  void (*fold)(double* r, TileView tile, Index first, Index width, TileFeed* feed);
   // out += a'b. With `upper`, blocks wholly below the diagonal are skipped.
   void (*cross)(TileView a, TileView b, double* out, Index out_stride, bool upper);
   // out = a b, where b has `depth` rows and out.columns columns.

@@ -105,7 +105,7 @@ double Column::dot(Rows rows, const double* values) const {
 Design::Design(Index rows, std::vector<Column> columns)
     : rows_(rows), columns_(std::move(columns)) {
   for (Index j = 0; j < width(); ++j) {
-    if (!columns_[j].is(Part::Kind::kIndicator) || columns_[j].shift != 0) {
+    if (!columns_[j].is_plain_indicator()) {
       dense_columns_.push_back(j);
       continue;
     }
@@ -137,6 +137,10 @@ Design Design::select(const Indices& columns) const {
 
 void Design::fill(Rows rows, Tile& tile) const {
   for (const Index j : dense_columns_) columns_[j].fill(rows, tile.column(j));
+  fill_indicators(rows, tile);
+}
+
+void Design::fill_indicators(Rows rows, Tile& tile) const {
   for (const IndicatorSet& set : indicator_sets_) {
     for (const Index j : set.columns) std::fill_n(tile.column(j), rows.count, 0.0);
     for (Index i = 0; i < rows.count; ++i) {
@@ -148,7 +152,7 @@ void Design::fill(Rows rows, Tile& tile) const {
 
 void Design::fill_weighted(Rows rows, const double* weights, Tile& tile) const {
   fill(rows, tile);
-  if (weights != nullptr) tile.weight_rows(weights, rows);
+  if (weights != nullptr) tile.scale_rows(weight_roots(weights, rows).data(), rows.count);
 }
 
 Vector typical_values(const Design& design) {

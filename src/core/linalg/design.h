@@ -28,6 +28,7 @@ struct Column {
   double shift = 0;
 
   bool is(Part::Kind kind) const { return parts.size() == 1 && parts.front().kind == kind; }
+  bool is_plain_indicator() const { return is(Part::Kind::kIndicator) && shift == 0; }
 
   void add_scaled(Rows rows, double scale, double* out) const;
   // These two take at most kTileRows rows.
@@ -67,6 +68,7 @@ class Design {
 
   Design select(const Indices& columns) const;
   void fill(Rows rows, Tile& tile) const;
+  void fill_indicators(Rows rows, Tile& tile) const;
   // Scales each row by the square root of its weight, unless `weights` is null.
   void fill_weighted(Rows rows, const double* weights, Tile& tile) const;
 

@@ -7,34 +7,86 @@
 namespace whylm {
 namespace {
 
-// fill(rows, tile) writes those rows of the matrix to be factorised. If it reads them from
-// `source`, each next tile is fetched from memory while the last is being folded.
-template <typename Fill>
-TriangularFactor factorise_rows(Index row_count, Index width, const Design* source, Fill fill) {
+// Each row's level of a factor, from 1, and the columns' means by level. Null if there are none.
+struct LevelMeans {
+  const int* codes = nullptr;
+  MatrixIn means{};
+};
+
+// A design's rows, less the means of their level, times the square roots of their weights.
+class DesignFeed final : public TileFeed {
+ public:
+  DesignFeed(const Design& design, const double* weights, LevelMeans levels, Tile& tile)
+      : design_(design),
+        weights_(weights),
+        levels_(levels),
+        tile_(tile),
+        upcoming_(design.width()) {}
+
+  void move_to(Rows rows) {
+    constexpr Index kColumnsAhead = 8;
+    rows_ = rows;
+    design_.fill_indicators(rows, tile_);
+    if (weights_ != nullptr) roots_ = weight_roots(weights_, rows);
+    const Index width = design_.width();
+    const bool has_next = rows.begin + 2 * kTileRows <= design_.rows();
+    for (Index j = 0; j < width; ++j) {
+      const Index later = j + std::min(kColumnsAhead, width);
+      const Column& column = design_.column(later < width ? later : later - width);
+      upcoming_[j] = has_next && column.is(Part::Kind::kReal)
+                         ? column.parts.front().values + (later < width ? rows.begin : rows.end())
+                         : tile_.column(j);
+    }
+  }
+
+  void fill(Index j) override {
+    double* values = tile_.column(j);
+    if (!design_.column(j).is_plain_indicator()) design_.column(j).fill(rows_, values);
+    if (levels_.codes != nullptr) {
+      const int* codes = levels_.codes + rows_.begin;
+      const double* means = levels_.means.column(j);
+      for (Index i = 0; i < rows_.count; ++i) values[i] -= means[codes[i] - 1];
+    }
+    if (weights_ != nullptr) kernels().multiply(roots_.data(), rows_.count, values);
+  }
+
+  const double* const* upcoming() const override { return upcoming_.data(); }
+
+ private:
+  const Design& design_;
+  const double* weights_;
+  LevelMeans levels_;
+  Tile& tile_;
+  Rows rows_;
+  std::array<double, kTileRows> roots_{};
+  std::vector<const double*> upcoming_;
+};
+
+// fold_part(part, tile, factor) folds those rows into the factor.
+template <typename FoldPart>
+TriangularFactor factorise_parts(Index row_count, Index width, FoldPart fold_part) {
   const auto factorise_part = [&](Rows part) {
     TriangularFactor factor(width);
     Tile tile(part.count, width);
-    std::vector<const double*> upcoming(round_up(width, kColumnPadding), tile.column(0));
-    for_each_tile(part, [&](Rows rows) {
-      // A value that is not finite has spoilt the factor for good.
-      if (width > 0 && !std::isfinite(factor.row(width - 1)[width - 1])) return;
-      fill(rows, tile);
-      const bool more = source != nullptr && rows.end() + kTileRows <= part.end();
-      for (Index j = 0; more && j < width; ++j) {
-        const Column& column = source->column(j);
-        if (column.is(Part::Kind::kReal)) upcoming[j] = column.parts.front().values + rows.end();
-      }
-      factor.fold(tile.view(rows.count), more ? upcoming.data() : nullptr);
-    });
+    fold_part(part, tile, factor);
     return factor;
   };
   return reduce_parts({0, row_count}, width * width, width, factorise_part,
                       std::mem_fn(&TriangularFactor::merge));
 }
 
-TriangularFactor factorise_dense(const Design& design, const double* weights) {
-  return factorise_rows(design.rows(), design.width(), &design,
-                        [&](Rows rows, Tile& tile) { design.fill_weighted(rows, weights, tile); });
+TriangularFactor factorise_rows(const Design& design, const double* weights, LevelMeans levels) {
+  const Index last = design.width() - 1;
+  const auto fold_part = [&](Rows part, Tile& tile, TriangularFactor& factor) {
+    DesignFeed feed(design, weights, levels, tile);
+    for_each_tile(part, [&](Rows rows) {
+      // A value that is not finite has spoilt the factor for good.
+      if (last >= 0 && !std::isfinite(factor.row(last)[last])) return;
+      feed.move_to(rows);
+      factor.fold(tile.view(rows.count), &feed);
+    });
+  };
+  return factorise_parts(design.rows(), design.width(), fold_part);
 }
 
 // The factor worth treating by its structure, if there is one.
@@ -86,20 +138,9 @@ TriangularFactor factorise_by_level(const Design& design, const IndicatorSet& se
   Vector totals(groups.count);
   const Matrix means = group_means(narrow, groups, weights, totals);
 
-  const TriangularFactor within =
-      factorise_rows(design.rows(), narrow.width(), &narrow, [&](Rows rows, Tile& tile) {
-        narrow.fill(rows, tile);
-        const int* codes = set.codes + rows.begin;
-        for (Index j = 0; j < narrow.width(); ++j) {
-          double* values = tile.column(j);
-          const double* mean = means.column(j);
-          for (Index i = 0; i < rows.count; ++i) values[i] -= mean[codes[i] - 1];
-        }
-        if (weights != nullptr) tile.weight_rows(weights, rows);
-      });
+  const TriangularFactor within = factorise_rows(narrow, weights, {set.codes, means.in()});
 
-  const Index summary_rows = groups.count + narrow.width();
-  return factorise_rows(summary_rows, design.width(), nullptr, [&](Rows rows, Tile& tile) {
+  const auto fill_summary = [&](Rows rows, Tile& tile) {
     for (const Index j : set.columns) std::fill_n(tile.column(j), rows.count, 0.0);
     for (Index i = 0; i < rows.count; ++i) {
       const Index g = rows[i];
@@ -112,7 +153,14 @@ TriangularFactor factorise_by_level(const Design& design, const IndicatorSet& se
         tile.column(set.column_of_code[g + 1])[i] = root;
       }
     }
-  });
+  };
+  const auto fold_part = [&](Rows part, Tile& tile, TriangularFactor& factor) {
+    for_each_tile(part, [&](Rows rows) {
+      fill_summary(rows, tile);
+      factor.fold(tile.view(rows.count), nullptr);
+    });
+  };
+  return factorise_parts(groups.count + narrow.width(), design.width(), fold_part);
 }
 
 }  // namespace
@@ -159,7 +207,7 @@ void TriangularFactor::copy_to(MatrixOut upper) const {
 TriangularFactor factorise(const Design& design, const double* weights) {
   const IndicatorSet* set = widest_factor(design);
   if (set == nullptr || design.rows() < 2 * length(set->column_of_code)) {
-    return factorise_dense(design, weights);
+    return factorise_rows(design, weights, {});
   }
   return factorise_by_level(design, *set, weights);
 }

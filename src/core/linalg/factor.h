@@ -15,9 +15,7 @@ class TriangularFactor {
   const double* row(Index i) const { return entries_.data() + i * stride_; }
 
   // Destroys the tile.
-  void fold(TileView tile, const double* const* upcoming) {
-    kernels().fold(row(0), tile, 0, width_, upcoming);
-  }
+  void fold(TileView tile, TileFeed* feed) { kernels().fold(row(0), tile, 0, width_, feed); }
   void merge(const TriangularFactor& other);
 
   // Rotates row j into the rows below it. What remains is the factor without column j.

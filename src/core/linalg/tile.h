@@ -29,6 +29,13 @@ struct Rows {
   Index operator[](Index i) const { return index != nullptr ? index[begin + i] : begin + i; }
 };
 
+// For at most kTileRows rows.
+inline std::array<double, kTileRows> weight_roots(const double* weights, Rows rows) {
+  std::array<double, kTileRows> roots;
+  for (Index i = 0; i < rows.count; ++i) roots[i] = std::sqrt(weights[rows[i]]);
+  return roots;
+}
+
 // Scratch space for a few hundred rows, padded and aligned for the kernels.
 class Tile {
  public:
@@ -54,13 +61,6 @@ class Tile {
 
   void scale_rows(const double* scales, Index rows) {
     for (Index j = 0; j < columns_; ++j) kernels().multiply(scales, rows, column(j));
-  }
-
-  // Scales each row by the square root of its weight.
-  void weight_rows(const double* weights, Rows rows) {
-    std::array<double, kTileRows> roots;
-    for (Index i = 0; i < rows.count; ++i) roots[i] = std::sqrt(weights[rows[i]]);
-    scale_rows(roots.data(), rows.count);
   }
 
  private:

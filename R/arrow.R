@@ -3,17 +3,10 @@
 arrow_source <- function(data) {
   require_package("arrow", "to read Arrow data")
   open <- function(columns) {
-    if (inherits(data, "arrow_dplyr_query")) {
-      batch_reader(arrow::as_record_batch_reader(select_columns(data, columns)))
-    } else if (is_flat_parquet(data)) {
+    if (is_flat_parquet(data)) {
       arrow_reader(row_groups(data, columns))
     } else {
-      scanner <- arrow::Scanner$create(
-        data,
-        projection = columns,
-        batch_size = chunk_rows
-      )
-      batch_reader(scanner$ToRecordBatchReader())
+      batch_reader(arrow_batches(data, columns))
     }
   }
   head <- function(columns) {
@@ -22,6 +15,21 @@ arrow_source <- function(data) {
     in_chunk(1, reader$read(1))
   }
   list(names = names(data), fold = reader_fold(open), head = head)
+}
+
+# A query plan's results pile up until they are read, where a scanner waits. But
+# a scanner only filters and computes columns, and refuses add_filename().
+arrow_batches <- function(data, columns) {
+  scan <- function() {
+    scanner <- arrow::Scanner$create(data, columns, batch_size = chunk_rows)
+    scanner$ToRecordBatchReader()
+  }
+  if (!inherits(data, "arrow_dplyr_query")) {
+    return(scan())
+  }
+  # Any other verb nests the query.
+  batches <- if (inherits(data$.data, "Dataset")) quietly(scan())
+  batches %||% arrow::as_record_batch_reader(select_columns(data, columns))
 }
 
 # R cannot see Arrow's memory, so it would never collect old chunks by itself.
@@ -60,8 +68,7 @@ is_flat_parquet <- function(data) {
     ))
 }
 
-# Arrow's scanner reads ahead without limit, so row groups are asked for in
-# turn.
+# Arrow's scanner reads gigabytes ahead, so row groups are asked for in turn.
 row_groups <- function(data, columns) {
   files <- data$files
   file <- NULL

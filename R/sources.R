@@ -10,10 +10,13 @@
 #' * A sparklyr table. The driver and the executors need arrow and whylm.
 #'
 #' On Spark each partition is reduced where it lies, and must fit in an
-#' executor's memory. Parquet is read a row group at a time, but Arrow may read
-#' far ahead for a query on it. DuckDB streams its results if arrow is
-#' installed. For PostgreSQL use RPostgres, since RPostgreSQL fetches a whole
-#' result at once.
+#' executor's memory. DuckDB streams its results if arrow is installed. For
+#' PostgreSQL use RPostgres, since RPostgreSQL fetches a whole result at once.
+#'
+#' Parquet is read a row group at a time. For other formats, and after
+#' `filter()`, `select()` or `mutate()`, Arrow reads up to a few gigabytes
+#' ahead, however large the dataset. After a join or a summary it may hold the
+#' whole result, so save a large one with `arrow::write_dataset()` and fit that.
 #'
 #' @section Passes:
 #' Numeric columns take one pass. Factors take another first, to find their

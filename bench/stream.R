@@ -32,7 +32,8 @@ if (identical(commandArgs(TRUE)[1], "child")) {
   data <- switch(
     arguments[[2]],
     Chunks = chunks(generated(rows)),
-    Parquet = arrow::open_dataset(arguments[[4]])
+    Parquet = arrow::open_dataset(arguments[[4]]),
+    Filtered = dplyr::filter(arrow::open_dataset(arguments[[4]]), .data$y < 100)
   )
   time <- system.time(fit <- fit_ols(y ~ ., data))[[3]]
   stopifnot(nobs(fit) == rows)
@@ -59,14 +60,20 @@ write_parquet_files <- function(rows) {
 }
 
 scale <- function() {
-  parquet <- function(rows) measured("Parquet", rows, write_parquet_files(rows))
+  folder <- write_parquet_files(2e7)
+  # Links make a dataset four times as long in no more space.
+  longer <- tempfile()
+  dir.create(longer)
+  file.link(dir(folder, full.names = TRUE), file.path(longer, 1:80))
   report(
     "20 columns, in a fresh process",
     list(
       measured("Chunks", 1e7),
       measured("Chunks", 1e8),
-      parquet(2e6),
-      parquet(2e7)
+      measured("Parquet", 2e6, write_parquet_files(2e6)),
+      measured("Parquet", 2e7, folder),
+      measured("Filtered", 2e7, folder),
+      measured("Filtered", 8e7, longer)
     )
   )
 }

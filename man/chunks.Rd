@@ -27,10 +27,13 @@ in memory would. Only the columns in use are read.
 }
 
 On Spark each partition is reduced where it lies, and must fit in an
-executor's memory. Parquet is read a row group at a time, but Arrow may read
-far ahead for a query on it. DuckDB streams its results if arrow is
-installed. For PostgreSQL use RPostgres, since RPostgreSQL fetches a whole
-result at once.
+executor's memory. DuckDB streams its results if arrow is installed. For
+PostgreSQL use RPostgres, since RPostgreSQL fetches a whole result at once.
+
+Parquet is read a row group at a time. For other formats, and after
+\code{filter()}, \code{select()} or \code{mutate()}, Arrow reads up to a few gigabytes
+ahead, however large the dataset. After a join or a summary it may hold the
+whole result, so save a large one with \code{arrow::write_dataset()} and fit that.
 }
 \section{Passes}{
 

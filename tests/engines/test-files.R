@@ -11,9 +11,37 @@ test_that("Parquet, partitioned by a predictor, gives the fit in memory", {
   arrow::write_dataset(flights, folder, partitioning = "origin")
   dataset <- arrow::open_dataset(folder)
   expect_fits_flights(dataset)
-  expect_same_to_1e9(
-    fit_ols(arr_delay ~ carrier, dplyr::filter(dataset, month == 2)),
-    lm(arr_delay ~ carrier, flights, subset = month == 2)
+})
+
+test_that("a query on a dataset gives the fit to its result", {
+  folder <- withr::local_tempdir()
+  arrow::write_dataset(flights, folder, partitioning = "origin")
+  dataset <- arrow::open_dataset(folder)
+  hubs <- data.frame(origin = c("EWR", "JFK"), hub = c("west", "east"))
+  queries <- rlang::exprs(
+    filter(d, month == 2),
+    filter(d, origin != "EWR", distance > 500),
+    filter(mutate(d, dep_delay = dep_delay / 60), dep_delay < 1),
+    select(d, arr_delay, dep_delay = distance, carrier = origin),
+    arrange(group_by(d, month), -distance),
+    distinct(d, arr_delay, dep_delay, carrier),
+    mutate(inner_join(d, hubs, by = "origin"), carrier = hub),
+    slice_max(filter(d, dep_delay > 600), dep_delay, n = 30, with_ties = FALSE),
+    union_all(d, filter(d, month == 1))
+  )
+  for (query in queries) {
+    run <- function(d) {
+      eval(query, list(d = d, hubs = hubs), asNamespace("dplyr"))
+    }
+    expect_same_to_1e9(
+      fit_ols(arr_delay ~ dep_delay + carrier, run(dataset)),
+      lm(arr_delay ~ dep_delay + carrier, run(flights))
+    )
+  }
+  by_file <- dplyr::mutate(dataset, file = !!quote(add_filename()))
+  expect_equal(
+    unname(coef(fit_ols(arr_delay ~ file, by_file))),
+    unname(coef(lm(arr_delay ~ origin, flights)))
   )
 })
 

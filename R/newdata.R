@@ -39,7 +39,7 @@ conform_matrix <- function(x, prototype, name) {
 }
 
 time_class <- function(x) {
-  intersect(class(x), c("Date", "POSIXct", "difftime"))
+  class(x)[class(x) %in% c("Date", "POSIXct", "difftime")]
 }
 
 conform_number <- function(x, prototype, name) {

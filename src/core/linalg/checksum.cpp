@@ -11,6 +11,19 @@ std::uint64_t mix(std::uint64_t state, std::uint64_t value) {
   return product ^ (product >> 32U);
 }
 
+// Mixes a column into the hashes of at most kTileRows rows.
+void mix_column(const Column& column, Rows rows, std::uint64_t* hashes) {
+  std::array<double, kTileRows> scratch;
+  const double* values = column.unshifted(rows, scratch.data());
+  for (Index i = 0; i < rows.count; ++i) {
+    // Arithmetic also gives R's NA one spelling.
+    const double value = values[i] - column.shift;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &value, sizeof(bits));
+    hashes[i] = mix(hashes[i], bits);
+  }
+}
+
 }  // namespace
 
 std::uint64_t checksum(const Design& design) {
@@ -18,15 +31,7 @@ std::uint64_t checksum(const Design& design) {
     std::uint64_t total = 0;
     for_each_tile(part, [&](Rows rows) {
       std::array<std::uint64_t, kTileRows> hashes{};
-      std::array<double, kTileRows> values{};
-      for (Index j = 0; j < design.width(); ++j) {
-        design.column(j).fill(rows, values.data());
-        for (Index i = 0; i < kTileRows; ++i) {
-          std::uint64_t bits = 0;
-          std::memcpy(&bits, &values[i], sizeof(bits));
-          hashes[i] = mix(hashes[i], bits);
-        }
-      }
+      for (Index j = 0; j < design.width(); ++j) mix_column(design.column(j), rows, hashes.data());
       for (Index i = 0; i < rows.count; ++i) total += mix(hashes[i], 1);
     });
     return total;

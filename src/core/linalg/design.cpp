@@ -61,25 +61,24 @@ void fill_part(const Part& part, Rows rows, double* out) {
   }
 }
 
-// The column before its shift: in place where it is plain data, otherwise in `scratch`.
-const double* unshifted(const Column& column, Rows rows, double* scratch) {
-  if (column.is(Part::Kind::kReal) && rows.index == nullptr) {
-    return column.parts.front().values + rows.begin;
+}  // namespace
+
+const double* Column::unshifted(Rows rows, double* scratch) const {
+  if (is(Part::Kind::kReal) && rows.index == nullptr) {
+    return parts.front().values + rows.begin;
   }
-  if (column.parts.empty()) return ones();
-  fill_part(column.parts.front(), rows, scratch);
-  for (Index k = 1; k < length(column.parts); ++k) {
+  if (parts.empty()) return ones();
+  fill_part(parts.front(), rows, scratch);
+  for (Index k = 1; k < length(parts); ++k) {
     Scratch factor;
-    fill_part(column.parts[k], rows, factor.data());
+    fill_part(parts[k], rows, factor.data());
     kernels().multiply(factor.data(), rows.count, scratch);
   }
   return scratch;
 }
 
-}  // namespace
-
 void Column::fill(Rows rows, double* out) const {
-  const double* values = unshifted(*this, rows, out);
+  const double* values = unshifted(rows, out);
   if (values != out || shift != 0) kernels().subtract(values, shift, rows.count, out);
 }
 
@@ -92,14 +91,13 @@ void Column::add_scaled(Rows rows, double scale, double* out) const {
   const Index step = is(Part::Kind::kReal) && rows.index == nullptr ? rows.count : kTileRows;
   for (Index done = 0; done < rows.count; done += step) {
     const Rows some{rows.begin + done, std::min(step, rows.count - done), rows.index};
-    kernels().add_scaled(unshifted(*this, some, scratch.data()), shift, scale, some.count,
-                         out + done);
+    kernels().add_scaled(unshifted(some, scratch.data()), shift, scale, some.count, out + done);
   }
 }
 
 double Column::dot(Rows rows, const double* values) const {
   Scratch scratch;
-  return kernels().dot(unshifted(*this, rows, scratch.data()), shift, values, rows.count);
+  return kernels().dot(unshifted(rows, scratch.data()), shift, values, rows.count);
 }
 
 Design::Design(Index rows, std::vector<Column> columns)

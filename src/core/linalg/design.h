@@ -31,7 +31,9 @@ struct Column {
   bool is_plain_indicator() const { return is(Part::Kind::kIndicator) && shift == 0; }
 
   void add_scaled(Rows rows, double scale, double* out) const;
-  // These two take at most kTileRows rows.
+  // These three take at most kTileRows rows. The values before the shift are in place where they
+  // are plain data, and otherwise in `scratch`.
+  const double* unshifted(Rows rows, double* scratch) const;
   void fill(Rows rows, double* out) const;
   double dot(Rows rows, const double* values) const;
 };

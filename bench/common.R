@@ -9,12 +9,16 @@ set.seed(1)
 
 # The median time of each function in `runs`, after a collection each time. They
 # take turns, so that a slow spell of the machine falls on all of them. Slow
-# code runs less often.
+# code runs less often, but the two fastest make the ratio and get longer.
 seconds_each <- function(runs, budget = 2) {
   times <- lapply(runs, function(run) numeric())
+  allowed <- rep(budget, length(runs))
   for (round in 1:9) {
     spent <- vapply(times, sum, 0)
-    for (i in which(spent < if (round == 2) 2 * budget else budget)) {
+    if (round == 2 && length(runs) > 1) {
+      allowed[order(spent)[1:2]] <- 15 * budget
+    }
+    for (i in which(spent < if (round == 2) 2 * allowed else allowed)) {
       gc()
       start <- Sys.time()
       runs[[i]]()

@@ -67,7 +67,7 @@ report(
     folder <- Sys.getenv("WHYLM_SHARED", "../shared")
     set <- nist_set(name, file.path(folder, "nist", paste0(name, ".dat")))
     digits <- function(values, certified) {
-      sprintf("%.1f", max(correct_digits(values, certified), 0, na.rm = TRUE))
+      sprintf("%.1f", max(0, correct_digits(values, certified), na.rm = TRUE))
     }
     table <- coef(summary(fit_ols(set$formula, set$data)))
     list(

@@ -91,7 +91,7 @@ against_biglm <- function() {
   }
   ours <- function() coef(fit_ols(f, chunks(read)))
   check_agreement(ours(), theirs(), 1e-9)
-  times <- c(whylm = seconds(ours), biglm = seconds(theirs))
+  times <- seconds_each(list(whylm = ours, biglm = theirs))
   reading <- seconds(function() {
     for (i in 1:100) {
       read(i)

@@ -86,10 +86,9 @@ test_that("sparse input gives the dense answer, tall or wide", {
     fit <- cv_lasso(sparse, d$y, folds = folds, weights = w)
     expect_equal(
       coef(fit, lambda = fit$lambda),
-      coef(dense, lambda = dense$lambda),
-      tolerance = 1e-6
+      coef(dense, lambda = dense$lambda)
     )
-    expect_equal(fit$mse, dense$mse, tolerance = 1e-6)
+    expect_equal(fit$mse, dense$mse)
     expect_lt(max(fit$optimality), 1e-6)
     expect_equal(
       predict(fit, sparse[1:5, rev(colnames(sparse))], lambda = "min"),

@@ -36,16 +36,16 @@ determines <- function(x, y) {
 # merely lie far apart have a thin stretch between them.
 is_banding <- function(bands, x) {
   codes <- as.integer(code_groups(bands)$codes)
-  if (max(codes) > 10 || min(tabulate(codes)) < 5) {
+  counts <- tabulate(codes)
+  if (length(counts) > 10 || min(counts) < 5) {
     return(FALSE)
   }
   rising <- order(x, codes)
   x <- as.double(x)[rising]
   cuts <- which(diff(codes[rising]) != 0)
-  if (length(cuts) != max(codes) - 1 || length(cuts) == 0) {
+  if (length(cuts) != length(counts) - 1 || length(cuts) == 0) {
     return(FALSE)
   }
-  counts <- tabulate(codes)
   log_chance <- lfactorial(length(counts)) +
     sum(lfactorial(counts)) -
     lfactorial(length(x))

@@ -22,9 +22,13 @@ new_slices <- function(bench, found, rows, notes) {
     rmse_elsewhere = sqrt(vapply(lapply(sets, `!`), average, 0, rows$errors^2)),
     p_adjusted = pmin(2 * vapply(found, `[[`, 0, "p"), 1)
   )
+  slice_table(table, length(w), notes)
+}
+
+slice_table <- function(columns, rows, notes) {
   structure(
-    new_data_frame(table, class = c("whylm_slices", "whylm_table")),
-    rows = length(w),
+    new_data_frame(columns, class = c("whylm_slices", "whylm_table")),
+    rows = rows,
     notes = notes
   )
 }
@@ -37,9 +41,5 @@ is_failure <- function(slice) {
 
 failing_slices <- function(slices) {
   kept <- lapply(slices, `[`, which(is_failure(slices)))
-  structure(
-    new_data_frame(kept, class = c("whylm_slices", "whylm_table")),
-    rows = attr(slices, "rows"),
-    notes = attr(slices, "notes")
-  )
+  slice_table(kept, attr(slices, "rows"), attr(slices, "notes"))
 }

@@ -31,7 +31,7 @@ test_that("formulas give lm's fit on every kernel", {
 
 test_that("random shapes match lm, bit-identically at 1, 2 and 5 threads", {
   withr::local_seed(2)
-  shapes <- list(c(5, 3), c(33, 1), c(513, 37), c(2000, 130), c(40001, 9))
+  shapes <- list(c(5, 3), c(33, 1), c(385, 37), c(2000, 130), c(40001, 9))
   for (kernel in core_kernel_names()) {
     for (shape in shapes) {
       x <- matrix(rnorm(prod(shape)), shape[[1]])

@@ -11,7 +11,9 @@
 
 namespace whylm {
 
-constexpr Index kTileRows = 512;
+// A fold works on eight columns at once, which must fit a 32 KB first-level cache with room to
+// spare.
+constexpr Index kTileRows = 384;
 
 // kTileRows of them.
 inline const double* ones() {

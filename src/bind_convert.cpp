@@ -162,7 +162,7 @@ Rcpp::RObject allocate(SEXPTYPE type, Index size) {
 }
 
 Output::Output(Index size) : object(allocate(REALSXP, size)), span{REAL(object), size, 1} {
-  expect_large_write(span.data, size);
+  expect_large_write(span.data, size * sizeof(double));
 }
 
 Output::Output(Index rows, Index columns) : Output(rows * columns) {

@@ -61,7 +61,8 @@ class FoldSolver {
       for (Index j = 0; j < width_; ++j)
         score[j] += sign * dot(tile.column(j), residuals, rows.count);
     });
-    kernels().add_scaled(sum.result().column(0), 0, sign, width_ * width_, gram.column(0));
+    kernels().add_scaled(std::move(sum).result().column(0), 0, sign, width_ * width_,
+                         gram.column(0));
   }
 
   // Predicts the fold from the rows whose sums are given.

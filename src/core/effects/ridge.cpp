@@ -7,7 +7,7 @@ namespace whylm {
 
 Ridge solve_ridge(MatrixIn gram, const Vector& totals, const Vector& penalties) {
   const Index size = gram.columns;
-  UpdatedCholesky factor;
+  UpdatedCholesky factor(size);
   factor.extend(size, [&](Index i, Index j) { return gram(i, j) + (i == j ? penalties[j] : 0); });
   Ridge ridge{factor.triangle(), totals, {}};
   factor.solve(ridge.slopes.data());

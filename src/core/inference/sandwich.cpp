@@ -92,8 +92,8 @@ Meat independent_meat(const Design& design, const Triangle& triangle, const doub
     into.sum.merge(from.sum);
     into.exact_rows.insert(into.exact_rows.end(), from.exact_rows.begin(), from.exact_rows.end());
   };
-  const Partial total = reduce_parts(design.all_rows(), width * width, width, meat_part, merge);
-  return {total.sum.result(), total.exact_rows};
+  Partial total = reduce_parts(design.all_rows(), width * width, width, meat_part, merge);
+  return {std::move(total.sum).result(), total.exact_rows};
 }
 
 Matrix cluster_meat(const Design& totals, const Triangle& triangle) {

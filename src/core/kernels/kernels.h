@@ -13,6 +13,20 @@ namespace whylm {
 constexpr Index kRowPadding = 32;
 constexpr Index kColumnPadding = 4;
 
+// The kernel `dots` is fastest on a multiple of this many vectors.
+constexpr Index kDotsTogether = 5;
+
+// Finding a sparse column's rows costs more than the arithmetic on them, so this many vectors that
+// share a cache line come almost free.
+constexpr Index kMostLanes = 8;
+
+// values[k] in row rows[k], for k < size.
+struct SparseRun {
+  const int* rows;
+  const double* values;
+  Index size;
+};
+
 // A column-major block with padded dimensions.
 struct TileView {
   double* data;
@@ -94,6 +108,11 @@ struct Kernels {
   // (x, y) = (cosine x + sine y, cosine y - sine x)
   void (*rotate)(double cosine, double sine, Index n, double* x, double* y);
   Extent (*extent)(const double* x, Index n);
+
+  // `lines` has kMostLanes values for each row. out[s] is the product of x with lane s.
+  void (*gather_lanes)(SparseRun x, const double* lines, double* out);
+  // Lane s += amounts[s] * x * weights. Null weights are all one.
+  void (*scatter_lanes)(SparseRun x, const double* weights, const double* amounts, double* lines);
 
   // These two need n padded to kRowPadding. (high, low) += scale * x
   void (*add_scaled_compensated)(const double* x, Compensated scale, Index n, double* high,

@@ -30,6 +30,7 @@ WHYLM_INLINE void between_panels(Index column) {
 
 // clang-format off
 #include "core/kernels/vectors.h"
+#include "core/kernels/lanes.h"
 #include "core/kernels/blocks.h"
 #include "core/kernels/householder.h"
 #include "core/kernels/compensated.h"
@@ -50,6 +51,8 @@ constexpr Kernels kTable = {kName,
                             dots,
                             rotate,
                             extent,
+                            gather_lanes,
+                            scatter_lanes,
                             add_scaled_compensated,
                             dot_compensated,
                             logistic_terms,

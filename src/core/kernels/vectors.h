@@ -72,22 +72,21 @@ WHYLM_TARGET double dot(const double* x, double shift, const double* y, Index n)
 
 WHYLM_TARGET void dots(const double* x, double shift, const double* y, Index stride, Index count,
                        Index n, double* out) {
-  constexpr Index kTogether = 5;
   const Vec shifts = broadcast(shift);
   Index k = 0;
-  for (; k + kTogether <= count; k += kTogether) {
+  for (; k + kDotsTogether <= count; k += kDotsTogether) {
     const double* first = y + k * stride;
-    Vec totals[kTogether] = {};
+    Vec totals[kDotsTogether] = {};
     Index i = 0;
     for (; i + kLanes <= n; i += kLanes) {
       // In a matrix, the next column follows this one.
       __builtin_prefetch(reinterpret_cast<const char*>(x + i) + n * sizeof(double));
       const Vec v = load(x + i) - shifts;
-      WHYLM_UNROLL for (Index s = 0; s < kTogether; ++s) {
+      WHYLM_UNROLL for (Index s = 0; s < kDotsTogether; ++s) {
         totals[s] = multiply_add(v, load(first + s * stride + i), totals[s]);
       }
     }
-    WHYLM_UNROLL for (Index s = 0; s < kTogether; ++s) {
+    WHYLM_UNROLL for (Index s = 0; s < kDotsTogether; ++s) {
       double total = sum(totals[s]);
       for (Index tail = i; tail < n; ++tail) total += (x[tail] - shift) * first[s * stride + tail];
       out[k + s] += total;

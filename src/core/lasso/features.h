@@ -21,6 +21,7 @@ class Features {
   Features(Moments& moments, const Penalty& penalty, double response_scale, bool free_intercept);
 
   Index count() const { return length(ranks_); }
+  Index width() const { return starts_.back(); }  // in columns
   Index first_column(Index f) const { return starts_[f]; }
   Index columns(Index f) const { return starts_[f + 1] - starts_[f]; }
   // The number of coordinates: zero for a feature that can never enter.

@@ -54,7 +54,7 @@ Matrix sums_by_bands(const Design& design, const double* weights) {
   constexpr Index kBand = 64;
   const Index width = design.width();
   const Index padded = round_up(width, kColumnPadding);
-  Matrix upper(padded, padded);
+  Matrix sums(padded, padded);
   Tile tile(design.rows(), width);
   for_each_tile(design.all_rows(), [&](Rows rows) {
     design.fill_weighted(rows, weights, tile);
@@ -64,11 +64,10 @@ Matrix sums_by_bands(const Design& design, const double* weights) {
       const Index first = band * kBand;
       kernels().cross({tile.column(first), all.stride, all.rows, std::min(kBand, padded - first)},
                       {tile.column(first), all.stride, all.rows, padded - first},
-                      &upper(first, first), padded, true);
+                      &sums(first, first), padded, true);
     });
   });
-  Matrix sums(width, width);
-  for (Index j = 0; j < width; ++j) std::copy_n(upper.column(j), j + 1, sums.column(j));
+  sums.crop(width, width);
   mirror_upper(sums.out());
   return sums;
 }

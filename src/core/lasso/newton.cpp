@@ -10,8 +10,9 @@ bool WorkingSet::has_curved_penalty() const {
   });
 }
 
+// The factor's solution is then the Newton step.
 void WorkingSet::update_factor() {
-  factor_.extend(length(active_), [&](Index i, Index j) {
+  const auto curvature = [&](Index i, Index j) {
     const Index row = active_[i];
     const Index column = active_[j];
     double entry = gram_(row, column);
@@ -23,7 +24,8 @@ void WorkingSet::update_factor() {
       entry += lambda_ * member.lasso / size * (same - beta_[row] / size * beta_[column] / size);
     }
     return entry + same * lambda_ * member.ridge;
-  });
+  };
+  factor_.extend(length(active_), curvature, active_slopes().data());
 }
 
 Vector WorkingSet::active_slopes() const {
@@ -56,22 +58,19 @@ std::pair<double, Index> WorkingSet::first_to_vanish(const Vector& step) const {
 // shrinks every slope in proportion.
 void WorkingSet::solve_signs_fixed() {
   update_factor();
-  Vector slopes = active_slopes();
-  for (;;) {
+  for (double remaining = 1;;) {
     checkpoint();
-    Vector step = slopes;
-    factor_.solve(step.data());
+    Vector step = factor_.solution();
+    for (double& value : step) value *= remaining;
     const auto [share, leaving] = first_to_vanish(step);
     for (Index position = 0; position < length(active_); ++position) {
       beta_[active_[position]] += share * step[position];
-      slopes[position] *= 1 - share;
     }
     if (leaving < 0) break;
-    const auto at = std::find(active_.begin(), active_.end(), members_[leaving].at);
-    slopes.erase(slopes.begin() + (at - active_.begin()));
+    remaining *= 1 - share;
     leave(leaving);
   }
-  slopes = active_slopes();
+  const Vector slopes = active_slopes();
   for (Index position = 0; position < length(active_); ++position) {
     gradient_[active_[position]] -= slopes[position];
   }
@@ -102,8 +101,7 @@ void WorkingSet::step_with_groups() {
   constexpr int kMostHalvings = 30;
   factor_.clear();
   update_factor();
-  Vector step = active_slopes();
-  factor_.solve(step.data());
+  const Vector step = factor_.solution();
   factor_.clear();
   auto [share, leaving] = first_to_vanish(step);
   for (int halving = 0; halving < kMostHalvings; ++halving) {

@@ -7,8 +7,7 @@ namespace {
 
 constexpr Index kWide = kMostLanes / 2;
 
-// Many residuals outgrow the nearer caches, so they are fetched this many entries early.
-constexpr int kAhead = 24;
+SparseRun run_of(const Part& part) { return {part.codes, part.values, part.size}; }
 
 }  // namespace
 
@@ -16,8 +15,8 @@ ResidualLanes::ResidualLanes(const Moments& moments, Index lanes)
     : moments_(moments),
       rows_(*moments.rows()),
       is_narrow_(lanes <= 2),
-      lines_(is_narrow_ ? rows_.count() / kWide + 1 : rows_.count()),
-      values_(reinterpret_cast<Pair*>(lines_.data())) {
+      lines_(is_narrow_ ? 2 : kMostLanes, rows_.count()),
+      values_(reinterpret_cast<Pair*>(lines_.column(0))) {
   const Vector& weights = rows_.weights;
   if (std::equal(weights.begin() + 1, weights.end(), weights.begin())) same_weight_ = weights[0];
 }
@@ -30,7 +29,6 @@ template <Index Pairs, typename Visit>
     const int* codes = part->codes;
     const double* values = part->values;
     for (int k = 0, size = part->size; k < size; ++k) {
-      if (k < size - kAhead) __builtin_prefetch(residuals + Pairs * codes[k + kAhead]);
       visit(codes[k], residuals + Pairs * codes[k], values[k]);
     }
     return;
@@ -55,8 +53,6 @@ void ResidualLanes::add_pairs(Index j, const ByLane& amounts) {
 #pragma GCC unroll 4
     for (Index p = 0; p < Pairs; ++p) row[p] += steps[p] * weighted;
   });
-  const double centre = lazy_centre(j);
-  for (Index s = 0; s < 2 * Pairs; ++s) totals_[s] += amounts[s] * centre;
 }
 
 template <Index Pairs>
@@ -66,10 +62,8 @@ ByLane ResidualLanes::pair_products(Index j) const {
 #pragma GCC unroll 4
     for (Index p = 0; p < Pairs; ++p) sums[p] += row[p] * x;
   });
-  const double centre = lazy_centre(j);
   ByLane found{};
-#pragma GCC unroll 8
-  for (Index s = 0; s < 2 * Pairs; ++s) found[s] = sums[s / 2][s % 2] - centre * totals_[s];
+  std::memcpy(found.data(), sums, sizeof(sums));
   return found;
 }
 
@@ -97,19 +91,36 @@ ByLane ResidualLanes::centre_pairs() {
 }
 
 void ResidualLanes::reset_to_response() {
-  std::fill(lines_.begin(), lines_.end(), Line{});
+  std::fill_n(lines_.column(0), lines_.rows() * lines_.columns(), 0.0);
   totals_ = {};
   ByLane whole;
   whole.fill(1);
   add(moments_.width(), whole);
 }
 
-void ResidualLanes::add(Index j, const ByLane& amounts) {
-  is_narrow_ ? add_pairs<1>(j, amounts) : add_pairs<kWide>(j, amounts);
+void ResidualLanes::add(Index j, ByLane amounts) {
+  const double centre = lazy_centre(j);
+  for (Index s = 0; s < kMostLanes; ++s) totals_[s] += amounts[s] * centre;
+  const Part* part = rows_.sparse(j);
+  if (is_narrow_) return add_pairs<1>(j, amounts);
+  if (part == nullptr) return add_pairs<kWide>(j, amounts);
+  for (double& amount : amounts) amount *= same_weight_ > 0 ? same_weight_ : 1;
+  kernels().scatter_lanes(run_of(*part), same_weight_ > 0 ? nullptr : rows_.weights.data(),
+                          amounts.data(), lines_.column(0));
 }
 
 ByLane ResidualLanes::products(Index j) const {
-  return is_narrow_ ? pair_products<1>(j) : pair_products<kWide>(j);
+  ByLane found{};
+  if (is_narrow_) {
+    found = pair_products<1>(j);
+  } else if (const Part* part = rows_.sparse(j)) {
+    kernels().gather_lanes(run_of(*part), lines_.column(0), found.data());
+  } else {
+    found = pair_products<kWide>(j);
+  }
+  const double centre = lazy_centre(j);
+  for (Index s = 0; s < kMostLanes; ++s) found[s] -= centre * totals_[s];
+  return found;
 }
 
 ByLane ResidualLanes::centre() { return is_narrow_ ? centre_pairs<1>() : centre_pairs<kWide>(); }

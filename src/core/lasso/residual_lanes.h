@@ -4,19 +4,16 @@
 
 namespace whylm {
 
-// Finding a sparse column's rows costs more than the arithmetic on them, so several solutions that
-// share a cache line come almost free.
-constexpr Index kMostLanes = 8;
 using ByLane = std::array<double, kMostLanes>;
 
-// The weighted residuals of those solutions, side by side. A sparse column is added without its
+// The weighted residuals of a few solutions, side by side. A sparse column is added without its
 // centre, which leaves a constant in the residuals; products allow for it.
 class ResidualLanes {
  public:
   ResidualLanes(const Moments& moments, Index lanes);
 
   void reset_to_response();
-  void add(Index j, const ByLane& amounts);
+  void add(Index j, ByLane amounts);
   // The mean products with the centred column.
   ByLane products(Index j) const;
   // Removes the constant, and returns the mean squares.
@@ -24,9 +21,6 @@ class ResidualLanes {
 
  private:
   using Pair = double __attribute__((vector_size(16)));
-  struct alignas(64) Line {
-    Pair pairs[kMostLanes / 2];
-  };
 
   double lazy_centre(Index j) const { return rows_.sparse(j) != nullptr ? moments_.centre(j) : 0; }
   template <Index Pairs, typename Visit>
@@ -41,7 +35,7 @@ class ResidualLanes {
   const Moments& moments_;
   const WeightedRows& rows_;
   bool is_narrow_;  // a row has one pair, and not a whole line
-  std::vector<Line> lines_;
+  Matrix lines_;
   Pair* values_;
   ByLane totals_{};
   double same_weight_ = 0;  // zero if the weights differ

@@ -1,6 +1,7 @@
+#include <map>
 #include <numeric>
 
-#include "core/lasso/moments.h"
+#include "core/lasso/residual_lanes.h"
 #include "core/lasso/sparse_rows.h"
 
 namespace whylm {
@@ -59,6 +60,13 @@ class RowMoments final : public Moments {
                    const Indices& columns) const override {
     Matrix out(length(solutions), length(columns));
     if (columns.empty()) return out;
+    if (length(solutions) > 2 && 4 * mean_entries_ < rows_ &&
+        length(columns) * mean_entries_ > 4 * rows_) {
+      for (Index first = 0; first < length(solutions); first += kMostLanes) {
+        gradients_by_lanes(solutions, first, columns, out.out());
+      }
+      return out;
+    }
     Matrix residuals(rows_, length(solutions));
     for (Index s = 0; s < length(solutions); ++s) fill_residuals(solutions[s], residuals.column(s));
     weighted_dots(columns, residuals.out(), out.out());
@@ -89,6 +97,26 @@ class RowMoments final : public Moments {
     }
     const Vector sums = thin_rows_.products(*sparse(j), data_.weights.data());
     for (const Index k : columns) *out++ = sums[thin_position_[k]] - centre(j) * centre(k);
+  }
+
+  // For the solutions from `first` that fit side by side, which suits many sparse entries.
+  void gradients_by_lanes(const std::vector<SparseCoefficients>& solutions, Index first,
+                          const Indices& columns, MatrixOut out) const {
+    const Index count = std::min(kMostLanes, length(solutions) - first);
+    std::map<Index, ByLane> amounts;
+    for (Index s = 0; s < count; ++s) {
+      const SparseCoefficients& solution = solutions[first + s];
+      for (Index k = 0; k < length(solution.columns); ++k) {
+        amounts[solution.columns[k]][s] = -solution.values[k];
+      }
+    }
+    ResidualLanes residuals(*this, count);
+    residuals.reset_to_response();
+    for (const auto& [j, by_lane] : amounts) residuals.add(j, by_lane);
+    residuals.centre();
+    for_columns(length(columns), [&](Index k) {
+      std::copy_n(residuals.products(columns[k]).begin(), count, &out(first, k));
+    });
   }
 
   void fill_residuals(const SparseCoefficients& solution, double* out) const {

@@ -60,32 +60,51 @@ class SumMoments final : public Moments {
     return multipliers;
   }
 
-  // The sums are symmetric, so it is enough to read the columns asked for, or those multiplied.
+  // The sums are symmetric, so it is enough to read the columns asked for, or those multiplied, or
+  // one triangle.
   Vector column_products(const Indices& columns, const Vector& multipliers) const {
-    constexpr Index kShare = 256;
+    const Index size = sums_.rows;
     Indices used;
-    for (Index j = 0; j < sums_.rows; ++j) {
+    for (Index j = 0; j < size; ++j) {
       if (multipliers[j] != 0) used.push_back(j);
     }
-    const bool by_used = length(used) < length(columns);
-    const Index count = by_used ? length(used) : length(columns);
+    Vector all;
+    if (2 * std::min(length(used), length(columns)) > size) {
+      all = add_up(size, [&](Index j, double* out) {
+        out[j] += kernels().dot(sums_.column(j), 0, multipliers.data(), j + 1);
+        if (multipliers[j] != 0) kernels().add_scaled(sums_.column(j), 0, multipliers[j], j, out);
+      });
+    } else if (length(used) < length(columns)) {
+      all = add_up(length(used), [&](Index k, double* out) {
+        kernels().add_scaled(sums_.column(used[k]), 0, multipliers[used[k]], size, out);
+      });
+    } else {
+      all = add_up(length(columns), [&](Index k, double* out) {
+        out[columns[k] + 1] = product(sums_, columns[k] + 1, multipliers);
+      });
+    }
+    Vector products;
+    for (const Index j : columns) products.push_back(all[j + 1]);
+    return products;
+  }
+
+  // The total of what step(k, out) adds to a vector as long as a column, for each k below `count`.
+  template <typename Step>
+  Vector add_up(Index count, Step step) const {
+    constexpr Index kShare = 128;
     const Index tasks = round_up(count, 2 * kShare) / kShare;
-    Matrix parts(by_used ? sums_.rows : 0, tasks);
-    Vector products(columns.size());
-    parallel_for(tasks, static_cast<double>(count * sums_.rows), [&](Index task) {
+    Matrix parts(sums_.rows, tasks);
+    parallel_for(tasks, static_cast<double>(count * sums_.rows), [&](Index turn) {
+      const Index task = tasks - 1 - turn;  // later columns may cost more
       for (Index k = count * task / tasks; k < count * (task + 1) / tasks; ++k) {
-        if (by_used) {
-          kernels().add_scaled(sums_.column(used[k]), 0, multipliers[used[k]], sums_.rows,
-                               parts.column(task));
-        } else {
-          products[k] = product(sums_, columns[k] + 1, multipliers);
-        }
+        step(k, parts.column(task));
       }
     });
-    for (Index task = 0; by_used && task < tasks; ++task) {
-      for (Index k = 0; k < length(columns); ++k) products[k] += parts(columns[k] + 1, task);
+    Vector total(sums_.rows);
+    for (Index task = 0; task < tasks; ++task) {
+      kernels().add_scaled(parts.column(task), 0, 1, sums_.rows, total.data());
     }
-    return products;
+    return total;
   }
 
   static double product(MatrixIn sums, Index j, const Vector& multipliers) {

@@ -4,7 +4,10 @@
 namespace whylm {
 
 WorkingSet::WorkingSet(const Features& features)
-    : features_(features), member_of_(features.count(), -1) {}
+    : features_(features),
+      member_of_(features.count(), -1),
+      gram_(features.width()),
+      factor_(features.width()) {}
 
 void WorkingSet::add(const Indices& new_features, const Products& products,
                      const double* with_response) {

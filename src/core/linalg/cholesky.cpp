@@ -7,7 +7,8 @@
 namespace whylm {
 namespace {
 
-constexpr Index kBand = 32;
+constexpr Index kBand = 128;
+constexpr Index kPanel = kRowPadding;
 constexpr double kSmallestPivot = 1e-12;
 
 // A[order, order] = U'U, where U is the first `rank` rows of `upper`.
@@ -41,7 +42,8 @@ struct PivotedCholesky {
 
 void GrowingMatrix::reserve(Index size) {
   if (size <= values_.rows()) return;
-  const Index capacity = round_up(size + size / 2, 16) + 8;
+  const Index wanted = 2 * size > most_ ? std::max(size, most_) : size + size / 2;
+  const Index capacity = round_up(wanted, 16) + 8;
   // Operating systems promise more memory than they have, so a failure could come too late.
   const double bytes = 8 * std::pow(static_cast<double>(capacity), 2);
   if (bytes > 1e8 && bytes > memory_limit() / 4) throw std::bad_alloc();
@@ -52,38 +54,60 @@ void GrowingMatrix::reserve(Index size) {
   values_ = std::move(larger);
 }
 
-void UpdatedCholesky::extend(Index new_size, const std::function<double(Index, Index)>& entry) {
-  upper_.reserve(new_size);
+void UpdatedCholesky::extend(Index new_size, const std::function<double(Index, Index)>& entry,
+                             const double* right_side) {
+  upper_.reserve(new_size + kRowPadding);
+  if (right_side != nullptr) std::copy_n(right_side, new_size, upper_.column(new_size));
+  if (size_ == new_size && right_side != nullptr) {
+    forward_substitute(upper_.in(), size_, upper_.column(size_));
+  }
   while (size_ < new_size) {
-    checkpoint();
-    const Index count = std::min(kBand, new_size - size_);
-    for (Index j = size_; j < size_ + count; ++j) {
+    const Index end = std::min(size_ + kBand, new_size);
+    for (Index j = size_; j < end; ++j) {
       for (Index i = 0; i <= j; ++i) upper_(i, j) = entry(i, j);
     }
-    append_band(count);
+    append_band(end, end == new_size && right_side != nullptr ? end + 1 : end);
   }
 }
 
-// The next `count` columns hold A. Several are solved at once, which reads the triangle once.
-void UpdatedCholesky::append_band(Index count) {
-  const Index solved = count >= 3 ? size_ / kColumnPadding * kColumnPadding : 0;
-  if (solved > 0) {
-    Tile tile(count, solved);
-    for (Index i = 0; i < solved; ++i) {
-      for (Index k = 0; k < count; ++k) tile.column(i)[k] = upper_(i, size_ + k);
+// The columns from size_ up to `last` are solved together, which reads the triangle once. Those
+// before `end` join it.
+void UpdatedCholesky::append_band(Index end, Index last) {
+  const Index settled = size_ / kPanel * kPanel;
+  const Index share = std::min(round_up(last - size_, 2 * kColumnPadding) / 2, kBand / 4);
+  const auto operations = static_cast<double>(settled * settled * (last - size_)) / 8;
+  parallel_for((last - size_ + share - 1) / share, operations, [&](Index task) {
+    const Index first = size_ + task * share;
+    for (Index top = 0; top < settled; top += kPanel) {
+      solve_panel(top, top + kPanel, first, std::min(first + share, last));
     }
-    kernels().solve(tile.view(count), upper_.column(0), upper_.in().rows, 0);
-    for (Index i = 0; i < solved; ++i) {
-      for (Index k = 0; k < count; ++k) upper_(i, size_ + k) = tile.column(i)[k];
-    }
+  });
+  for (Index top = settled; top < end; top += kPanel) {
+    checkpoint();
+    solve_panel(top, std::min(top + kPanel, end), std::max(size_, top), last);
   }
-  for (const Index end = size_ + count; size_ < end; ++size_) {
-    double* x = upper_.column(size_);
-    for (Index i = solved; i < size_; ++i) {
-      x[i] = (x[i] - kernels().dot(upper_.column(i), 0, x, i)) / upper_(i, i);
+  size_ = end;
+}
+
+// Turns these rows of these columns from A's into R's, once the rows above are done.
+void UpdatedCholesky::solve_panel(Index top, Index bottom, Index first, Index last) {
+  const Index stride = upper_.in().rows;
+  const Index columns = round_up(last - first, kColumnPadding);
+  std::array<double, kPanel*(kBand + kColumnPadding)> known;
+  std::fill_n(known.begin(), kPanel * columns, 0.0);
+  for (Index row = 0; row < top; row += kTileRows) {
+    const Index rows = std::min(kTileRows, top - row);
+    kernels().cross({upper_.column(top) + row, stride, rows, kPanel},
+                    {upper_.column(first) + row, stride, rows, columns}, known.data(), kPanel,
+                    false);
+  }
+  for (Index i = top; i < bottom; ++i) {
+    for (Index j = std::max(first, i); j < last; ++j) {
+      double& entry = upper_(i, j);
+      const double left = entry - known[(j - first) * kPanel + i - top] -
+                          kernels().dot(upper_.column(i) + top, 0, upper_.column(j) + top, i - top);
+      entry = i < j ? left / upper_(i, i) : std::sqrt(std::max(left, kSmallestPivot * entry));
     }
-    const double pivot = x[size_] - kernels().dot(x, 0, x, size_);
-    x[size_] = std::sqrt(std::max(pivot, kSmallestPivot * x[size_]));
   }
 }
 
@@ -112,12 +136,20 @@ void UpdatedCholesky::remove(Index position) {
       for (Index j = std::max(start, i); j < end; ++j) rotate(i, j);
     }
   }
+  std::copy_n(upper_.column(size_ + 1), size_ + 1, upper_.column(size_));
+  for (Index i = position; i < size_; ++i) rotate(i, size_);
 }
 
 Matrix UpdatedCholesky::triangle() const {
   Matrix copy(size_, size_);
   for (Index j = 0; j < size_; ++j) std::copy_n(upper_.column(j), j + 1, copy.column(j));
   return copy;
+}
+
+Vector UpdatedCholesky::solution() const {
+  Vector x(upper_.column(size_), upper_.column(size_) + size_);
+  back_substitute(upper_.in(), size_, x.data());
+  return x;
 }
 
 void UpdatedCholesky::solve(double* x) const {

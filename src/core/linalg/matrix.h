@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <new>
 #include <vector>
 
+#include "core/platform/machine.h"
 #include "core/platform/parallel.h"
 #include "core/platform/types.h"
 
@@ -30,6 +32,26 @@ struct MatrixSpan {
 using MatrixIn = MatrixSpan<const double>;
 using MatrixOut = MatrixSpan<double>;
 
+// Storage that starts on a cache line, and has large pages if it is long.
+template <typename T>
+struct LineAllocator {
+  using value_type = T;
+  static constexpr std::align_val_t kLine{64};
+
+  LineAllocator() = default;
+  template <typename Other>
+  explicit LineAllocator(const LineAllocator<Other>& /*other*/) {}
+
+  T* allocate(std::size_t count) {
+    void* start = ::operator new(count * sizeof(T), kLine);
+    expect_large_write(start, count * sizeof(T));
+    return static_cast<T*>(start);
+  }
+  void deallocate(T* start, std::size_t /*count*/) { ::operator delete(start, kLine); }
+  bool operator==(const LineAllocator& /*other*/) const { return true; }
+  bool operator!=(const LineAllocator& /*other*/) const { return false; }
+};
+
 // A column-major matrix that starts as zeros.
 class Matrix {
  public:
@@ -45,10 +67,20 @@ class Matrix {
   MatrixIn in() const { return {values_.data(), rows_, columns_}; }
   MatrixOut out() { return {values_.data(), rows_, columns_}; }
 
+  // Keeps the leading rows and columns, in the same storage.
+  void crop(Index rows, Index columns) {
+    for (Index j = 1; j < columns && rows < rows_; ++j) {
+      std::copy(column(j), column(j) + rows, values_.data() + j * rows);
+    }
+    rows_ = rows;
+    columns_ = columns;
+    values_.resize(rows * columns);
+  }
+
  private:
   Index rows_ = 0;
   Index columns_ = 0;
-  Vector values_;
+  std::vector<double, LineAllocator<double>> values_;
 };
 
 // Copies the upper triangle of a square matrix to the lower, in blocks that stay in cache.

@@ -95,12 +95,9 @@ Matrix cross_tiles(const Design& design, const Design& values) {
     });
     return total;
   };
-  const Matrix padded =
+  Matrix result =
       reduce_parts(design.all_rows(), design.width() * values.width(), 0, cross_part, add_matrix);
-  Matrix result(design.width(), values.width());
-  for (Index k = 0; k < values.width(); ++k) {
-    std::copy_n(padded.column(k), design.width(), result.column(k));
-  }
+  result.crop(design.width(), values.width());
   return result;
 }
 
@@ -248,11 +245,10 @@ void GramAccumulator::add(TileView tile) {
 
 void GramAccumulator::merge(const GramAccumulator& other) { add_matrix(upper_, other.upper_); }
 
-Matrix GramAccumulator::result() const {
-  Matrix full(width_, width_);
-  for (Index j = 0; j < width_; ++j) std::copy_n(upper_.column(j), j + 1, full.column(j));
-  mirror_upper(full.out());
-  return full;
+Matrix GramAccumulator::result() && {
+  upper_.crop(width_, width_);
+  mirror_upper(upper_.out());
+  return std::move(upper_);
 }
 
 }  // namespace whylm

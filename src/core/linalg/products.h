@@ -39,7 +39,7 @@ class GramAccumulator {
   explicit GramAccumulator(Index width = 0);
   void add(TileView tile);
   void merge(const GramAccumulator& other);
-  Matrix result() const;
+  Matrix result() &&;
 
  private:
   Index width_;

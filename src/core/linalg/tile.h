@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdint>
 
 #include "core/kernels/kernels.h"
 #include "core/linalg/matrix.h"
@@ -43,34 +42,27 @@ class Tile {
  public:
   // The spare cache line per column keeps columns from competing for the same cache sets.
   Tile(Index rows, Index columns)
-      : stride_(round_up(std::min(rows, kTileRows), kRowPadding) + kLine),
-        columns_(round_up(columns, kColumnPadding)),
-        storage_(stride_ * columns_ + kLine) {
-    const auto address = reinterpret_cast<std::uintptr_t>(storage_.data());
-    offset_ = (kLine - static_cast<Index>(address / sizeof(double) % kLine)) % kLine;
-  }
+      : storage_(round_up(std::min(rows, kTileRows), kRowPadding) + kLine,
+                 round_up(columns, kColumnPadding)) {}
 
-  double* column(Index j) { return storage_.data() + offset_ + j * stride_; }
+  double* column(Index j) { return storage_.column(j); }
 
   // The first `rows` rows. Zeroes the padding below them.
   TileView view(Index rows) {
     const Index padded = round_up(rows, kRowPadding);
-    for (Index j = 0; j < columns_ && padded > rows; ++j) {
+    for (Index j = 0; j < storage_.columns() && padded > rows; ++j) {
       std::fill(column(j) + rows, column(j) + padded, 0.0);
     }
-    return {column(0), stride_, padded, columns_};
+    return {column(0), storage_.rows(), padded, storage_.columns()};
   }
 
   void scale_rows(const double* scales, Index rows) {
-    for (Index j = 0; j < columns_; ++j) kernels().multiply(scales, rows, column(j));
+    for (Index j = 0; j < storage_.columns(); ++j) kernels().multiply(scales, rows, column(j));
   }
 
  private:
   static constexpr Index kLine = 8;
-  Index stride_;
-  Index columns_;
-  Vector storage_;
-  Index offset_ = 0;
+  Matrix storage_;
 };
 
 template <typename Body>

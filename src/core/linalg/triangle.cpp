@@ -34,16 +34,30 @@ Matrix Triangle::inverse() const {
   return result;
 }
 
+// Both take a few columns at a time, since a large triangle waits on memory.
 void back_substitute(MatrixIn upper, Index size, double* x) {
-  for (Index j = size - 1; j >= 0; --j) {
-    x[j] /= upper(j, j);
-    kernels().add_scaled(upper.column(j), 0, -x[j], j, x);
+  constexpr Index kTogether = 4;
+  for (Index end = size; end > 0; end -= kTogether) {
+    const Index start = std::max<Index>(end - kTogether, 0);
+    std::array<Scaled, kTogether> terms{};
+    for (Index j = end - 1; j >= start; --j) {
+      x[j] /= upper(j, j);
+      kernels().add_scaled(upper.column(j) + start, 0, -x[j], j - start, x + start);
+      terms[end - 1 - j] = {upper.column(j), 0, -x[j]};
+    }
+    if (start > 0) kernels().add_scaled_four(terms.data(), start, x);
   }
 }
 
 void forward_substitute(MatrixIn upper, Index size, double* x) {
-  for (Index j = 0; j < size; ++j) {
-    x[j] = (x[j] - kernels().dot(upper.column(j), 0, x, j)) / upper(j, j);
+  for (Index start = 0; start < size; start += kDotsTogether) {
+    const Index count = std::min(kDotsTogether, size - start);
+    std::array<double, kDotsTogether> known{};
+    kernels().dots(x, 0, upper.column(start), upper.rows, count, start, known.data());
+    for (Index j = start; j < start + count; ++j) {
+      for (Index i = start; i < j; ++i) known[j - start] += upper(i, j) * x[i];
+      x[j] = (x[j] - known[j - start]) / upper(j, j);
+    }
   }
 }
 

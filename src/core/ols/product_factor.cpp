@@ -82,7 +82,7 @@ Matrix factor_from_products(const Design& design, const double* weights) {
   const auto sampled = static_cast<double>(head * length(parts));
   const auto columns = static_cast<double>(width);
   std::vector<Matrix> sums(parts.size());
-  UpdatedCholesky factor;
+  UpdatedCholesky factor(width);
 
   parallel_for(length(parts), sampled * columns * columns, [&](Index k) {
     sums[k] = Matrix(round_up(width, kColumnPadding), round_up(width, kColumnPadding));

@@ -59,11 +59,9 @@ double memory_limit() {
 #endif
 }
 
-void expect_large_write([[maybe_unused]] double* data, [[maybe_unused]] Index count) {
+void expect_large_write([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
   constexpr std::size_t kLargePage = std::size_t{1} << 21;
-  void* start = data;
-  std::size_t bytes = count * sizeof(double);
   if (std::align(kLargePage, kLargePage, start, bytes) != nullptr) {
     madvise(start, bytes / kLargePage * kLargePage, MADV_HUGEPAGE);
   }

@@ -19,6 +19,6 @@ int default_thread_count();
 double memory_limit();
 
 // Asks for large pages under fresh memory, whose page faults can cost more than filling it.
-void expect_large_write(double* data, Index count);
+void expect_large_write(void* start, std::size_t bytes);
 
 }  // namespace whylm

@@ -71,7 +71,9 @@ block_fields <- c(
 amend_block <- function(block, ...) {
   changes <- list(...)
   per_row <- lengths(changes[names(changes) %in% names(block_row_fields)])
-  stopifnot(per_row == 0 | per_row == block$rows)
+  if (any(per_row != 0 & per_row != block$rows)) {
+    stop("A block's fields must have a value for each row.")
+  }
   amend_record(block, changes, block_fields)
 }
 

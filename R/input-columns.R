@@ -5,7 +5,10 @@ is_sparse <- function(x) {
 }
 
 is_categorical <- function(x) {
-  is.factor(x) || is.character(x) || is.logical(x) && !is.matrix(x)
+  is.object(x) &&
+    is.factor(x) ||
+    is.character(x) ||
+    is.logical(x) && !is.matrix(x)
 }
 
 take_rows <- function(x, rows) {
@@ -93,11 +96,16 @@ check_column_type <- function(x, name, rows) {
 # The largest absolute value in each column. NaN marks a column that has
 # missing or infinite values, and a complete one that is not double has 1.
 column_magnitudes <- function(columns) {
-  stored <- lapply(columns, function(x) if (is_sparse(x)) x@x else x)
-  double <- vapply(stored, is.double, NA, USE.NAMES = FALSE)
-  magnitudes <- rep(1, length(stored))
-  magnitudes[double] <- core_magnitudes(stored[double])
-  magnitudes[!double][vapply(stored[!double], has_missing, NA)] <- NaN
+  magnitudes <- rep(1, length(columns))
+  double <- logical(length(columns))
+  for (i in seq_along(columns)) {
+    if (isS4(columns[[i]]) && is_sparse(columns[[i]])) {
+      columns[[i]] <- columns[[i]]@x
+    }
+    double[[i]] <- is.double(columns[[i]])
+    if (!double[[i]] && has_missing(columns[[i]])) magnitudes[[i]] <- NaN
+  }
+  magnitudes[double] <- core_magnitudes(columns[double])
   magnitudes
 }
 
@@ -173,7 +181,8 @@ normal_labels <- function(labels) {
 # The levels that occur, in the order that factor() gives them.
 observed_levels <- function(x) {
   if (is.factor(x)) {
-    levels <- levels(x)[tabulate(x, nlevels(x)) > 0]
+    levels <- attr(x, "levels")
+    levels <- levels[tabulate(x, length(levels)) > 0]
     levels[!duplicated(normal_labels(levels))]
   } else if (is.character(x)) {
     as.character(sort(unique(normal_labels(x[core_repeats(x)$first]))))
@@ -209,14 +218,15 @@ as_levels <- function(x, levels) {
 # classes than these may need theirs.
 bare_column <- function(x) {
   known <- c("factor", "Date", "POSIXct", "difftime", "AsIs")
-  if (is.null(attributes(x)) || is.object(x) && !inherits(x, known)) {
+  present <- names(attributes(x))
+  if (is.null(present) || is.object(x) && !inherits(x, known)) {
     return(x)
   }
   needed <- c(
     c("names", "dim", "dimnames", "class", "levels", "contrasts", "tzone"),
     c("units", "tsp", "scaled:center", "scaled:scale")
   )
-  for (name in setdiff(names(attributes(x)), needed)) {
+  for (name in present[!present %in% needed]) {
     attr(x, name) <- NULL
   }
   x

@@ -89,6 +89,17 @@ with_current_values <- function(x, columns) {
   x
 }
 
+# What the call's `data` reads. Other packages evaluate it in the formula's
+# environment.
+data_by_name <- function(request, inherited) {
+  code <- request$call$data
+  if (is.symbol(code)) {
+    `names<-`(list(request$data), as.character(code))
+  } else if (is.language(code)) {
+    inherited$data_names %||% current_values(list(code), request$env, NULL)
+  }
+}
+
 # Gives the request's formula its two environments, and the request the code of
 # its per-row `arguments`, with their values where those are already `known`.
 remember_arguments <- function(request, values, rows, inherited) {
@@ -104,30 +115,21 @@ remember_arguments <- function(request, values, rows, inherited) {
     origin <- outer
   }
   found <- current_values(list(formula), origin, columns)
-  sizes <- vapply(found, NROW, 0)
-  per_row <- sizes > 1 &
-    sizes == if (is.data.frame(data)) nrow(data) else max(sizes, 0)
-  if (!all(per_row)) {
-    outer <- list2env(found[!per_row], parent = outer)
+  vectors <- inherited$vectors %||% list()
+  if (length(found) > 0) {
+    sizes <- vapply(found, NROW, 0)
+    per_row <- sizes > 1 &
+      sizes == if (is.data.frame(data)) nrow(data) else max(sizes)
+    if (!all(per_row)) {
+      outer <- list2env(found[!per_row], parent = outer)
+    }
+    vectors[names(found)[per_row]] <- found[per_row]
   }
-  vectors <- replace(
-    as.list(inherited$vectors),
-    names(found)[per_row],
-    found[per_row]
-  )
   env <- list2env(vectors, parent = outer)
 
-  # Other packages evaluate the call's data in the formula's environment.
-  if (!is.null(data) && is.language(request$call$data)) {
-    name <- request$call$data
-    named <- if (is.symbol(name)) {
-      setNames(list(data), as.character(name))
-    } else {
-      inherited$data_names %||% current_values(list(name), request$env, NULL)
-    }
-    list2env(named[!names(named) %in% names(found)], env)
-  } else {
-    named <- NULL
+  named <- if (!is.null(data)) data_by_name(request, inherited)
+  for (name in names(named)[!names(named) %in% names(found)]) {
+    env[[name]] <- named[[name]]
   }
   request$arguments <- list()
   for (name in names(rows)) {

@@ -7,24 +7,22 @@ model_request <- function(call, frame, env, typed, like_lm = FALSE) {
   if (any(startsWith(all.names(call), ".."))) {
     call <- expand_dots(call, frame)
   }
+  names <- names(call)[-1]
   inherited <- inherited_arguments(typed)
   if (!is.null(inherited)) {
     list2env(as.list(inherited$values), frame)
+    names <- union(names, c(names(inherited$values), names(inherited$rows)))
   }
   given <- function(name) {
     if (!eval(call("missing", as.symbol(name)), frame)) frame[[name]]
   }
   first <- given("formula")
-  is_formula <- rlang::is_string(first) || is.call(first)
-  names <- union(
-    names(call)[-1],
-    c(names(inherited$values), names(inherited$rows))
-  )
+  is_formula <- is.call(first) || rlang::is_string(first)
   per_row <- names[names %in% row_arguments]
-  values <- lapply(
-    setNames(nm = names[!is_formula | !names %in% per_row]),
-    given
-  )
+  values <- list()
+  for (name in names[!is_formula | !names %in% per_row]) {
+    values[name] <- list(if (name == "formula") first else given(name))
+  }
   if (is_formula) {
     if (any(c("x", "y", "intercept") %in% names)) {
       check_formula_arguments(values, like_lm)
@@ -42,9 +40,10 @@ model_request <- function(call, frame, env, typed, like_lm = FALSE) {
     } else {
       values$data
     }
-    rows <- lapply(setNames(nm = per_row), function(x) {
-      inherited$rows[[x]] %||% argument_code(x, frame)
-    })
+    rows <- list()
+    for (name in per_row) {
+      rows[[name]] <- inherited$rows[[name]] %||% argument_code(name, frame)
+    }
   } else {
     names(call) <- matrix_argument_names(names(call))
     names(values) <- matrix_argument_names(names(values))

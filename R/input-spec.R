@@ -40,7 +40,8 @@ amend_spec <- function(spec, ...) {
 # The levels of each categorical variable, and up to two values of the response.
 frame_levels <- function(frame) {
   values <- frame$values
-  levels <- setNames(vector("list", length(values)), names(values))
+  levels <- vector("list", length(values))
+  names(levels) <- names(values)
   weights <- values[["(weights)"]]
   counted <- if (is.numeric(weights) && any(weights == 0)) which(weights != 0)
   for (i in c(1L, predictor_positions(frame$terms))) {

@@ -4,8 +4,8 @@
 training_fields <- function(frame, spec, block) {
   values <- lapply(frame$values, bare_column)
   values[[1]] <- if (is.numeric(values[[1]])) values[[1]] else block$y
-  for (i in which(vapply(values, is.factor, NA) & lengths(spec$levels) > 0)) {
-    values[[i]] <- bare_column(block$variables[[i]])
+  for (i in seq_along(values)[lengths(spec$levels) > 0]) {
+    if (is.factor(values[[i]])) values[[i]] <- bare_column(block$variables[[i]])
   }
   model <- new_data_frame(values, frame$row_names)
   attr(model, "terms") <- frame[["classed_terms"]] %||%

@@ -19,13 +19,15 @@ design_view <- function(
 
 # A view of plain numeric vectors and matrices, side by side.
 columns_view <- function(variables, shift = NULL) {
+  terms <- vector("list", length(variables))
+  for (k in seq_along(variables)) {
+    terms[[k]] <- list(variables = k, codings = list(NULL))
+  }
   list(
     rows = NROW(variables[[1]]),
     variables = variables,
     shift = shift,
-    terms = lapply(seq_along(variables), function(k) {
-      list(variables = k, codings = list(NULL))
-    })
+    terms = terms
   )
 }
 

@@ -30,7 +30,10 @@ fit_classes <- function(spec, own, base = NULL) {
 }
 
 factor_levels <- function(spec, values) {
-  categorical <- lengths(spec$levels) > 0 & !vapply(values, is.logical, NA)
+  categorical <- lengths(spec$levels) > 0
+  if (any(categorical)) {
+    categorical <- categorical & !vapply(values, is.logical, NA)
+  }
   spec$levels[categorical]
 }
 

@@ -40,22 +40,21 @@ summary.whylm_ols <- function(
   solution <- fit$solution
   root <- coefficient_root(fit)
   columns <- coefficient_table(fit, level, root)
-  table <- do.call(cbind, columns[1:6])
+  table <- cbind(
+    Estimate = columns$estimate,
+    "Std. Error" = columns$std_error,
+    "t value" = columns$statistic,
+    "Pr(>|t|)" = columns$p_value,
+    lower = columns$lower,
+    upper = columns$upper
+  )
   aliased <- is.na(fit$coefficients)
   if (any(aliased)) {
     table <- table[!aliased, , drop = FALSE]
     root <- root[!aliased, , drop = FALSE]
   }
-  colnames(table) <- c(
-    "Estimate",
-    "Std. Error",
-    "t value",
-    "Pr(>|t|)",
-    "lower",
-    "upper"
-  )
   unscaled <- core_outer_gram(root)
-  dimnames(unscaled) <- list(rownames(table), rownames(table))
+  dimnames(unscaled) <- dimnames(table)[c(1, 1)]
   residuals <- weighted_residuals(fit)
   result <- c(
     list(

@@ -45,12 +45,11 @@ check_factorised <- function(totals, spec) {
 }
 
 check_squares <- function(factor, names, intercept, response) {
-  columns <- c(names, if (!intercept) "(constant)", response)
-  overflow <- columns[!is.finite(diag(factor))]
-  if (length(overflow) > 0) {
+  if (!is.finite(sum(factor))) {
+    columns <- c(names, if (!intercept) "(constant)", response)
     abort(
       "column",
-      "{.var {overflow[[1]]}} is too large to square.",
+      "{.var {columns[!is.finite(colSums(factor))][[1]]}} is too large to square.",
       i = "Change the units of its variables."
     )
   }

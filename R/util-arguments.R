@@ -21,7 +21,7 @@ check_dots <- function(..., .method = sys.function(sys.parent())) {
 }
 
 check_choice <- function(x, choices, arg = deparse1(substitute(x))) {
-  if (identical(x, choices)) {
+  if (identical(x, choices[[1]]) || identical(x, choices)) {
     return(choices[[1]])
   }
   at <- if (rlang::is_string(x)) pmatch(x, choices) else NA
@@ -32,7 +32,7 @@ check_choice <- function(x, choices, arg = deparse1(substitute(x))) {
 }
 
 check_flag <- function(x, arg = deparse1(substitute(x))) {
-  if (!rlang::is_bool(x)) {
+  if (!is.logical(x) || length(x) != 1 || is.na(x)) {
     abort("argument", "{.arg {arg}} must be TRUE or FALSE.")
   }
 }

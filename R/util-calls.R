@@ -7,9 +7,8 @@ portable_call <- function(call, name) {
   if (is.function(call[[1]])) {
     call[[1]] <- call("::", quote(whylm), as.symbol(name))
   }
-  parts <- written_parts(call)
-  for (i in parts[parts > 1]) {
-    call[[i]] <- portable_argument(call[[i]], names(call)[[i]])
+  for (i in written_parts(call)) {
+    if (i > 1) call[[i]] <- portable_argument(call[[i]], names(call)[[i]])
   }
   call
 }
@@ -34,8 +33,12 @@ portable_argument <- function(x, name, nested = FALSE) {
 
 # The positions in a call of what is neither a name, nor empty, nor NULL.
 written_parts <- function(call) {
-  types <- vapply(as.vector(call, "list"), typeof, "")
-  which(types != "symbol" & types != "NULL")
+  parts <- as.vector(call, "list")
+  written <- NULL
+  for (i in seq_along(parts)) {
+    if (!is.symbol(parts[[i]]) && !is.null(parts[[i]])) written <- c(written, i)
+  }
+  written
 }
 
 unsaved_argument <- function(value, name) {

@@ -207,10 +207,12 @@ value_of <- function(name, env) {
 
 # What the names in `exprs` refer to now, apart from `columns`.
 current_values <- function(exprs, env, columns) {
-  names <- unique(unlist(lapply(exprs, all.vars), use.names = FALSE))
-  names <- names[!names %in% c(columns, ".")]
-  values <- lapply(setNames(nm = names), value_of, env)
-  values[!vapply(values, is.null, NA)]
+  names <- all.vars(as.expression(exprs))
+  values <- list()
+  for (name in names[!names %in% c(columns, ".")]) {
+    values[[name]] <- value_of(name, env)
+  }
+  values
 }
 
 is_package_function <- function(f) {

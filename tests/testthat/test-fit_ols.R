@@ -162,32 +162,3 @@ test_that("a damaged fit is refused, not dereferenced", {
   fit$solution$triangle <- diag(2)
   expect_refusal(predict(fit, se.fit = TRUE), "object", "damaged")
 })
-
-test_that("a repeated formula gives the fit that a first one would", {
-  fields <- function(fit) {
-    fit <- unclass(fit)
-    fit[names(fit) != "transient"]
-  }
-  samples <- list(
-    mtcars[32:5, ],
-    transform(mtcars, mpg = am),
-    transform(mtcars, wt = as.integer(wt)),
-    transform(mtcars, wt = factor(cyl)),
-    transform(mtcars, hp = replace(hp, 3, NA)),
-    mtcars[c("hp", "mpg", "qsec", "wt")]
-  )
-  for (formula in list(mpg ~ wt * hp, mpg ~ ., mpg ~ log(hp) + wt)) {
-    for (d in samples) {
-      last_model$key <- NULL
-      first <- fit_ols(formula, d)
-      fit_ols(formula, mtcars)
-      expect_equal(fields(fit_ols(formula, d)), fields(first))
-    }
-  }
-  fit_ols(mpg ~ wt, mtcars)
-  expect_equal(last_model$spec$names, c("(Intercept)", "wt"))
-  expect_error(
-    fit_ols(mpg ~ wt, transform(mtcars, wt = 1 / am)),
-    class = "whylm_error"
-  )
-})

@@ -42,18 +42,25 @@ temperature_conversion <- function(factor) {
 
 # The conversion that makes the rows likelier. Temperature has no factor to
 # tune, so it need only do nearly as well, unless the factor is a customary one.
+# Each is judged by a fit to the data as it mends them, since many rows in other
+# units bend any fit to the data as given.
 best_conversion <- function(study, found) {
-  rows <- found$rows[thin(length(found$rows), 200)]
-  merit <- function(conversion) {
-    values <- cell_values(study, rows)
-    values[, found$name] <- conversion$convert(values[, found$name])
-    gains <- repair_gains(study, rows, values)$total + log(conversion$slope)
-    sum(pmax(gains, -50))
+  name <- found$name
+  rows <- union(which(fitting_rows(study)), found$rows)
+  costs <- function(conversion) {
+    values <- list(conversion$convert(study$data[[name]][found$rows]))
+    repair <- list(rows = found$rows, values = setNames(values, name))
+    row_costs(judged(mend_study(study, repair)), name, rows)
   }
   plain <- factor_conversion(found$factor)
   degrees <- temperature_conversion(found$factor)
+  before <- costs(plain)
+  gains <- (before - costs(degrees))[!is.na(before)]
+  # A row that degrees leave without a cost is out of some term's range.
+  gain <- sum(pmax(gains, -50, na.rm = TRUE)) +
+    length(found$rows) * log(degrees$slope / plain$slope)
   margin <- if (is_customary_factor(found$factor)) 3 else -2
-  if (isTRUE(merit(degrees) > merit(plain) + margin)) degrees else plain
+  if (isTRUE(gain > margin)) degrees else plain
 }
 
 units_finding <- function(study, found) {

@@ -20,11 +20,14 @@ improvement_changes <- function(fit, gains, added) {
   effects <- describe_effects(additive, added)
   plain <- effects$kind == "plain"
   lines <- effects[plain & effects$change != "line", ]
-  if (nrow(lines) == 0) {
+  # Errors are compared on the rows without gaps, where these effects are idle.
+  gaps <- lines$change == "missing values"
+  lines$worth[gaps] <- 0
+  if (all(gaps)) {
     lines <- list(
-      change = "steadier lines",
-      variable = NA_character_,
-      worth = 1
+      change = c("steadier lines", lines$change),
+      variable = c(NA_character_, lines$variable),
+      worth = c(1, lines$worth)
     )
   }
   stages <- list(

@@ -252,3 +252,10 @@ test_that("what cannot be improved is refused", {
     class = "whylm_error_streamed"
   )
 })
+
+test_that("effects of gaps get no credit for the rows without gaps", {
+  fit <- fit_glm(disease ~ . - num - set, heart)
+  changes <- as.data.frame(improve(fit))
+  expect_lt(max(changes$gain[changes$change == "missing values"]), 1e-6)
+  expect_gt(changes$gain[changes$change == "steadier lines"], 0.005)
+})

@@ -7,6 +7,9 @@
 plot.whylm_audit <- function(x, finding = NULL, ...) {
   check_dots(...)
   if (!is.null(finding)) {
+    if (nrow(x) == 0) {
+      abort("argument", "This audit has no {.arg finding} to show.")
+    }
     check_number(finding, 1, nrow(x), whole = TRUE)
     return(finding_plot(
       attr(x, "pictures")[[finding]],
@@ -48,6 +51,9 @@ finding_plot <- function(picture, title) {
     ggplot2::scale_y_continuous(
       breaks = if (classes) 0:1 else ggplot2::waiver(),
       labels = function(y) {
+        if (classes && !is.null(picture$classes)) {
+          return(shorten(as.character(picture$classes[y + 1]), 14))
+        }
         format(y, big.mark = ",", scientific = 4, trim = TRUE)
       }
     )
@@ -128,7 +134,8 @@ mean_errors <- function(points) {
   ranges <- if (is_categorical(x) || length(unique(x)) <= 24) {
     match(x, x)
   } else {
-    ceiling(rank(x, ties.method = "min") / length(x) * min(length(x) / 8, 20))
+    count <- min(length(x) %/% 8, 20)
+    ceiling(count * rank(x, ties.method = "min") / length(x))
   }
   parts <- split(points, list(ranges, points$by), drop = TRUE)
   do.call(

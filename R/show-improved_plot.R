@@ -32,7 +32,14 @@ plot.whylm_improved <- function(x, top = 9, ...) {
   ends <- curves[
     nzchar(curves$by) & !duplicated(curves[c("panel", "by")], fromLast = TRUE),
   ]
+  high <- stats::quantile(range(curves$y, na.rm = TRUE), 0.9)
   breaks <- unlist(lapply(axes, `[[`, "breaks"))
+  margins <- data.frame(
+    x = unlist(lapply(axes, `[[`, "limits")),
+    y = curves$y[[1]],
+    panel = factor(rep(names, each = 2), names)
+  )
+  crowded <- any(field_of(axes, "crowded", NA))
   outcome <- outcome_of(x)
   new_plot(
     curves,
@@ -40,14 +47,9 @@ plot.whylm_improved <- function(x, top = 9, ...) {
     title = paste("What predicts", x$spec$response),
     subtitle = "Each effect, with the others at typical values. Grey: data.",
     x = NULL,
-    y = if (outcome$noun == "mean") {
-      x$spec$response
-    } else if (!is.null(outcome$labels)) {
-      paste(capitalise(outcome$noun), "of", outcome$labels[[2]])
-    } else {
-      capitalise(outcome$noun)
-    }
+    y = prediction_axis(outcome, x$spec$response)
   ) +
+    ggplot2::geom_blank(data = margins) +
     ggplot2::geom_point(
       data = points,
       colour = "grey55",
@@ -68,15 +70,16 @@ plot.whylm_improved <- function(x, top = 9, ...) {
       ggplot2::aes(colour = .data$colour, label = shorten(.data$by, 12)),
       ends,
       hjust = 1,
-      vjust = -0.6,
-      size = 2.8
+      vjust = ifelse(ends$y > high, 1.5, -0.6),
+      size = 2.8,
+      check_overlap = TRUE
     ) +
     ggplot2::scale_colour_manual(values = series_colours, guide = "none") +
     ggplot2::scale_x_continuous(
       breaks = unname(breaks),
       labels = names(breaks),
-      expand = ggplot2::expansion(0.1),
-      guide = ggplot2::guide_axis(check.overlap = TRUE)
+      expand = ggplot2::expansion(0),
+      guide = ggplot2::guide_axis(check.overlap = TRUE, n.dodge = 1 + crowded)
     ) +
     ggplot2::facet_wrap(~panel, scales = "free_x") +
     ggplot2::coord_cartesian(
@@ -100,7 +103,7 @@ panel_axis <- function(grid, k) {
       as.double(if (is_categorical(x)) as.Date(x) else x)
     }
   }
-  ends <- range(read(values)) + levels * c(-0.4, 0.4)
+  ends <- range(read(values)) + levels * c(-0.5, 0.5)
   place <- function(x) 3 * k + (read(x) - ends[[1]]) / max(diff(ends), 1e-300)
   ticks <- if (levels) {
     values
@@ -111,7 +114,13 @@ panel_axis <- function(grid, k) {
   labels <- if (is.numeric(ticks)) {
     format_values(ticks)
   } else {
-    shorten(as.character(ticks), 10)
+    shorten(as.character(ticks), 12)
   }
-  list(place = place, levels = levels, breaks = setNames(place(ticks), labels))
+  list(
+    place = place,
+    levels = levels,
+    breaks = setNames(place(ticks), labels),
+    limits = 3 * k + c(-0.1, 1.1),
+    crowded = levels && length(labels) * max(nchar(labels)) > 24
+  )
 }

@@ -32,6 +32,21 @@ horizontal_line <- function(at = 0, linetype = "solid") {
   ggplot2::geom_hline(yintercept = at, colour = "grey40", linetype = linetype)
 }
 
+# The title of an axis of predictions. `name` serves where they are means.
+prediction_axis <- function(outcome, name) {
+  if (outcome$noun != "mean") {
+    paste(
+      c(capitalise(outcome$noun), sprintf("of %s", outcome$labels[2])),
+      collapse = " "
+    )
+  } else if (is.null(outcome$labels) || is.numeric(outcome$labels)) {
+    name
+  } else {
+    codes <- paste(outcome$labels, "=", outcome$values, collapse = ", ")
+    sprintf("%s (%s)", name, codes)
+  }
+}
+
 # A factor whose first value is drawn at the top of a vertical axis.
 top_down <- function(labels, width = 45) {
   labels <- make.unique(shorten(as.character(labels), width), sep = " ")

@@ -148,12 +148,20 @@ class_plot <- function(x, asked, training) {
   training$class <- panel(training$prediction + training$error)
   labelled <- asked[!is.na(asked$truth), ]
   labelled$class <- panel(labelled$truth)
-  named <- head(labelled[order(-abs(labelled$error)), ], 6)
   ends <- range(training$prediction, x$outcome$values)
+  breaks <- seq(ends[[1]], ends[[2]], length.out = 31)
+  bins <- cut(training$prediction, breaks, include.lowest = TRUE)
+  tallest <- apply(table(training$class, bins), 1, max, 1)
+  # The worst misses lie close together, so each named one has its own height.
+  labelled <- labelled[order(-abs(labelled$error)), ]
+  place <- stats::ave(seq_along(labelled$row), labelled$class, FUN = seq_along)
+  labelled$height <- tallest[labelled$class] * (7 - place) / 7
+  labelled$height[-(1:6)] <- 0
+  named <- head(labelled, 6)
   new_plot(
     training,
     ggplot2::aes(.data$prediction),
-    x = "Prediction",
+    x = prediction_axis(x$outcome, "Prediction"),
     y = "Rows",
     title = "Where the rows fall among their class",
     caption = paste0(
@@ -163,25 +171,26 @@ class_plot <- function(x, asked, training) {
       if (anyNA(asked$truth)) " Dashed: rows with no truth."
     )
   ) +
-    ggplot2::geom_histogram(
-      breaks = seq(ends[[1]], ends[[2]], length.out = 31),
-      fill = "grey80"
-    ) +
+    ggplot2::geom_histogram(breaks = breaks, fill = "grey80") +
     vertical_line(x$outcome$cutoff) +
     (if (anyNA(asked$truth)) {
       vertical_line(asked$prediction[is.na(asked$truth)], "dashed")
     }) +
+    ggplot2::geom_linerange(
+      ggplot2::aes(ymin = 0, ymax = .data$height, colour = .data$cause),
+      named,
+      show.legend = FALSE
+    ) +
     ggplot2::geom_point(
-      ggplot2::aes(y = 0, colour = .data$cause),
+      ggplot2::aes(y = .data$height, colour = .data$cause),
       labelled,
       size = 3
     ) +
     ggplot2::geom_text(
-      ggplot2::aes(y = 0, label = .data$row),
+      ggplot2::aes(y = .data$height, label = paste0("  ", .data$row, "  ")),
       named,
-      vjust = -1.2,
-      size = 3.2,
-      check_overlap = TRUE
+      hjust = "inward",
+      size = 3.2
     ) +
     ggplot2::facet_wrap(~class, ncol = 1, scales = "free_y") +
     cause_colours(labelled$cause)

@@ -82,7 +82,8 @@ find_missing_rows <- function(study) {
       rep(c("Dropped", "Kept"), c(sum(lost), length(kept))),
       shown,
       c("Rows", spec$response),
-      seq_len(sum(lost))
+      seq_len(sum(lost)),
+      classes = record$outcome$labels
     )
   ))
 }

@@ -45,8 +45,8 @@ new_finding <- function(cause, variable, rows, evidence, p = NA_real_, ...) {
 }
 
 # The points that show a finding: up to 1,000 rows, and 300 that are `marked`.
-# `mended` is where the marked ones belong, and `fitted` what a term would add.
-new_picture <- function(x, y, axes, marked = NULL, ...) {
+# `fitted` is what a term would add, and `classes` name a `y` of 0 and 1.
+new_picture <- function(x, y, axes, marked = NULL, ..., classes = NULL) {
   known <- which(!is.na(x) & is.finite(y))
   marked <- intersect(marked, known)
   shown <- union(
@@ -56,18 +56,20 @@ new_picture <- function(x, y, axes, marked = NULL, ...) {
   columns <- without_nulls(list(x = x, y = y, ...))
   points <- new_data_frame(lapply(columns, function(v) unname(v[shown])))
   points$marked <- shown %in% marked
-  list(points = points, axes = axes)
+  list(points = points, axes = axes, classes = classes)
 }
 
 # Some rows among the rest, in a column and the response.
 column_picture <- function(study, name, rows) {
   y <- if (study$numeric_response) study$data[[study$response]] else study$y
   if (is.null(name) || name == study$response) {
-    predictions <- study$reference$predictions
-    label <- paste("Predicted", study$record$spec$response)
-    return(new_picture(predictions, y, c(label, study$response), rows))
+    x <- study$reference$predictions
+    name <- paste("Predicted", study$record$spec$response)
+  } else {
+    x <- study$data[[name]]
   }
-  new_picture(study$data[[name]], y, c(name, study$response), rows)
+  classes <- study$record$outcome$labels
+  new_picture(x, y, c(name, study$response), rows, classes = classes)
 }
 
 # "row 5", or "3 rows (5, 9 and 12)".

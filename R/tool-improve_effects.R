@@ -71,7 +71,7 @@ single_panel <- function(fit, block, name, predict_at) {
     runs <- if (length(grid) <= 20) {
       match(points$x, grid)
     } else {
-      ceiling(20 * seq_along(points$y) / nrow(points))
+      ceiling(20 * match(points$x, points$x) / nrow(points))
     }
     ends <- range(outcome_of(fit)$values, at(grid), na.rm = TRUE)
     points$y <- pmin(pmax(stats::ave(points$y, runs), ends[[1]]), ends[[2]])

@@ -138,11 +138,6 @@ with_remedy <- function(findings, trial, study, fit) {
   } else {
     which(rule_rows(rule, study$data, length(y)))
   }
-  axis <- if (remedy$cause == "scale") {
-    "Prediction"
-  } else {
-    setdiff(remedy$variable, names(remedy$by))[[1]]
-  }
   says <- if (is.function(remedy$says)) remedy$says() else remedy$says
   findings[[key]] <- new_finding(
     remedy$cause,
@@ -155,16 +150,34 @@ with_remedy <- function(findings, trial, study, fit) {
     formula = if (remedy$cause == "scale") remedy$code,
     shift = total,
     gain = 1 - (1 - trial$gain) * (1 - (earlier$gain %||% 0)),
-    plot = earlier$plot %||%
-      new_picture(
-        remedy$x,
-        errors,
-        c(axis, "Truth less prediction", names(remedy$by)),
-        fitted = shift,
-        by = if (!is.null(remedy$by)) few_groups(remedy$by[[1]])
-      )
+    plot = earlier$plot %||% remedy_picture(remedy, errors, shift)
   )
   findings
+}
+
+remedy_picture <- function(remedy, errors, shift) {
+  x <- remedy$x
+  axis <- if (remedy$cause == "scale") {
+    "Prediction"
+  } else {
+    setdiff(remedy$variable, names(remedy$by))[[1]]
+  }
+  # Errors are flat along a column that the model's own nearly repeat. Only the
+  # rest of it can show, and the predictions shift by that.
+  if (remedy$cause == "omitted" && is.numeric(x)) {
+    known <- is.finite(x + shift + errors)
+    if (isTRUE(abs(quietly(stats::cor(x[known], shift[known]))) < 0.5)) {
+      x <- shift
+      axis <- paste("Change in the prediction on adding", axis)
+    }
+  }
+  new_picture(
+    x,
+    errors,
+    c(axis, "Truth less prediction", names(remedy$by)),
+    fitted = shift,
+    by = if (!is.null(remedy$by)) few_groups(remedy$by[[1]])
+  )
 }
 
 join_sentences <- function(first, second) {

@@ -211,3 +211,11 @@ test_that("a slice within a level shows on both sides of its cut", {
   rows <- data.frame(age = 50, dose = c(2, 4), site = "a", y = c(12, 17))
   expect_equal(why(fit, rows)$verdict, c("systematic", "systematic"))
 })
+
+test_that("the worst misses of two classes are drawn apart", {
+  found <- why(fit_glm(disease ~ . - num - set, heart))
+  layers <- ggplot2::ggplot_build(plot(found))$data
+  labels <- Find(function(layer) !is.null(layer$label), layers)
+  expect_setequal(trimws(labels$label), found$row)
+  expect_false(anyDuplicated(labels[c("PANEL", "y")]) > 0)
+})

@@ -13,7 +13,8 @@
 #' * `"total row"`: a row of sums or means was read as a case.
 #' * `"wrong label"`: the recorded class is very unlikely.
 #' * `"missing code"`: a number such as -99, 0 or 9999 stands for "unknown".
-#' * `"units"`: some rows of a column are a fixed multiple too large or small.
+#' * `"units"`: some rows of a column are a fixed multiple too large or small,
+#'   or mix Fahrenheit with Celsius.
 #' * `"capped"`: the response is cut off at a limit.
 #' * `"missing rows"`: the rows dropped for their gaps differ from the rest.
 #' * `"duplicates"`: repeated rows, or new rows that were trained on.
@@ -23,7 +24,8 @@
 #' Faults of the model are then found one at a time, each with those before it
 #' mended, so that one fault is one finding:
 #'
-#' * `"omitted"`: a column that the model does not use would improve it.
+#' * `"omitted"`: a column that the model does not use would improve it. One
+#'   that looks like a leak is not advised, and a note names it.
 #' * `"time"`: a date or time does, by a trend, season, break or special days.
 #' * `"curve"`: an effect bends.
 #' * `"interaction"`: one effect depends on another.
@@ -32,12 +34,16 @@
 #'
 #' @section Limits:
 #' A finding is a lead to check against the source, not a proof. Sound models
-#' draw a false one about the model or the response in one data set in twenty or
-#' fewer. Only the model's own numeric columns are searched for wrong values,
-#' and of a row's predictors, only the 16 oddest.
-#' Of over 10,000 rows, a sample of that size is studied, with the worst rows
-#' and the ends of each column. Run one fix and audit again, since faults
-#' overlap, and one of the model that is slight beside the others is not listed.
+#' draw a false one about the model or the response in about one data set in
+#' twenty.
+#'
+#' Run one fix and audit again, since faults overlap. A large fault can hide the
+#' gain of another, and a fault of the model that is slight beside the others is
+#' not listed.
+#'
+#' Only the model's own numeric columns are searched for wrong values, and of a
+#' row's predictors, only the 16 oddest. Of over 10,000 rows, a sample of that
+#' size is studied, with the worst rows and the ends of each column.
 #'
 #' @inheritParams why
 #' @param newdata A data frame of further rows to audit along with the training
@@ -46,6 +52,8 @@
 #'   * `cause`, and `variable`: a column, two joined by `":"`, or `NA`.
 #'   * `rule`: R code that picks out the rows, or `NA`.
 #'   * `n` and `rows`: the number of rows concerned, and a list of their names.
+#'     For a fault of the model with no `rule`, they are the rows whose
+#'     predictions the fix moves most.
 #'   * `gain`: the share of the held-out RMSE that mending removes, once the
 #'     faults found before it are mended. It is `NA` for faults that hide error.
 #'     For `"scale"` it is of the mean absolute error, and later gains are in
@@ -59,7 +67,9 @@
 #'   Its attributes hold `looked_for`, the `evaluation` from [evaluate()], the
 #'   errors by `groups`, the `checks` of [diagnose()] and the `worst` rows.
 #'   `plot()` ranks the findings, and `plot(x, finding = 1)` shows the first.
-#' @seealso [why()] for single rows.
+#' @seealso [why()] for single rows, [write_report()] for a page to pass on, and
+#'   `vignette("messy")` for a worked case.
+#' @order 1
 #' @examples
 #' cars <- mtcars[c("mpg", "wt", "hp")]
 #' cars["Valiant", "wt"] <- 34.6 # a slip for 3.46
@@ -67,6 +77,10 @@
 #' found <- audit(fit)
 #' found
 #' plot(found, finding = 1)
+#'
+#' # Run the fix, which changes `cars` and `fit`.
+#' eval(str2expression(found$fix[[1]]))
+#' coef(fit)
 #' @export
 audit <- function(fit, newdata = NULL, data = NULL) {
   model <- as_model(fit)
@@ -114,7 +128,12 @@ audit <- function(fit, newdata = NULL, data = NULL) {
       quietly(sampled_checks(working_record(record)))
     },
     worst = if (!is.null(found$fit)) worst_rows(study, found),
-    notes = squish(c(record$note, attr(columns, "note"), audit_notes(study)))
+    notes = squish(c(
+      record$note,
+      attr(columns, "note"),
+      describe_leaks(attr(found$study$spare, "leaks")),
+      audit_notes(study)
+    ))
   )
 }
 

@@ -73,7 +73,7 @@ may_be_codes <- function(x) {
     all(x == round(x), na.rm = TRUE)
 }
 
-# The columns that the model does not use, but for leaks of the response.
+# The columns that the model does not use, but for `leaks` of the response.
 spare_columns <- function(study) {
   rows <- fitting_rows(study)
   data <- study$data[setdiff(names(study$data), study$leaks)]
@@ -83,7 +83,10 @@ spare_columns <- function(study) {
     study$y[rows]
   )
   names <- setdiff(names(unused$columns), unused$leaks)
-  Filter(function(x) mean(is.na(x[rows])) <= 0.5, data[head(names, 200)])
+  structure(
+    Filter(function(x) mean(is.na(x[rows])) <= 0.5, data[head(names, 200)]),
+    leaks = unused$leaks
+  )
 }
 
 # Absorbed effects that are an offset cannot give way to a new term. So a remedy

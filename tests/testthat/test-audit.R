@@ -256,3 +256,44 @@ test_that("a total row does not upset a model that is mended in logs", {
   found <- audit(fit_ols(stations ~ ., d))
   expect_true(all(c("total row", "scale") %in% found$cause))
 })
+
+test_that("a customary factor is not taken for degrees", {
+  withr::local_seed(1)
+  d <- data.frame(width = round(rnorm(200, 50, 6), 1), load = runif(200))
+  d$y <- d$width + 30 * d$load + rnorm(200, sd = 2)
+  truth <- d$width
+  d$width[1:60] <- d$width[1:60] * 2.54
+  fit <- fit_ols(y ~ width + load, d)
+  found <- audit(fit)
+  expect_identical(found$cause, "units")
+  eval(parse(text = found$fix))
+  expect_equal(d$width, truth)
+})
+
+test_that("a finding's plot names the classes", {
+  d <- heart[c("disease", "age", "chol")]
+  d$chol[1:25] <- 0
+  plot <- plot(audit(fit_glm(disease ~ age + chol, d)), finding = 1)
+  axis <- ggplot2::ggplot_build(plot)$layout$panel_params[[1]]$y
+  expect_identical(axis$get_labels(), c("no", "yes"))
+})
+
+test_that("an omitted near-copy of a predictor shows in its plot", {
+  withr::local_seed(1)
+  d <- data.frame(x = rnorm(300))
+  d$twin <- d$x + rnorm(300, sd = 0.2)
+  d$y <- 5 * (d$twin - d$x) + d$x + rnorm(300, sd = 0.5)
+  found <- audit(fit_ols(y ~ x, d))
+  points <- plot(found, finding = match("omitted", found$cause))$data
+  expect_gt(cor(points$x, points$y), 0.7)
+})
+
+test_that("an unused column that is withheld as a leak is named", {
+  withr::local_seed(1)
+  d <- data.frame(x = rnorm(100))
+  d$y <- d$x + rnorm(100)
+  d$copy <- 2 * d$y
+  found <- audit(fit_ols(y ~ x, d))
+  expect_output(print(found), "leak of the response: copy")
+  expect_error(plot(found, finding = 1), "no `finding`", class = "whylm_error")
+})

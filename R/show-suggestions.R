@@ -42,7 +42,9 @@ describe_trimming <- function(x) {
   idle <- x$term[x$action == "drop" & abs(x$change) <= 0.01]
   if (length(idle) > 0) {
     paste0(
-      "Trimming one term would not help: dropping ",
+      "Trimming ",
+      if (any(x$action == "drop" & x$helps)) "another" else "one",
+      " term would not help: dropping ",
       if (length(idle) > 1) "any one of ",
       and_list(idle),
       " changes the error by less than 1%."

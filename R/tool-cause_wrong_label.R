@@ -32,7 +32,7 @@ find_wrong_labels <- function(study) {
     ),
     3 * min(p),
     said = sentence(
-      "%s looks mislabelled: the other rows give %s a %s chance here.",
+      "%s looks mislabelled: the other rows give \"%s\" a %s chance here.",
       study$response,
       outcome$labels[1 + study$y[rows]],
       format_chance(likelihood)

@@ -15,7 +15,7 @@
 #' tests them singly and jointly. In a singular fit, a combination must be
 #' estimable.
 #'
-#' @param fit A fit from [fit_ols()] or [lm()].
+#' @param fit A fit from [fit_ols()], [fit_glm()], [lm()] or [glm()].
 #' @param by `"term"` or `"variable"`.
 #' @param contrast A numeric vector of multipliers named by coefficient, or a
 #'   matrix or list of such vectors. Without names, give one for every
@@ -42,7 +42,7 @@ test_terms <- function(fit, by = "term", vcov = NULL) {
   )
   new_tests(
     c(list(term = names(tests) %||% character()), test_fields(tests, columns)),
-    "Wald F tests",
+    c("Wald F tests", "Wald tests, of chi-squared over df"),
     fit
   )
 }
@@ -86,7 +86,7 @@ test_contrast <- function(fit, contrast, null = 0, level = 0.95, vcov = NULL) {
   table <- t_table(estimate, u, fit$covariance, level, null)
   result <- new_tests(
     c(list(contrast = names(rows) %||% unname(labels)), table),
-    "t tests",
+    c("t tests", "z tests"),
     fit
   )
   if (length(rows) > 1) {
@@ -95,15 +95,16 @@ test_contrast <- function(fit, contrast, null = 0, level = 0.95, vcov = NULL) {
   result
 }
 
-new_tests <- function(columns, title, fit) {
+# The second of `titles` is for a known dispersion, which costs no DF.
+new_tests <- function(columns, titles, fit) {
+  df <- if (!has_own_df(fit$covariance)) nominal_df(fit)
+  known <- identical(df, Inf)
   new_result(
     columns,
     "whylm_tests",
     heading = paste0(
-      title,
-      if (!has_own_df(fit$covariance)) {
-        paste(" on", format_count(nominal_df(fit)), "DF")
-      },
+      titles[[1 + known]],
+      if (!is.null(df) && !known) paste(" on", format_count(df), "DF"),
       "; covariance: ",
       fit$covariance$label,
       "."

@@ -1,8 +1,10 @@
 #' Why is this row wrong?
 #'
 #' Names the cause of each row's miss and the column at fault, in one sentence,
-#' with the evidence and the next step. The causes are the findings of [audit()]
-#' that bear on the row, and each has a coarser verdict:
+#' with the evidence and the next step.
+#'
+#' The causes are the findings of [audit()] that bear on the row, and each has a
+#' coarser verdict:
 #'
 #' * `"one-off"`: suspect the record. The cause is `"typo"`, `"swapped"`,
 #'   `"total row"` or `"wrong label"`, or else `"unknown"`.
@@ -49,14 +51,19 @@
 #'   `NA`), `verdict`, `evidence` and `next_step`, each with an entry per row.
 #'   The evidence starts with the cause in words. `shared` has sentences on what
 #'   the rows have in common. `as.data.frame()` adds `prediction`, `truth`,
-#'   `error`, and `lower` and `upper`, the 95% prediction interval.
+#'   `error`, and `lower` and `upper`, the 95% prediction interval. `plot()`
+#'   shows the rows among the training rows.
 #' @seealso [audit()] for the whole model.
 #' @examples
 #' cars <- mtcars
 #' cars["Valiant", "wt"] <- 34.6 # a slip for 3.46
 #' fit <- fit_ols(mpg ~ wt + hp, mtcars[rownames(mtcars) != "Valiant", ])
 #' why(fit, cars["Valiant", ])
-#' plot(why(fit))
+#'
+#' # Without rows, it asks about the three worst misses.
+#' worst <- why(fit_glm(disease ~ age + sex + cp, heart))
+#' worst
+#' plot(worst)
 #' @export
 why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
   record <- response_record(prediction_record(fit, "`why()`", folds))
@@ -66,7 +73,7 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
   record$note <- c(
     record$note,
     attr(data, "note"),
-    describe_one_step(record, "Predictions without a row are"),
+    describe_one_step(record, "Held-out predictions are"),
     if (!record$has_algebra) {
       predictions_note(record)
     }

@@ -55,7 +55,7 @@ test_that("the heart model lacks ca and thal, and num is a leak", {
   expect_equal(found$term[found$leak], "num")
   expect_match(
     printed(found),
-    "Possible leak: num.*Trimming one term would not help"
+    "Possible leak: num.*Trimming another term would not help"
   )
   expect_draws(plot(found))
   expect_refusal(

@@ -50,3 +50,9 @@ test_that("anova, drop1 and add1 use a robust fit's covariance", {
   expect_equal(drop1(large, test = "F")["g", "Pr(>F)"], p)
   expect_equal(add1(small, ~ . + g, test = "F")["g", "Pr(>F)"], p)
 })
+
+test_that("tests with a known dispersion claim no degrees of freedom", {
+  fit <- fit_glm(am ~ wt, mtcars)
+  expect_output(print(test_contrast(fit, c(wt = 1))), "z tests; ")
+  expect_output(print(test_terms(fit)), "chi-squared over df; ")
+})

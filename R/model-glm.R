@@ -81,7 +81,7 @@
 #' predict(fit, heart[1:3, ], type = "response")
 #'
 #' fit_glm(cbind(ncases, ncontrols) ~ as.integer(agegp), esoph)
-#' summary(fit_glm(breaks ~ wool + tension, warpbreaks, poisson))
+#' fit_glm(breaks ~ wool + tension, warpbreaks, poisson)
 #'
 #' # No treated patient has an event.
 #' trial <- data.frame(

@@ -8,6 +8,7 @@
 #' Notes name separated rows, dependent columns, and counts that vary more than
 #' the family allows.
 #'
+#' @param object A fit from [fit_glm()].
 #' @inheritParams summary.whylm_ols
 #' @inheritParams predict.whylm_glm
 #' @return A list with the fields of [summary.glm()], and `conf_int`,

@@ -8,8 +8,8 @@
 #' @param fit A fit to data in memory, or a [wrap_model()].
 #' @param id A column's name, or a one-sided formula such as `~ patient` or
 #'   `~ paste(state, year)`.
-#' @return The fit, with its rows labelled. An `lm` becomes a [fit_ols()] fit.
-#'   Label it again after [update()].
+#' @return The fit, with its rows labelled. An `lm` becomes a [fit_ols()] fit,
+#'   and a `glm` a [fit_glm()] one. Label it again after [update()].
 #' @examples
 #' cars <- data.frame(car = rownames(mtcars), mtcars, row.names = NULL)
 #' fit <- label_rows(fit_ols(mpg ~ wt + hp, cars), ~car)

@@ -45,7 +45,7 @@
 #' `g[a]`.
 #'
 #' @inheritParams fit_ols
-#' @param lambda Penalties of zero or more.
+#' @param lambda Penalties of zero or more. The default is a path of `nlambda`.
 #' @param k A whole number: how many penalised features to select. The fit takes
 #'   the middle of the highest range of lambda that gives them. If a tie makes
 #'   `k` impossible, it warns and includes the tied features.
@@ -65,6 +65,8 @@
 #' @param nlambda,lambda.min.ratio The length of the default path, and its last
 #'   lambda as a share of the first: 1e-4, or 0.01 with more columns than rows.
 #'   The path ends early once the fit stops improving.
+#' @param x,y In place of a formula and data: a numeric matrix, dense or sparse,
+#'   and a response with a value per row.
 #' @param intercept `TRUE` or `FALSE`: add an intercept to `x`?
 #' @return An object of class `"whylm_lasso"`, with one entry per solution in
 #'   `lambda`, `n_features`, `optimality` and `r_squared`, or for probabilities

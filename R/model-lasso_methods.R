@@ -26,8 +26,9 @@
 #'   `"deviance"` or `"pearson"`. As for [glm()], the default for probabilities
 #'   and counts is `"deviance"`.
 #' @inheritParams explain.whylm_fit
-#' @param by For `explain()`, what gets a score. For `evaluate()`, a formula
-#'   that names groups.
+#' @param by For `explain()`, what gets a score: `"variable"`, `"term"` or
+#'   `"column"`. For `evaluate()`, a formula that names groups.
+#' @param alpha Has no effect, as a lasso has no p-values.
 #' @inheritParams evaluate.whylm_fit
 #' @param y The response for the rows of a matrix `newdata`.
 #' @param ... Must be empty.
@@ -35,6 +36,9 @@
 #'   lambda. `predict()`, `fitted()` and `residuals()` give a vector for one
 #'   lambda and a matrix for several. `tidy()` lists the coefficients that are
 #'   not zero, and `glance()` and `as.data.frame()` give a row per lambda.
+#'   `refit()` gives a fit as from [fit_ols()] or [fit_glm()]. For the others,
+#'   see [explain.whylm_fit()] and [evaluate.whylm_fit()].
+#' @aliases refit
 #' @examples
 #' path <- fit_lasso(mpg ~ ., mtcars)
 #' coef(path, k = 2)

@@ -54,8 +54,8 @@
 #'   not counting the intercept.
 #' @param ... Must be empty.
 #' @param x,y A numeric matrix, dense or sparse, and a response with a value per
-#'   row. With a formula, `TRUE` asks [fit_ols()] to keep the model matrix as
-#'   `$x`, or the response as `$y`.
+#'   row. With a formula, `TRUE` keeps the model matrix as `$x`, or the
+#'   response as `$y`.
 #' @param intercept `TRUE` or `FALSE`: add an intercept to `x`? By default one
 #'   is added unless `x` has a column of ones.
 #' @param method `"qr"` fits the model, and `"model.frame"` gives its frame.

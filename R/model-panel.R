@@ -72,7 +72,7 @@
 #' summary(fit)
 #' head(absorbed_effects(fit))
 #'
-#' fit_glm(ncases ~ as.integer(alcgp) | agegp + tobgp, esoph, poisson)
+#' fit_glm(breaks ~ wool | tension, warpbreaks, poisson, vcov = "HC1")
 #' @aliases fixed_effects
 #' @export
 absorbed_effects <- function(fit) {

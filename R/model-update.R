@@ -26,6 +26,7 @@
 #' for (part in split(mtcars, mtcars$am)) {
 #'   fits <- c(fits, list(fit_ols(mpg ~ wt, part)))
 #' }
+#' # `part` is now the 13 manual cars, but this fit keeps its 19 automatics.
 #' nobs(update(fits[[1]], . ~ . + hp))
 #' @importFrom stats update
 #' @export

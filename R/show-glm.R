@@ -82,7 +82,7 @@ NULL
 #' @return A tibble: a row per coefficient from `tidy()`, one row from
 #'   `glance()`, and a row per row of data from `augment()`.
 #' @examples
-#' fit <- fit_glm(am ~ wt, mtcars)
+#' fit <- fit_glm(disease ~ sex + oldpeak, heart)
 #' tidy(fit, conf.int = TRUE, exponentiate = TRUE)
 #' glance(fit)
 #' head(augment(fit, type.predict = "response"))

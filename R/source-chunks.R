@@ -59,6 +59,8 @@
 #' source <- chunks(function(i) if (i <= length(parts)) parts[[i]])
 #' fit <- fit_ols(mpg ~ wt + factor(cyl), source, vcov = "HC1")
 #' summary(fit)
+#'
+#' # New rows can be a source too. These are the training rows again.
 #' evaluate(fit, source)
 #' @export
 chunks <- function(read) {

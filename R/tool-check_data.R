@@ -4,20 +4,21 @@
 #' response. Data that passes can still follow another relationship; with the
 #' response, [evaluate()] and [find_slices()] test that.
 #'
-#' * `absent column`, `wrong type`: the column cannot be read, so no row can be
-#'   scored.
-#' * `missing`, `infinite`, `unseen level`, `not estimable`: those rows cannot
+#' Each finding has one of these as its `problem`:
+#'
+#' * `"absent column"`, `"wrong type"`: the column cannot be read, so no row can
 #'   be scored.
-#' * `unscored rows differ`: results for the other rows do not speak for them.
-#' * `missing-value code`, `typo`, `swapped`, `units`, `total row`,
-#'   `duplicates`: the faults of the data that [audit()] finds in these rows. It
-#'   also gives the code that mends them. A response, if there is one, helps to
-#'   find them.
-#' * `out of range`: outside the training range.
-#' * `thin level`: the level had under 5 training rows, or under 10 and 2%.
-#' * `high leverage`: the combination of values is more remote than any training
-#'   row's, and twice as remote as 99% of them.
-#' * `shift`: the variable moves the mean prediction by over 0.1 standard
+#' * `"missing"`, `"infinite"`, `"unseen level"`, `"not estimable"`: those rows
+#'   cannot be scored.
+#' * `"unscored rows differ"`: results for the other rows do not speak for them.
+#' * `"missing-value code"`, `"typo"`, `"swapped"`, `"units"`, `"total row"`,
+#'   `"duplicates"`: faults of the data, for which [audit()] gives the code that
+#'   mends them. A response, if there is one, helps to find them.
+#' * `"out of range"`: outside the training range.
+#' * `"thin level"`: the level had under 5 training rows, or under 10 and 2%.
+#' * `"high leverage"`: the combination of values is more remote than any
+#'   training row's, and twice as remote as 99% of them.
+#' * `"shift"`: the variable moves the mean prediction by over 0.1 standard
 #'   deviations of the response.
 #'
 #' @inheritParams why

@@ -34,7 +34,7 @@
 #'   `"ok"`, `"problem"`, `"handled"` (by the fit's covariance) or `"expected"`
 #'   (of a two-valued response). `plot()` draws a panel per check.
 #' @examples
-#' checks <- diagnose(fit_ols(mpg ~ hp + wt + disp, mtcars))
+#' checks <- diagnose(fit_ols(Ozone ~ Wind + Temp, airquality))
 #' checks
 #' plot(checks)
 #' @export

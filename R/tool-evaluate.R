@@ -64,7 +64,7 @@
 #' plot(evaluate(fit, by = ~sex))
 #'
 #' evaluate(fit_ols(weight ~ Time + Diet, ChickWeight, vcov = ~Chick))
-#' @aliases evaluate.whylm_ols
+#' @aliases evaluate evaluate.whylm_ols
 #' @export
 evaluate.whylm_fit <- function(
   x,

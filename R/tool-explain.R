@@ -25,6 +25,8 @@
 #' `p`. A lasso has no `p` marks or standard errors; see [stability()].
 #'
 #' @inheritParams evaluate.whylm_fit
+#' @param x A fit from [fit_ols()], [fit_glm()], [fit_lasso()], [cv_lasso()],
+#'   [lm()], [glm()] or [improve()].
 #' @param newdata A data frame, or a matrix for a fit to a matrix. The default
 #'   is the training rows.
 #' @param baseline What to measure from: `"mean"`, the average training row;
@@ -46,7 +48,7 @@
 #' explain(fit, heart[247, ])
 #' explain(fit, heart[247, ], baseline = heart[229, ])
 #' explain(fit, heart[247, ], baseline = "zero", by = "column")
-#' @aliases explain.whylm_ols
+#' @aliases explain explain.whylm_ols
 #' @export
 explain.whylm_fit <- function(
   x,

@@ -55,15 +55,19 @@
 #'   `as.data.frame()` has a row per `change`, with its `variable` and its
 #'   `gain`: the share of the original held-out RMSE that it removed. The gain
 #'   of all the curves is measured, as is that of all the interactions, and each
-#'   is shared out by what the fit would lose without it.
+#'   is shared out by what the fit would lose without it. `"steadier lines"` is
+#'   what the model's own terms gain from shrinkage, from less weight on wild
+#'   misses, and from rows that had been dropped. Gains are measured on the rows
+#'   that the original model can predict, so `"missing values"` has none.
 #' @seealso [suggest_terms()] for one change at a time.
+#' @order 1
 #' @examples
 #' fit <- fit_ols(Ozone ~ Solar.R + Wind + Temp, airquality)
 #' better <- improve(fit)
 #' better
 #' plot(better)
 #' explain(better, airquality[1, ])
-#' formula(improve(fit, max_terms = 4))
+#' improve(fit, max_terms = 4)
 #' @export
 improve <- function(fit, add = NULL, max_terms = Inf) {
   if (!identical(max_terms, Inf)) {

@@ -44,7 +44,7 @@
 #'   drop, `p_adjusted` is for the term's own test. The attribute `"faults"`
 #'   describes the faults.
 #' @examples
-#' fit <- fit_ols(mpg ~ wt + hp + drat, mtcars)
+#' fit <- fit_ols(Ozone ~ Wind + Temp, airquality)
 #' found <- suggest_terms(fit)
 #' found
 #' plot(found)

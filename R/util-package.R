@@ -19,14 +19,6 @@
 #' @keywords internal
 "_PACKAGE"
 
-#' @importFrom generics explain
-#' @export
-generics::explain
-
-#' @importFrom generics evaluate
-#' @export
-generics::evaluate
-
 #' @importFrom generics tidy
 #' @export
 generics::tidy
@@ -39,6 +31,9 @@ generics::glance
 #' @export
 generics::augment
 
-#' @importFrom generics refit
-#' @export
-generics::refit
+# These are aliases of their methods' pages, so that `?explain` opens the help.
+#' @importFrom generics explain evaluate refit
+#' @rawNamespace export(evaluate)
+#' @rawNamespace export(explain)
+#' @rawNamespace export(refit)
+NULL

@@ -91,5 +91,5 @@ fit <- fit_ols(weight ~ Time:Diet | Chick, ChickWeight, vcov = ~Chick)
 summary(fit)
 head(absorbed_effects(fit))
 
-fit_glm(ncases ~ as.integer(alcgp) | agegp + tobgp, esoph, poisson)
+fit_glm(breaks ~ wool | tension, warpbreaks, poisson, vcov = "HC1")
 }

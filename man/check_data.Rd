@@ -26,21 +26,21 @@ response. Data that passes can still follow another relationship; with the
 response, \code{\link[=evaluate]{evaluate()}} and \code{\link[=find_slices]{find_slices()}} test that.
 }
 \details{
+Each finding has one of these as its \code{problem}:
 \itemize{
-\item \verb{absent column}, \verb{wrong type}: the column cannot be read, so no row can be
-scored.
-\item \code{missing}, \code{infinite}, \verb{unseen level}, \verb{not estimable}: those rows cannot
+\item \code{"absent column"}, \code{"wrong type"}: the column cannot be read, so no row can
 be scored.
-\item \verb{unscored rows differ}: results for the other rows do not speak for them.
-\item \verb{missing-value code}, \code{typo}, \code{swapped}, \code{units}, \verb{total row},
-\code{duplicates}: the faults of the data that \code{\link[=audit]{audit()}} finds in these rows. It
-also gives the code that mends them. A response, if there is one, helps to
-find them.
-\item \verb{out of range}: outside the training range.
-\item \verb{thin level}: the level had under 5 training rows, or under 10 and 2\%.
-\item \verb{high leverage}: the combination of values is more remote than any training
-row's, and twice as remote as 99\% of them.
-\item \code{shift}: the variable moves the mean prediction by over 0.1 standard
+\item \code{"missing"}, \code{"infinite"}, \code{"unseen level"}, \code{"not estimable"}: those rows
+cannot be scored.
+\item \code{"unscored rows differ"}: results for the other rows do not speak for them.
+\item \code{"missing-value code"}, \code{"typo"}, \code{"swapped"}, \code{"units"}, \code{"total row"},
+\code{"duplicates"}: faults of the data, for which \code{\link[=audit]{audit()}} gives the code that
+mends them. A response, if there is one, helps to find them.
+\item \code{"out of range"}: outside the training range.
+\item \code{"thin level"}: the level had under 5 training rows, or under 10 and 2\%.
+\item \code{"high leverage"}: the combination of values is more remote than any
+training row's, and twice as remote as 99\% of them.
+\item \code{"shift"}: the variable moves the mean prediction by over 0.1 standard
 deviations of the response.
 }
 }

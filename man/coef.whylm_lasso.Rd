@@ -3,6 +3,7 @@
 %   R/show-lasso_plot.R, R/show-tidiers.R, R/tool-evaluate.R, R/tool-explain.R
 \name{coef.whylm_lasso}
 \alias{coef.whylm_lasso}
+\alias{refit}
 \alias{predict.whylm_lasso}
 \alias{fitted.whylm_lasso}
 \alias{residuals.whylm_lasso}
@@ -86,8 +87,8 @@ expected counts in those families; \code{"link"}, the linear predictor; or
 \code{"deviance"} or \code{"pearson"}. As for \code{\link[=glm]{glm()}}, the default for probabilities
 and counts is \code{"deviance"}.}
 
-\item{by}{For \code{explain()}, what gets a score. For \code{evaluate()}, a formula
-that names groups.}
+\item{by}{For \code{explain()}, what gets a score: \code{"variable"}, \code{"term"} or
+\code{"column"}. For \code{evaluate()}, a formula that names groups.}
 
 \item{folds}{How to hold out training rows, in place of the default: as for
 \code{\link[=cv_lasso]{cv_lasso()}}, or \code{"rows"} for leave-one-out, or \code{"time"} for a rolling
@@ -105,13 +106,15 @@ why two rows differ.}
 \item{threshold}{A number: the size above which a score is marked large. The
 default is 0.2 standard deviations of the response, or 0.2 on a link scale.}
 
-\item{alpha}{A number between 0 and 1: the significance level.}
+\item{alpha}{Has no effect, as a lasso has no p-values.}
 }
 \value{
 \code{coef()} gives a matrix with the intercept first and a column per
 lambda. \code{predict()}, \code{fitted()} and \code{residuals()} give a vector for one
 lambda and a matrix for several. \code{tidy()} lists the coefficients that are
 not zero, and \code{glance()} and \code{as.data.frame()} give a row per lambda.
+\code{refit()} gives a fit as from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=fit_glm]{fit_glm()}}. For the others,
+see \code{\link[=explain.whylm_fit]{explain.whylm_fit()}} and \code{\link[=evaluate.whylm_fit]{evaluate.whylm_fit()}}.
 }
 \description{
 Each method takes \code{lambda} or \code{k} to pick solutions, and solves any that the

@@ -43,7 +43,7 @@ for each row; or a one-sided formula that names a column of folds.}
 \item{family}{\code{"gaussian"}, \code{"binomial"} or \code{"poisson"}, or one of those
 family objects with its default link.}
 
-\item{lambda}{Penalties of zero or more.}
+\item{lambda}{Penalties of zero or more. The default is a path of \code{nlambda}.}
 
 \item{alpha}{A number from 0 to 1: the lasso's share of the penalty. The rest
 is ridge.}
@@ -78,9 +78,8 @@ scale? Coefficients are always reported in the original units.}
 lambda as a share of the first: 1e-4, or 0.01 with more columns than rows.
 The path ends early once the fit stops improving.}
 
-\item{x, y}{A numeric matrix, dense or sparse, and a response with a value per
-row. With a formula, \code{TRUE} asks \code{\link[=fit_ols]{fit_ols()}} to keep the model matrix as
-\verb{$x}, or the response as \verb{$y}.}
+\item{x, y}{In place of a formula and data: a numeric matrix, dense or sparse,
+and a response with a value per row.}
 
 \item{intercept}{\code{TRUE} or \code{FALSE}: add an intercept to \code{x}?}
 }

@@ -48,7 +48,7 @@ that was left out, or clusters whose rows are not adjacent: see
 too, so mend the first and look again.
 }
 \examples{
-checks <- diagnose(fit_ols(mpg ~ hp + wt + disp, mtcars))
+checks <- diagnose(fit_ols(Ozone ~ Wind + Temp, airquality))
 checks
 plot(checks)
 }

@@ -2,6 +2,7 @@
 % Please edit documentation in R/tool-evaluate.R
 \name{evaluate.whylm_fit}
 \alias{evaluate.whylm_fit}
+\alias{evaluate}
 \alias{evaluate.whylm_ols}
 \title{How wrong is the model?}
 \usage{

@@ -2,6 +2,7 @@
 % Please edit documentation in R/tool-explain.R
 \name{explain.whylm_fit}
 \alias{explain.whylm_fit}
+\alias{explain}
 \alias{explain.whylm_ols}
 \title{Explain predictions}
 \usage{
@@ -17,7 +18,7 @@
 }
 \arguments{
 \item{x}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_lasso]{fit_lasso()}}, \code{\link[=cv_lasso]{cv_lasso()}},
-\code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{\link[=improve]{improve()}} or \code{\link[=wrap_model]{wrap_model()}}.}
+\code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}} or \code{\link[=improve]{improve()}}.}
 
 \item{newdata}{A data frame, or a matrix for a fit to a matrix. The default
 is the training rows.}

@@ -35,7 +35,7 @@ the second argument.}
 \item{data}{A data frame, or a source of rows that do not fit in memory: see
 \code{\link[=chunks]{chunks()}}.}
 
-\item{lambda}{Penalties of zero or more.}
+\item{lambda}{Penalties of zero or more. The default is a path of \code{nlambda}.}
 
 \item{k}{A whole number: how many penalised features to select. The fit takes
 the middle of the highest range of lambda that gives them. If a tie makes
@@ -79,9 +79,8 @@ scale? Coefficients are always reported in the original units.}
 lambda as a share of the first: 1e-4, or 0.01 with more columns than rows.
 The path ends early once the fit stops improving.}
 
-\item{x, y}{A numeric matrix, dense or sparse, and a response with a value per
-row. With a formula, \code{TRUE} asks \code{\link[=fit_ols]{fit_ols()}} to keep the model matrix as
-\verb{$x}, or the response as \verb{$y}.}
+\item{x, y}{In place of a formula and data: a numeric matrix, dense or sparse,
+and a response with a value per row.}
 
 \item{intercept}{\code{TRUE} or \code{FALSE}: add an intercept to \code{x}?}
 }

@@ -58,8 +58,8 @@ not counting the intercept.}
 \item{...}{Must be empty.}
 
 \item{x, y}{A numeric matrix, dense or sparse, and a response with a value per
-row. With a formula, \code{TRUE} asks \code{\link[=fit_ols]{fit_ols()}} to keep the model matrix as
-\verb{$x}, or the response as \verb{$y}.}
+row. With a formula, \code{TRUE} keeps the model matrix as \verb{$x}, or the
+response as \verb{$y}.}
 
 \item{intercept}{\code{TRUE} or \code{FALSE}: add an intercept to \code{x}? By default one
 is added unless \code{x} has a column of ones.}

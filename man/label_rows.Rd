@@ -13,8 +13,8 @@ label_rows(fit, id)
 \code{~ paste(state, year)}.}
 }
 \value{
-The fit, with its rows labelled. An \code{lm} becomes a \code{\link[=fit_ols]{fit_ols()}} fit.
-Label it again after \code{\link[=update]{update()}}.
+The fit, with its rows labelled. An \code{lm} becomes a \code{\link[=fit_ols]{fit_ols()}} fit,
+and a \code{glm} a \code{\link[=fit_glm]{fit_glm()}} one. Label it again after \code{\link[=update]{update()}}.
 }
 \description{
 Tools name rows by the data's row names, which a tibble lacks and a subset

@@ -3,12 +3,9 @@
 \docType{import}
 \name{reexports}
 \alias{reexports}
-\alias{explain}
-\alias{evaluate}
 \alias{tidy}
 \alias{glance}
 \alias{augment}
-\alias{refit}
 \title{Objects exported from other packages}
 \keyword{internal}
 \description{
@@ -16,6 +13,6 @@ These objects are imported from other packages. Follow the links
 below to see their documentation.
 
 \describe{
-  \item{generics}{\code{\link[generics]{augment}}, \code{\link[generics]{evaluate}}, \code{\link[generics]{explain}}, \code{\link[generics]{glance}}, \code{\link[generics]{refit}}, \code{\link[generics]{tidy}}}
+  \item{generics}{\code{\link[generics]{augment}}, \code{\link[generics]{glance}}, \code{\link[generics]{tidy}}}
 }}
 

@@ -62,7 +62,7 @@ the response, and unknown when a prediction is needed. No statistic can tell,
 so ask where it comes from.
 }
 \examples{
-fit <- fit_ols(mpg ~ wt + hp + drat, mtcars)
+fit <- fit_ols(Ozone ~ Wind + Temp, airquality)
 found <- suggest_terms(fit)
 found
 plot(found)

@@ -14,7 +14,7 @@
 )
 }
 \arguments{
-\item{object}{A fit from \code{\link[=fit_ols]{fit_ols()}}.}
+\item{object}{A fit from \code{\link[=fit_glm]{fit_glm()}}.}
 
 \item{dispersion}{\code{NULL}, or a positive number to use in place of the fit's.}
 

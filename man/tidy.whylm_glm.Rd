@@ -60,7 +60,7 @@ Tables with the column names that broom gives a \code{glm}. Tests follow the
 fit's covariance, and intervals are those of \code{\link[=confint.whylm_glm]{confint.whylm_glm()}}.
 }
 \examples{
-fit <- fit_glm(am ~ wt, mtcars)
+fit <- fit_glm(disease ~ sex + oldpeak, heart)
 tidy(fit, conf.int = TRUE, exponentiate = TRUE)
 glance(fit)
 head(augment(fit, type.predict = "response"))

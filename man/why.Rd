@@ -31,14 +31,16 @@ An object with \code{cause}, \code{variable} (a column, two joined by \code{":"}
 \code{NA}), \code{verdict}, \code{evidence} and \code{next_step}, each with an entry per row.
 The evidence starts with the cause in words. \code{shared} has sentences on what
 the rows have in common. \code{as.data.frame()} adds \code{prediction}, \code{truth},
-\code{error}, and \code{lower} and \code{upper}, the 95\% prediction interval.
+\code{error}, and \code{lower} and \code{upper}, the 95\% prediction interval. \code{plot()}
+shows the rows among the training rows.
 }
 \description{
 Names the cause of each row's miss and the column at fault, in one sentence,
-with the evidence and the next step. The causes are the findings of \code{\link[=audit]{audit()}}
-that bear on the row, and each has a coarser verdict:
+with the evidence and the next step.
 }
 \details{
+The causes are the findings of \code{\link[=audit]{audit()}} that bear on the row, and each has a
+coarser verdict:
 \itemize{
 \item \code{"one-off"}: suspect the record. The cause is \code{"typo"}, \code{"swapped"},
 \code{"total row"} or \code{"wrong label"}, or else \code{"unknown"}.
@@ -75,7 +77,11 @@ cars <- mtcars
 cars["Valiant", "wt"] <- 34.6 # a slip for 3.46
 fit <- fit_ols(mpg ~ wt + hp, mtcars[rownames(mtcars) != "Valiant", ])
 why(fit, cars["Valiant", ])
-plot(why(fit))
+
+# Without rows, it asks about the three worst misses.
+worst <- why(fit_glm(disease ~ age + sex + cp, heart))
+worst
+plot(worst)
 }
 \seealso{
 \code{\link[=audit]{audit()}} for the whole model.

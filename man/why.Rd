@@ -54,12 +54,12 @@ it.
 unknown. The cause is \code{"unknown"}.
 }
 
-A row that carries a fault of the data is said to, however small its miss. A
-fault of the model must account for a good part of the miss: with two
-classes, enough to change the class. So must similar or adjacent rows that
-err together, which count as a subgroup or as time. A training row is held
-out, as \code{\link[=evaluate]{evaluate()}} describes. Asked about several rows, it also says what
-they share, in any column of the data.
+A row that carries a fault of the data is said to, however small its miss.
+Faults of the model must, alone or together, account for a good part of the
+miss: with two classes, enough to change the class. So must similar or
+adjacent rows that err together, which count as a subgroup or as time. A
+training row is held out, as \code{\link[=evaluate]{evaluate()}} describes. Asked about several
+rows, it also says what they share, in any column of the data.
 
 People ask about the worst of many rows, and the worst is always large. So a
 miss with no cause counts as a one-off only if chance would give one as

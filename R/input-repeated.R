@@ -56,14 +56,16 @@ is_repeatable <- function(model, request) {
   is_plain <- function(x) {
     is.atomic(x) && is.null(attributes(x)) || identical(class(x), "factor")
   }
-  names <- all.vars(attr(spec$terms, "variables"))
+  variables <- attr(spec$terms, "variables")
+  names <- all.vars(variables)
   all(names %in% names(request$data)) &&
     is.null(c(frame$positions, spec$absorbed, attr(spec$terms, "removed"))) &&
     all(
       identical(names, names(frame$inputs)),
       is.numeric(frame$values[[1]]),
       vapply(.subset(request$data, names), is_plain, NA),
-      vapply(frame$calls, is_elementwise, NA),
+      vapply(as.list(variables)[-1], is_elementwise, NA),
+      identical(variables, attr(spec$terms, "predvars")),
       spec$contrasts %in% "contr.treatment"
     )
 }

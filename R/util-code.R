@@ -210,7 +210,8 @@ current_values <- function(exprs, env, columns) {
   names <- all.vars(as.expression(exprs))
   values <- list()
   for (name in names[!names %in% c(columns, ".")]) {
-    values[[name]] <- value_of(name, env)
+    value <- list(value_of(name, env))
+    if (!is.null(value[[1]])) values[name] <- value
   }
   values
 }

@@ -70,7 +70,7 @@ block_fields <- c(
 
 amend_block <- function(block, ...) {
   changes <- list(...)
-  per_row <- lengths(changes[names(changes) %in% names(block_row_fields)])
+  per_row <- lengths(changes[names(block_row_fields)], FALSE)
   if (any(per_row != 0 & per_row != block$rows)) {
     stop("A block's fields must have a value for each row.")
   }

@@ -96,7 +96,8 @@ plain_terms <- function(formula, data) {
   check_terms(formula[[3]])
   check_formula_size(formula, data)
   terms <- withCallingHandlers(
-    terms(without_source(formula), data = data),
+    long_sum_terms(formula, data) %||%
+      terms(without_source(formula), data = data),
     # It warns of removing a column that is absent, which is an error below.
     warning = function(w) invokeRestart("muffleWarning"),
     error = function(e) {

@@ -86,9 +86,9 @@ model_layout <- function(terms, values, levels, contrasts) {
   }
 
   # Without an intercept, the first factor stands in for it.
-  cells <- which(factors > 0)
-  variable <- (cells - 1L) %% nrow(factors) + 1L
-  term <- (cells - 1L) %/% nrow(factors) + 1L
+  cells <- term_cells(terms)
+  variable <- cells[, 1]
+  term <- cells[, 2]
   all_levels <- factors[cells] == 2
   if (!intercept) {
     all_levels[head(which(categorical[variable]), 1)] <- TRUE
@@ -96,7 +96,7 @@ model_layout <- function(terms, values, levels, contrasts) {
 
   prefixes <- rownames(factors)
   layout <- names <- rep(list(list()), length(labels))
-  for (k in seq_along(cells)) {
+  for (k in seq_along(term)) {
     v <- variable[[k]]
     t <- term[[k]]
     part <- variable_coding(
@@ -134,11 +134,26 @@ cross_names <- function(before, own, label) {
   paste(before, rep(own, each = length(before)), sep = ":")
 }
 
-# Positions of the variables that some term uses.
-predictor_positions <- function(terms) {
+# A row for each variable in each term, with the positions of both. Without
+# interactions the table of factors, which is square, need not be searched.
+term_cells <- function(terms) {
   factors <- attr(terms, "factors")
   if (length(factors) == 0) {
-    return(integer())
+    return(matrix(0L, 0, 2))
   }
-  which(.rowSums(factors, nrow(factors), ncol(factors)) > 0)
+  names <- dimnames(factors)
+  if (all(attr(terms, "order") == 1) && !anyDuplicated(names[[1]])) {
+    variables <- match(names[[2]], names[[1]])
+    if (!anyNA(variables)) {
+      return(cbind(variables, seq_along(variables), deparse.level = 0))
+    }
+  }
+  arrayInd(which(factors > 0), dim(factors))
+}
+
+# Positions of the variables that some term uses.
+predictor_positions <- function(terms) {
+  used <- logical(length(attr(terms, "variables")) - 1)
+  used[term_cells(terms)[, 1]] <- TRUE
+  which(used)
 }

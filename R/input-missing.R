@@ -92,8 +92,15 @@ apply_na_action <- function(frame, gaps, action) {
   take_frame_rows(frame, seq_len(rows)[-omitted])
 }
 
-drop_missing <- function(frame, na_action) {
-  magnitudes <- column_magnitudes(frame$values)
+is_extreme <- function(magnitudes) {
+  is.nan(magnitudes) | magnitudes > 1e100 | magnitudes < 1e-100
+}
+
+# `sound` names the variables that are known to be complete and in range.
+drop_missing <- function(frame, na_action, sound = character()) {
+  searched <- frame$values
+  searched[sound] <- list(1)
+  magnitudes <- column_magnitudes(searched)
   suspect <- is.nan(magnitudes)
   if (any(suspect)) {
     gaps <- lapply(frame$values[suspect], rows_where, is.na)
@@ -105,8 +112,7 @@ drop_missing <- function(frame, na_action) {
     }
     magnitudes[suspect] <- column_magnitudes(frame$values[suspect])
   }
-  extreme <- is.nan(magnitudes) | magnitudes > 1e100 | magnitudes < 1e-100
-  for (i in which(extreme)) {
+  for (i in which(is_extreme(magnitudes))) {
     name <- names(frame$values)[[i]]
     if (is.nan(magnitudes[[i]])) {
       gaps <- lapply(frame$values[i], rows_where, is.na)

@@ -94,14 +94,18 @@ needed_variables <- function(spec) {
   c(setdiff(spec$predictors, spec$idle), spec$offsets, absorbed_positions(spec))
 }
 
-# Stands in for a variable whose coefficients are all zero.
-placeholder <- function(i, spec, rows) {
-  levels <- spec$levels[[i]]
-  if (!is.null(levels)) {
-    return(factor(levels, levels)[rep(1L, rows)])
+# Stand in for the variables whose coefficients are all zero.
+placeholders <- function(spec, rows) {
+  of_terms <- function(field) unlist(lapply(spec$layout, `[[`, field))
+  widths <- of_terms("widths")[match(spec$idle, of_terms("variables"))]
+  placeholder <- function(levels, width) {
+    if (is.null(levels)) {
+      matrix(0L, rows, width)
+    } else {
+      factor(levels, levels)[rep(1L, rows)]
+    }
   }
-  term <- Find(function(term) i %in% term$variables, spec$layout)
-  matrix(0L, rows, term$widths[term$variables == i])
+  Map(placeholder, spec$levels[spec$idle], widths)
 }
 
 known_levels <- function(spec, i) {
@@ -188,12 +192,9 @@ new_rows <- function(spec, newdata, response = "none", lenient = FALSE) {
     }
     gaps <- c(gaps, infinite, rows_where(needed[[name]], is.na))
   }
-  frame$values[spec$idle] <- lapply(
-    spec$idle,
-    placeholder,
-    spec,
-    length(frame$row_names)
-  )
+  if (length(spec$idle) > 0) {
+    frame$values[spec$idle] <- placeholders(spec, length(frame$row_names))
+  }
   block <- asked_block(spec, frame)
   if (length(gaps) > 0) take_block_rows(block, -gaps) else block
 }

@@ -131,19 +131,20 @@ remember_arguments <- function(request, values, rows, inherited) {
   for (name in names(named)[!names(named) %in% names(found)]) {
     env[[name]] <- named[[name]]
   }
-  request$arguments <- list()
+  request$arguments <- request$known <- written <- list()
   for (name in names(rows)) {
     taken <- c(names(found), names(env))
     code <- bind_argument(rows[[name]], env, origin, columns, taken)
     request$arguments[name] <- list(code)
+    request$known[name] <- list(rows[[name]][["value"]])
+    written[[name]] <- rows[[name]]$written %||% rows[[name]]
   }
-  request$known <- lapply(rows, `[[`, "value")
   env$.whylm_own <- list(
     call = request$call,
     caller = inherited$caller %||% request$env,
     values = replace(values, names(inherited$unheld), inherited$unheld),
     held = lapply(values, with_current_values, columns),
-    written = lapply(rows, function(row) row$written %||% row),
+    written = written,
     arguments = request$arguments,
     vectors = vectors,
     data_names = named,

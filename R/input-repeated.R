@@ -47,7 +47,10 @@ are_base_functions <- function(names, env) {
 }
 
 column_kinds <- function(columns) {
-  list(lapply(columns, typeof), lapply(columns, attributes))
+  for (i in seq_along(columns)) {
+    columns[[i]] <- c(typeof(columns[[i]]), attributes(columns[[i]]))
+  }
+  columns
 }
 
 is_repeatable <- function(model, request) {
@@ -112,7 +115,7 @@ repeated_frame <- function(request) {
   data <- request$data
   env <- environment(request$formula)
   frame <- last_model$frame
-  inputs <- .subset(data, names(last_model$kinds[[1]]))
+  inputs <- .subset(data, names(last_model$kinds))
   rows <- .row_names_info(data, 2L)
   same <- rows > 0 &&
     all(lengths(inputs) == rows) &&
@@ -142,7 +145,7 @@ repeated_model <- function(request, na_action) {
     frame = frame,
     transient = new_transient(env = env, data = request$data)
   )
-  levels <- frame_levels(frame)
+  levels <- frame_levels(frame, last_model$spec$predictors)
   same <- is.null(frame$positions) &&
     identical(levels, last_model$levels) &&
     all(lengths(levels) < frame$given_rows)

@@ -50,7 +50,7 @@ response_classes <- function(y, name, seen) {
 
 # Whether a response is a column of successes and one of failures.
 has_trials <- function(y) {
-  is.numeric(y) && NCOL(y) == 2
+  is.matrix(y) && is.numeric(y) && ncol(y) == 2
 }
 
 code_response <- function(y, classes) {

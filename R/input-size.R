@@ -94,9 +94,22 @@ check_ols_size <- function(spec, rows = Inf) {
 # terms() compares every term with every other, and cannot be interrupted.
 most_interactions <- 50000
 
+# R keeps a table of variables by terms, which takes 1.6 GB at this size.
+most_variables <- 20000
+
 check_formula_size <- function(formula, data) {
   right <- formula[[length(formula)]]
-  if (!any(c("^", "*", ":") %in% all.names(right))) {
+  used <- all.names(right)
+  if ("." %in% used && length(data) > most_variables) {
+    abort(
+      "too_wide",
+      "The data has {format_count(length(data))} columns, and a {.code .} can
+       stand for {format_count(most_variables)}.",
+      i = "Give them to {.fn fit_lasso} as a matrix, {.arg x}, with the
+           response as {.arg y}."
+    )
+  }
+  if (!any(c("^", "*", ":") %in% used)) {
     return()
   }
   dot <- length(setdiff(names(data), all.vars(formula[[2]])))

@@ -38,13 +38,13 @@ amend_spec <- function(spec, ...) {
 }
 
 # The levels of each categorical variable, and up to two values of the response.
-frame_levels <- function(frame) {
+frame_levels <- function(frame, predictors = predictor_positions(frame$terms)) {
   values <- frame$values
   levels <- vector("list", length(values))
   names(levels) <- names(values)
   weights <- values[["(weights)"]]
   counted <- if (is.numeric(weights) && any(weights == 0)) which(weights != 0)
-  for (i in c(1L, predictor_positions(frame$terms))) {
+  for (i in c(1L, predictors)) {
     x <- values[[i]]
     if (is_categorical(x)) {
       # Levels that have no weight go last, where they displace no others.

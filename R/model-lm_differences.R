@@ -39,7 +39,7 @@
 #' * `anova()` of fits that are not nested, or differ in rows, weights or
 #'   response.
 #' * Over 3,000 columns, if that is more than twice the rows, and over 50,000
-#'   interaction terms.
+#'   interaction terms. A `.` for over 20,000 columns: give those as a matrix.
 #' * Unknown arguments.
 #' * Values beyond 1e100 in size, or a column wholly below 1e-100.
 #'

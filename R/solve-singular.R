@@ -1,13 +1,13 @@
 # Designs whose columns depend on one another.
 
 is_singular <- function(solution) {
-  ncol(solution$null_space) > 0
+  length(solution$null_space) > 0
 }
 
 # A coefficient means something only if no dependency involves its column.
 is_estimable <- function(solution) {
-  null <- solution$null_space
-  .rowSums(null != 0, nrow(null), ncol(null)) == 0
+  size <- dim(solution$null_space)
+  .rowSums(solution$null_space != 0, size[[1]], size[[2]]) == 0
 }
 
 # Moves coefficients (a vector, or columns of them) along the null space until

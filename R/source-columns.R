@@ -161,7 +161,8 @@ check_unrounded <- function(x, name) {
   }
 }
 
-# The row count and a sum that any change to the values would change.
+# Its `value` is the row count and a sum that any change to the values would
+# change. The same reading shows which numbers are `sound`: finite and in range.
 chunk_checksum <- function(inputs) {
   variables <- lapply(inputs, function(x) {
     if (is.factor(x)) {
@@ -178,5 +179,11 @@ chunk_checksum <- function(inputs) {
       as_core_variable(rounded(x), NULL)
     }
   })
-  c(NROW(inputs[[1]]), core_checksum(columns_view(variables)))
+  found <- core_checksum(columns_view(variables))
+  plain <- vapply(inputs, function(x) is.double(x) && is.vector(x), NA)
+  sizes <- found$magnitudes[cumsum(vapply(variables, NCOL, 0))]
+  list(
+    value = c(NROW(inputs[[1]]), found$total),
+    sound = names(inputs)[plain & !is_extreme(sizes)]
+  )
 }

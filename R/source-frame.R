@@ -158,7 +158,8 @@ chunk_variable <- function(name, template, inputs, rows) {
 }
 
 # The chunk's rows that the model uses. `extras` holds its clusters and folds.
-chunk_frame <- function(inputs, template) {
+# `sound` names the inputs that need no search for gaps.
+chunk_frame <- function(inputs, template, sound = NULL) {
   rows <- NROW(inputs[[1]])
   if (isTRUE(template$rounds)) {
     for (name in unlist(template$uses[is_identifier(names(template$uses))])) {
@@ -187,8 +188,10 @@ chunk_frame <- function(inputs, template) {
       abort("argument", "For a source, {.arg subset} must be logical.")
     }
     frame <- take_frame_rows(frame, which(chosen))
+    sound <- NULL
   }
-  frame <- drop_missing(frame, template$na_action)
+  columns <- names(Filter(is.symbol, template$calls[template$variables]))
+  frame <- drop_missing(frame, template$na_action, columns[columns %in% sound])
   frame$extras <- lapply(values[is_identifier(names(values))], function(x) {
     exact_ids(take_rows(x, frame$positions))
   })

@@ -2,10 +2,11 @@
 
 frame_task <- function(chunk, place, template, task, arguments) {
   inputs <- chunk_inputs(chunk, names(template$prototypes))
-  frame <- chunk_frame(inputs, template)
+  checksum <- chunk_checksum(inputs)
+  frame <- chunk_frame(inputs, template, checksum$sound)
   frame$place <- place
   list(
-    checksum = chunk_checksum(inputs),
+    checksum = checksum$value,
     omitted = length(frame$na_action),
     result = if (length(frame$row_names) > 0) {
       do.call(task, c(list(frame), arguments), quote = TRUE)

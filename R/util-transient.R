@@ -4,7 +4,7 @@
 # Holds the formula's environment, the data as given, and caches.
 new_transient <- function(...) {
   holder <- new.env(parent = emptyenv())
-  contents <- list2env(list(...), parent = emptyenv())
+  contents <- as.environment(list(...))
   holder$reference <- rlang::new_weakref(holder, contents)
   holder
 }

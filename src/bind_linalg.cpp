@@ -159,6 +159,9 @@ SEXP core_triangle_norm(SEXP upper) {
 // The low 48 bits, so that R can add checksums exactly.
 // [[Rcpp::export(rng = false)]]
 SEXP core_checksum(SEXP view) {
-  return guarded(
-      [&] { return to_r(static_cast<double>(checksum(as_design(view)) & 0xFFFFFFFFFFFFU)); });
+  return guarded([&] {
+    const Checksum found = checksum(as_design(view));
+    return named_list({{"total", to_r(static_cast<double>(found.total & 0xFFFFFFFFFFFFU))},
+                       {"magnitudes", to_r(found.magnitudes)}});
+  });
 }

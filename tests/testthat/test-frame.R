@@ -175,3 +175,27 @@ test_that("a long numeric frame treats gaps and extremes as a short one does", {
   zero <- fit_ols(y ~ a + b, replace(d, "b", 0))
   expect_equal(coef(zero), c(coef(lm(y ~ a, d)), b = NA))
 })
+
+test_that("a long sum has the terms that R would give it", {
+  d <- as.data.frame(matrix(0, 2, 250))
+  total <- paste(names(d)[-1], collapse = " + ")
+  for (text in c("V7 ~ .", paste("V1 ~", total), paste("z ~", total))) {
+    formula <- as.formula(text)
+    expect_identical(long_sum_terms(formula, d), terms(formula, data = d))
+  }
+  for (ending in c("- 1", "+ 0", "+ V2", "+ V1", "+ .", ":z", "+ `a b`")) {
+    expect_null(long_sum_terms(as.formula(paste("V1 ~", total, ending)), d))
+  }
+})
+
+test_that("a wide frame predicts as its matrix does, up to a limit", {
+  d <- lasso_problem(40, 300)
+  wide <- data.frame(d$x, g = gl(4, 10), y = d$y)
+  fit <- fit_lasso(y ~ ., wide, k = 2)
+  expect_equal(
+    predict(fit, wide[1:3, ]),
+    predict(fit_lasso(d$x, d$y, k = 2), d$x[1:3, ])
+  )
+  widest <- as.data.frame(matrix(1:3, 3, 20001))
+  expect_refusal(fit_lasso(V1 ~ ., widest), "too_wide", "as a matrix")
+})

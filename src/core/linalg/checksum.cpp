@@ -11,10 +11,11 @@ std::uint64_t mix(std::uint64_t state, std::uint64_t value) {
   return product ^ (product >> 32U);
 }
 
-// Mixes a column into the hashes of at most kTileRows rows.
-void mix_column(const Column& column, Rows rows, std::uint64_t* hashes) {
+// Mixes a column into the hashes of at most kTileRows rows, and returns its magnitude there.
+double mix_column(const Column& column, Rows rows, std::uint64_t* hashes) {
   std::array<double, kTileRows> scratch;
   const double* values = column.unshifted(rows, scratch.data());
+  const Extent extent = kernels().extent(values, rows.count);
   for (Index i = 0; i < rows.count; ++i) {
     // Arithmetic also gives R's NA one spelling.
     const double value = values[i] - column.shift;
@@ -22,22 +23,31 @@ void mix_column(const Column& column, Rows rows, std::uint64_t* hashes) {
     std::memcpy(&bits, &value, sizeof(bits));
     hashes[i] = mix(hashes[i], bits);
   }
+  return extent.finite ? extent.largest : kInfinity;
 }
 
 }  // namespace
 
-std::uint64_t checksum(const Design& design) {
+Checksum checksum(const Design& design) {
   const auto sum_part = [&](Rows part) {
-    std::uint64_t total = 0;
+    Checksum found{0, Vector(design.width())};
     for_each_tile(part, [&](Rows rows) {
       std::array<std::uint64_t, kTileRows> hashes{};
-      for (Index j = 0; j < design.width(); ++j) mix_column(design.column(j), rows, hashes.data());
-      for (Index i = 0; i < rows.count; ++i) total += mix(hashes[i], 1);
+      for (Index j = 0; j < design.width(); ++j) {
+        found.magnitudes[j] =
+            std::max(found.magnitudes[j], mix_column(design.column(j), rows, hashes.data()));
+      }
+      for (Index i = 0; i < rows.count; ++i) found.total += mix(hashes[i], 1);
     });
-    return total;
+    return found;
   };
-  return reduce_parts(design.all_rows(), 4 * design.width(), 0, sum_part,
-                      [](std::uint64_t& into, std::uint64_t from) { into += from; });
+  const auto merge = [](Checksum& into, const Checksum& from) {
+    into.total += from.total;
+    for (Index j = 0; j < length(into.magnitudes); ++j) {
+      into.magnitudes[j] = std::max(into.magnitudes[j], from.magnitudes[j]);
+    }
+  };
+  return reduce_parts(design.all_rows(), 4 * design.width(), 0, sum_part, merge);
 }
 
 std::uint64_t hash_text(const char* text) {

@@ -13,7 +13,8 @@ find_wrong_labels <- function(study) {
   p <- stats::ppois(seq_along(rows) - 1, expected, lower.tail = FALSE)
   clear <- which(p < 0.03 & expected < 0.25 * seq_along(rows))
   asked <- rows %in% study$asked & share * study$among < 0.05
-  rows <- rows[seq_along(rows) <= max(clear, 0) | asked]
+  chosen <- seq_along(rows) <= max(clear, 0) | asked
+  rows <- rows[chosen]
   if (length(rows) == 0) {
     return(NULL)
   }
@@ -25,10 +26,11 @@ find_wrong_labels <- function(study) {
     rows,
     sentence(
       "The recorded %s is very unlikely in %s: the other rows give it at most
-       a %s chance.",
+       a %s chance. By luck alone, about %s rows would be so unlikely.",
       study$response,
       describe_rows(study, rows),
-      format_chance(max(likelihood))
+      format_chance(max(likelihood)),
+      format_number(max(signif(expected[chosen], 1), 0.001))
     ),
     3 * min(p),
     said = sentence(

@@ -1,7 +1,19 @@
-# The lasso beside glmnet. The parts are `gaussian`, `large` and `logistic`.
+# The lasso beside glmnet and adelie. The parts are `gaussian`, `large` and
+# `logistic`.
 source("bench/common.R")
-ensure_packages("glmnet")
+ensure_packages(c("glmnet", "adelie"))
 source("tests/testthat/helper-lasso.R")
+
+# By default it would stop a hundred times sooner than glmnet does.
+adelie_path <- function(x, y, lambda) {
+  adelie::grpnet(
+    x,
+    adelie::glm.gaussian(y),
+    lambda = lambda,
+    early_exit = FALSE,
+    n_threads = threads
+  )
+}
 
 # On glmnet's own grid of lambda.
 compare <- function(label, x, y) {
@@ -13,10 +25,12 @@ compare <- function(label, x, y) {
   their_path <- seconds(function() glmnet::glmnet(x, y))
   their_cv <- seconds(function() glmnet::cv.glmnet(x, y, foldid = folds))
   tight <- tight_glmnet(x, y)
+  adelie <- seconds(function() adelie_path(x, y, lambda))
   list(
     Data = label,
     "Path (s)" = path,
     "vs glmnet" = times_as_fast(their_path, path),
+    "vs adelie" = times_as_fast(adelie, path),
     "CV (s)" = cv,
     "vs cv.glmnet" = times_as_fast(their_cv, cv),
     Violation = violation(fit_lasso(x, y, lambda = lambda), x, y),
@@ -70,69 +84,77 @@ sparse_problem <- function(n, p) {
 }
 
 gaussian_part <- function() {
-  dense <- lapply(
-    list(c(1e5, 200), c(500, 20000), c(5000, 2000)),
-    function(shape) {
-      d <- lasso_problem(shape[[1]], shape[[2]])
-      if (shape[[1]] == 1e5) {
-        extra <- extra_megabytes(function() cv_lasso(d$x, d$y))
-        cat(
-          "Extra memory for CV on",
-          8 * prod(shape) / 1e6,
-          "MB:",
-          round(extra),
-          "MB\n"
-        )
-      }
-      compare(shape_label(shape), d$x, d$y)
+  dense <- lapply(list(c(1e5, 200), c(500, 20000)), function(shape) {
+    d <- lasso_problem(shape[[1]], shape[[2]])
+    if (shape[[1]] == 1e5) {
+      extra <- extra_megabytes(function() cv_lasso(d$x, d$y))
+      cat(
+        "Extra memory for CV on",
+        8 * prod(shape) / 1e6,
+        "MB:",
+        round(extra),
+        "MB\n"
+      )
     }
-  )
+    compare(shape_label(shape), d$x, d$y)
+  })
 
-  sparse <- lapply(
-    list(c(1e5, 1000), c(2000, 50000), c(50000, 5000)),
-    function(shape) {
-      d <- sparse_problem(shape[[1]], shape[[2]])
-      compare(paste(shape_label(shape), "sparse, 1%"), d$x, d$y)
-    }
-  )
+  sparse <- lapply(list(c(1e5, 1000), c(2000, 50000)), function(shape) {
+    d <- sparse_problem(shape[[1]], shape[[2]])
+    compare(paste(shape_label(shape), "sparse, 1%"), d$x, d$y)
+  })
 
   report("The lasso", c(dense, sparse))
 }
 
 # Factors with many levels, and selections of thousands, on default paths.
-# glmnet is handed the sparse model matrix, and selects single levels.
+# The peers are handed the sparse model matrix, and select single levels.
 large_part <- function() {
-  row <- function(label, ours, theirs) {
+  row <- function(label, ours, glmnet, adelie = NULL) {
     fit <- NULL
-    our_time <- seconds(function() fit <<- ours(), 1)
-    their_time <- seconds(theirs, 1)
+    runs <- c(function() fit <<- ours(), glmnet, adelie)
+    times <- seconds_each(runs, 0.5)
     list(
       Workload = label,
-      "Time (s)" = our_time,
-      "glmnet (s)" = their_time,
-      "vs glmnet" = times_as_fast(their_time, our_time),
+      "Time (s)" = times[[1]],
+      "glmnet (s)" = times[[2]],
+      "vs glmnet" = times_as_fast(times[[2]], times[[1]]),
+      "vs adelie" = if (is.null(adelie)) {
+        ""
+      } else {
+        times_as_fast(times[[3]], times[[1]])
+      },
       Violation = signif(max(fit$optimality), 2)
     )
+  }
+  path_row <- function(label, ours, x, y) {
+    lambda <- glmnet::glmnet(x, y)$lambda
+    row(label, ours, function() glmnet::glmnet(x, y), function() {
+      adelie_path(x, y, lambda)
+    })
   }
   factor_rows <- function(levels) {
     n <- 20000
     d <- data.frame(x = rnorm(n), g = factor(sample(levels, n, TRUE)))
     d$y <- d$x + rnorm(levels)[d$g] + rnorm(n)
     x <- Matrix::sparse.model.matrix(~ x + g, d)[, -1]
-    path <- function() glmnet::glmnet(x, d$y)
     label <- function(task) paste(shape_label(levels), "levels,", task)
     list(
-      row(label("path"), function() fit_lasso(y ~ x + g, d), path),
-      row(label("k = 1"), function() fit_lasso(y ~ x + g, d, k = 1), path),
+      path_row(label("path"), function() fit_lasso(y ~ x + g, d), x, d$y),
+      row(
+        label("k = 1"),
+        function() fit_lasso(y ~ x + g, d, k = 1),
+        function() {
+          glmnet::glmnet(x, d$y)
+        }
+      ),
       row(label("CV"), function() cv_lasso(y ~ x + g, d), function() {
         glmnet::cv.glmnet(x, d$y)
       })
     )
   }
   matrix_row <- function(label, d) {
-    row(label, function() fit_lasso(d$x, d$y), function() {
-      glmnet::glmnet(d$x, d$y)
-    })
+    path_row(label, function() fit_lasso(d$x, d$y), d$x, d$y)
   }
   report(
     "The lasso with many levels, or many features selected",

@@ -24,14 +24,14 @@ fitters <- list(
 )
 
 # Times each run, and checks its result against the first one's.
-race <- function(label, runs, budget = 2) {
+race <- function(label, runs) {
   results <- list()
   recorded <- Map(
     function(run, name) function() results[[name]] <<- run(),
     runs,
     names(runs)
   )
-  times <- seconds_each(recorded, budget)
+  times <- seconds_each(recorded)
   for (result in results[-1]) {
     check_agreement(results[[1]], result, 1e-5)
   }
@@ -42,33 +42,17 @@ race <- function(label, runs, budget = 2) {
   )
 }
 
-race_fitters <- function(label, f, d, chosen = names(fitters), ...) {
+race_fitters <- function(label, f, d) {
   force(d)
   race(
     label,
-    lapply(fitters[chosen], function(fitter) {
+    lapply(fitters, function(fitter) {
       function() {
         table <- fitter(f, d)
         as.numeric(c(table[, 1], table[, 2]))
       }
-    }),
-    ...
+    })
   )
-}
-
-# The two largest shapes, against the fastest peer alone.
-large <- function() {
-  rows <- lapply(list(c(1e6, 100), c(2e4, 1000)), function(shape) {
-    d <- gaussian_frame(shape[[1]], shape[[2]])
-    race_fitters(
-      shape_label(shape),
-      all_terms(d),
-      d,
-      c("whylm", "speedglm"),
-      budget = 0.6
-    )
-  })
-  report("Seconds from formula to summary", rows)
 }
 
 peers <- function() {
@@ -101,14 +85,6 @@ special <- function() {
   }
   fit <- fit_ols(f, d)
   theirs <- lm(f, d)
-  many <- function(fitter) {
-    function() {
-      for (i in 1:1000) {
-        s <- summary(fitter(mpg ~ wt + hp + qsec, mtcars))
-      }
-      coef(s)
-    }
-  }
   narrow <- d[c(paste0("x", 1:10), "y", "g")]
   absorbed <- stats::as.formula(paste(deparse1(all_terms(narrow)), "| g"))
   report(
@@ -122,7 +98,6 @@ special <- function() {
           summary(fixest::feols(absorbed, narrow, vcov = "iid"))$coeftable[, 2]
         }
       ),
-      pair("mtcars, 1,000 fits", "lm", many(fit_ols), many(lm)),
       pair(
         "explain(), 1e6 x 20",
         "predict.lm terms, with SEs",
@@ -142,6 +117,27 @@ special <- function() {
       pair("1,000 clusters", "feols", ours(~g), fixest(~g))
     )
   )
+}
+
+# As in a bootstrap. Only the last formula is read afresh for each fit.
+tiny <- function() {
+  formulas <- c(
+    mpg ~ wt + hp + qsec,
+    log(mpg) ~ wt * hp + factor(cyl),
+    mpg ~ poly(wt, 2) + hp
+  )
+  rows <- lapply(formulas, function(formula) {
+    many <- function(fitter) {
+      function() {
+        for (i in 1:1000) {
+          s <- summary(fitter(formula, mtcars))
+        }
+        coef(s)
+      }
+    }
+    race(deparse1(formula), list(whylm = many(fit_ols), lm = many(lm)))
+  })
+  report("Seconds for 1,000 fits of mtcars, with summaries", rows)
 }
 
 debugger <- function() {
@@ -181,4 +177,4 @@ debugger <- function() {
   )
 }
 
-run_parts(peers = peers, large = large, special = special, debugger = debugger)
+run_parts(peers = peers, special = special, tiny = tiny, debugger = debugger)

@@ -12,7 +12,7 @@ else
 fi
 
 ulimit -s 262144
-Rscript bench/ols.R peers special
+Rscript bench/ols.R peers special tiny
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS="${WHYLM_THREADS:-2}" \
   LD_PRELOAD="$openblas" Rscript bench/ols.R peers special
 Rscript bench/machine.R

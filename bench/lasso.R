@@ -139,18 +139,28 @@ large_part <- function() {
     d$y <- d$x + rnorm(levels)[d$g] + rnorm(n)
     x <- Matrix::sparse.model.matrix(~ x + g, d)[, -1]
     label <- function(task) paste(shape_label(levels), "levels,", task)
-    list(
-      path_row(label("path"), function() fit_lasso(y ~ x + g, d), x, d$y),
-      row(
-        label("k = 1"),
-        function() fit_lasso(y ~ x + g, d, k = 1),
-        function() {
-          glmnet::glmnet(x, d$y)
-        }
-      ),
-      row(label("CV"), function() cv_lasso(y ~ x + g, d), function() {
-        glmnet::cv.glmnet(x, d$y)
-      })
+    Filter(
+      length,
+      list(
+        path_row(label("path"), function() fit_lasso(y ~ x + g, d), x, d$y),
+        row(
+          label("k = 1"),
+          function() fit_lasso(y ~ x + g, d, k = 1),
+          function() {
+            glmnet::glmnet(x, d$y)
+          }
+        ),
+        if (levels == 1000) {
+          row(
+            label("two classes"),
+            function() fit_lasso(y > 0 ~ x + g, d, family = "binomial"),
+            function() glmnet::glmnet(x, d$y > 0, family = "binomial")
+          )
+        },
+        row(label("CV"), function() cv_lasso(y ~ x + g, d), function() {
+          glmnet::cv.glmnet(x, d$y)
+        })
+      )
     )
   }
   matrix_row <- function(label, d) {

@@ -119,24 +119,30 @@ special <- function() {
   )
 }
 
-# As in a bootstrap. Only the last formula is read afresh for each fit.
+# As in a bootstrap. The third formula is read afresh for each fit.
 tiny <- function() {
   formulas <- c(
     mpg ~ wt + hp + qsec,
     log(mpg) ~ wt * hp + factor(cyl),
     mpg ~ poly(wt, 2) + hp
   )
-  rows <- lapply(formulas, function(formula) {
+  row <- function(formula, ours = fit_ols, theirs = lm) {
     many <- function(fitter) {
       function() {
         for (i in 1:1000) {
-          s <- summary(fitter(formula, mtcars))
+          s <- summary(fitter(formula, data = mtcars))
         }
-        coef(s)
+        coef(s)[, 1]
       }
     }
-    race(deparse1(formula), list(whylm = many(fit_ols), lm = many(lm)))
-  })
+    race(deparse1(formula), list(whylm = many(ours), stats = many(theirs)))
+  }
+  logistic <- row(
+    am ~ wt + hp,
+    function(formula, data) fit_glm(formula, data, binomial),
+    function(formula, data) glm(formula, binomial, data)
+  )
+  rows <- c(lapply(formulas, row), list(logistic))
   report("Seconds for 1,000 fits of mtcars, with summaries", rows)
 }
 

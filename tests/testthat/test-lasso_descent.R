@@ -101,3 +101,32 @@ test_that("descent gives the same bits at any thread count", {
   }
   expect_identical(fit_with(1), fit_with(2))
 })
+
+test_that("Newton steps on many levels are optimal, however they overlap", {
+  d <- many_levels(2000, 140)
+  # `half` is nested in `g`, and `level` is constant within it.
+  d$half <- factor((as.integer(d$g) + 1) %/% 2)
+  d$level <- sin(as.integer(d$g))
+  responses <- list(
+    binomial = as.integer(d$y > 0),
+    poisson = floor(exp(d$y / 3)),
+    gaussian = d$y
+  )
+  for (formula in c(y ~ x + g, y ~ x + level + half + g)) {
+    x <- model.matrix(formula, d)
+    for (family in names(responses)) {
+      d$y <- responses[[family]]
+      fit <- fit_lasso(formula, d, family = family, nlambda = 12, alpha = 0.9)
+      violation <- worst_violation(
+        fit,
+        x[, -1],
+        d$y,
+        alpha = 0.9,
+        groups = attr(x, "assign")[-1],
+        family = get(family)()
+      )
+      expect_gt(max(colSums(coef(fit, fit$lambda) != 0)), 130)
+      expect_lt(violation, 1e-6)
+    }
+  }
+})

@@ -12,6 +12,14 @@ for (name in c("binomial", "poisson")) {
     }
   })
 
+  test_that(paste("the", name, "path starts with no feature"), {
+    for (seed in 1:12) {
+      d <- glm_lasso_problem(3000, 20, name, seed = seed)
+      fit <- fit_lasso(d$x, d$y, family = name, nlambda = 30)
+      expect_equal(fit$n_features[[1]], 0)
+    }
+  })
+
   test_that(paste("the", name, "lasso equals a tight glmnet"), {
     skip_if_not_installed("glmnet")
     d <- glm_lasso_problem(150, 8, name)

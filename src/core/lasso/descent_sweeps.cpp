@@ -10,7 +10,7 @@ void Descent::find_gradient(Index f) {
   const Index first = features_.first_column(f);
   if (features_.columns(f) == 1) {
     const ByLane found = residuals_.products(first);
-    const double scale = features_.basis(f, 0, 0);
+    const double scale = features_.scale(f);
     for (Index s = 0; s < count_; ++s) lanes_[s].work[0] = scale * found[s];
     return;
   }

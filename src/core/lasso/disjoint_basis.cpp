@@ -74,10 +74,4 @@ void DisjointBasis::to_columns(const double* coordinates, double* out) const {
   kernels().add_scaled(null_.data(), 0, -share, count, out);
 }
 
-double DisjointBasis::entry(Index column, Index coordinate) const {
-  const Index own = live_[coordinate];
-  const double reflected = (column == own ? 1 : 0) - mirror_[column] * mirror_[own];
-  return scales_[column] * reflected * (coordinate == rank_ - 1 ? stretch_ : 1);
-}
-
 }  // namespace whylm

@@ -17,8 +17,6 @@ class DisjointBasis {
   Index rank() const { return rank_; }
   void to_coordinates(const double* by_column, double* out) const;
   void to_columns(const double* coordinates, double* out) const;
-  // Up to a combination of the columns that is zero.
-  double entry(Index column, Index coordinate) const;
 
  private:
   Index rank_ = 0;

@@ -81,11 +81,13 @@ Indices Features::columns_of(const Indices& features) const {
 
 void Features::to_coordinates(Index f, const double* by_column, double* out) const {
   if (disjoint_[f]) return disjoint_[f]->to_coordinates(by_column, out);
-  const double* entry = bases_.data() + offsets_[f];
+  const double* entries = bases_.data() + offsets_[f];
+  if (columns(f) == 1 && rank(f) == 1) {
+    *out = *entries * *by_column;
+    return;
+  }
   for (Index k = 0; k < rank(f); ++k) {
-    double total = 0;
-    for (Index i = 0; i < columns(f); ++i) total += *entry++ * by_column[i];
-    out[k] = total;
+    out[k] = kernels().dot(entries + k * columns(f), 0, by_column, columns(f));
   }
 }
 

@@ -45,10 +45,8 @@ class Features {
   void to_coordinates(Index f, const double* by_column, double* out) const;
   // Turns a feature's coordinates into coefficients of its columns.
   void to_columns(Index f, const double* coordinates, double* out) const;
-  double basis(Index f, Index column, Index coordinate) const {
-    if (disjoint_[f]) return disjoint_[f]->entry(column, coordinate);
-    return bases_[offsets_[f] + coordinate * columns(f) + column];
-  }
+  // What both of those multiply by, for a feature of one column that can enter.
+  double scale(Index f) const { return bases_[offsets_[f]]; }
 
  private:
   Index add_group_basis(Moments& moments, Index f);

@@ -28,7 +28,7 @@ double GlmSolver::noise(const Vector& beta) const {
     if (beta[k] == 0) return;
     const Index j = features_.first_column(f);
     const double spread = j == moments_.width() ? 1 : std::sqrt(moments_.mean_square(j));
-    const double scale = features_.columns(f) > 1 ? 1 : features_.basis(f, 0, 0) * spread;
+    const double scale = features_.columns(f) > 1 ? 1 : features_.scale(f) * spread;
     size += std::pow(scale * norm(beta, f, k), 2);
   });
   return kEpsilon * likelihood_.response_size() * std::sqrt(size) * features_.largest_scale();

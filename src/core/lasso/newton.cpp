@@ -12,6 +12,8 @@ bool WorkingSet::has_curved_penalty() const {
 
 // The factor's solution is then the Newton step.
 void WorkingSet::update_factor() {
+  Vector sizes;
+  for (const Member& member : members_) sizes.push_back(norm(beta_, member));
   const auto curvature = [&](Index i, Index j) {
     const Index row = active_[i];
     const Index column = active_[j];
@@ -20,7 +22,7 @@ void WorkingSet::update_factor() {
     const Member& member = members_[owner_[row]];
     const double same = i == j ? 1 : 0;
     if (member.rank > 1 && member.lasso > 0) {
-      const double size = norm(beta_, member);
+      const double size = sizes[owner_[row]];
       entry += lambda_ * member.lasso / size * (same - beta_[row] / size * beta_[column] / size);
     }
     return entry + same * lambda_ * member.ridge;
@@ -31,9 +33,11 @@ void WorkingSet::update_factor() {
 Vector WorkingSet::active_slopes() const {
   Vector slopes;
   slopes.reserve(active_.size());
+  double size = 0;
   for (const Index k : active_) {
     const Member& member = members_[owner_[k]];
-    slopes.push_back(slope(member, norm(beta_, member), k));
+    if (k == member.at) size = norm(beta_, member);
+    slopes.push_back(slope(member, size, k));
   }
   return slopes;
 }
@@ -75,50 +79,6 @@ void WorkingSet::solve_signs_fixed() {
     gradient_[active_[position]] -= slopes[position];
   }
   refresh_gradient(false);
-}
-
-// Negative if `move` lowers the objective by more than rounding error can hide.
-double WorkingSet::objective_change(const Vector& move) const {
-  Vector moved = beta_;
-  double change = 0;
-  for (const Index k : active_) {
-    moved[k] += move[k];
-    change +=
-        move[k] * (kernels().dot(gram_.column(k), 0, move.data(), length(move)) / 2 - gradient_[k]);
-  }
-  for (const Member& member : members_) {
-    if (!member.active || member.lasso + member.ridge == 0) continue;
-    const auto penalty = [&](double size) {
-      return lambda_ * size * (member.lasso + member.ridge * size / 2);
-    };
-    change += penalty(norm(moved, member)) - penalty(norm(beta_, member)) * (1 + 8 * kEpsilon);
-  }
-  return change;
-}
-
-// One damped step. The curvature changes as groups turn, so the factor is made afresh.
-void WorkingSet::step_with_groups() {
-  constexpr int kMostHalvings = 30;
-  factor_.clear();
-  update_factor();
-  const Vector step = factor_.solution();
-  factor_.clear();
-  auto [share, leaving] = first_to_vanish(step);
-  for (int halving = 0; halving < kMostHalvings; ++halving) {
-    Vector move(beta_.size());
-    for (Index position = 0; position < length(active_); ++position) {
-      const Index k = active_[position];
-      move[k] = owner_[k] == leaving ? -beta_[k] : share * step[position];
-    }
-    if (objective_change(move) <= 0) {
-      for (const Index k : active_) beta_[k] += move[k];
-      if (leaving >= 0) leave(leaving);
-      refresh_gradient(true);
-      return;
-    }
-    share /= 2;
-    leaving = -1;
-  }
 }
 
 }  // namespace whylm

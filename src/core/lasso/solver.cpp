@@ -53,7 +53,7 @@ double LassoSolver::record_pulls(const Indices& which, const double* by_column) 
   double worst = 0;
   for (const Index f : which) {
     if (features_.columns(f) == 1 && !working_.contains(f)) {
-      pulls_[f] = std::abs(features_.basis(f, 0, 0) * *by_column++);
+      pulls_[f] = std::abs(features_.scale(f) * *by_column++);
       continue;
     }
     own.resize(features_.rank(f));

@@ -1,6 +1,6 @@
 #include "core/lasso/working_set.h"
 
-// Membership and coordinate descent. The Newton steps are in newton.cpp.
+// Membership and coordinate descent. The Newton steps are in newton.cpp and group_steps.cpp.
 namespace whylm {
 
 WorkingSet::WorkingSet(const Features& features)
@@ -26,26 +26,10 @@ void WorkingSet::add(const Indices& new_features, const Products& products,
   for (Index m = old_members; m < length(members_); ++m) {
     checkpoint();
     Member& member = members_[m];
-    const Index end = member.at + member.rank;
     features_.append_columns(member.feature, columns_);
     features_.to_coordinates(member.feature, with_response, &response_products_[member.at]);
     with_response += features_.columns(member.feature);
-    Vector by_column(columns_.size());
-    Vector by_coordinate(end);
-    for (Index k = member.at; k < end; ++k) std::fill_n(gram_.column(k), end, 0.0);
-    for (Index i = 0; i < features_.columns(member.feature); ++i) {
-      checkpoint_at(i);
-      products(features_.first_column(member.feature) + i, columns_, by_column.data());
-      const double* next = by_column.data();
-      for (Index other = 0; other <= m; ++other) {
-        features_.to_coordinates(members_[other].feature, next, &by_coordinate[members_[other].at]);
-        next += features_.columns(members_[other].feature);
-      }
-      for (Index k = 0; k < member.rank; ++k) {
-        const double share = features_.basis(member.feature, i, k);
-        kernels().add_scaled(by_coordinate.data(), 0, share, end, gram_.column(member.at + k));
-      }
-    }
+    fill_gram(m, products);
     member.curvature = curvature_bound(member);
   }
   for (Index j = 0; j < size; ++j) {
@@ -54,6 +38,47 @@ void WorkingSet::add(const Indices& new_features, const Products& products,
   for (Index k = old_size; k < size; ++k) {
     gradient_[k] = response_products_[k] - kernels().dot(gram_.column(k), 0, beta_.data(), size);
   }
+}
+
+// The member's columns of the Gram matrix, down to its own last row. It must be the last member
+// whose columns are listed.
+void WorkingSet::fill_gram(Index m, const Products& products) {
+  const Member& member = members_[m];
+  const Index end = member.at + member.rank;
+  const Index count = features_.columns(member.feature);
+  Vector by_column(columns_.size());
+  Matrix half_done(end, count);
+  for (Index i = 0; i < count; ++i) {
+    checkpoint_at(i);
+    products(features_.first_column(member.feature) + i, columns_, by_column.data());
+    const double* next = by_column.data();
+    for (Index other = 0; other <= m; ++other) {
+      features_.to_coordinates(members_[other].feature, next, &half_done(members_[other].at, i));
+      next += features_.columns(members_[other].feature);
+    }
+  }
+  if (count == 1) {
+    const double scale = features_.scale(member.feature);
+    for (Index row = 0; row < end; ++row) gram_(row, member.at) = scale * half_done(row, 0);
+    return;
+  }
+  Vector by_coordinate(member.rank);
+  for (Index row = 0; row < end; ++row) {
+    checkpoint_at(row);
+    for (Index i = 0; i < count; ++i) by_column[i] = half_done(row, i);
+    features_.to_coordinates(member.feature, by_column.data(), by_coordinate.data());
+    for (Index k = 0; k < member.rank; ++k) gram_(row, member.at + k) = by_coordinate[k];
+  }
+}
+
+// The Gram matrix times values of the coordinates.
+Vector WorkingSet::times(const Vector& values) const {
+  Vector product(values.size());
+  for (Index k = 0; k < length(values); ++k) {
+    if (values[k] == 0) continue;
+    kernels().add_scaled(gram_.column(k), 0, values[k], length(values), product.data());
+  }
+  return product;
 }
 
 // Gershgorin's bound. In least squares the block is a multiple of the identity, but for rounding.
@@ -90,13 +115,11 @@ void WorkingSet::start_from(const Vector& beta) {
 
 // Both of these work by differences, so that at the present coordinates they need no matrix.
 Vector WorkingSet::response_products(const Vector& beta, const Vector& gradient) const {
-  const Index size = length(beta_);
-  Vector products(size);
-  for (Index k = 0; k < size; ++k)
-    products[k] = response_products_[k] + (gradient[k] - gradient_[k]);
-  for (Index k = 0; k < size; ++k) {
-    const double change = beta[k] - beta_[k];
-    if (change != 0) kernels().add_scaled(gram_.column(k), 0, change, size, products.data());
+  Vector change = beta;
+  for (Index k = 0; k < length(beta_); ++k) change[k] -= beta_[k];
+  Vector products = times(change);
+  for (Index k = 0; k < length(beta_); ++k) {
+    products[k] += response_products_[k] + (gradient[k] - gradient_[k]);
   }
   return products;
 }
@@ -161,6 +184,19 @@ void WorkingSet::leave(Index m) {
   }
 }
 
+// A step may end within rounding error of zero, which must not count as selected.
+void WorkingSet::drop_negligible(double pull) {
+  for (Index m = 0; m < length(members_); ++m) {
+    const Member& member = members_[m];
+    if (!member.active || lambda_ * member.lasso == 0) continue;
+    if (member.curvature * norm(beta_, member) > pull) continue;
+    for (Index k = member.at; k < member.at + member.rank; ++k) {
+      kernels().add_scaled(gram_.column(k), 0, beta_[k], length(beta_), gradient_.data());
+    }
+    leave(m);
+  }
+}
+
 void WorkingSet::refresh_gradient(bool active_too) {
   for (Index k = 0; k < length(beta_); ++k) {
     if (members_[owner_[k]].active && !active_too) continue;
@@ -185,6 +221,7 @@ void WorkingSet::solve(double lambda, double tolerance, int most_rounds) {
       } else {
         solve_signs_fixed();
       }
+      drop_negligible(tolerance / 16);
     }
     // The worst go first, since each one that enters may satisfy the others.
     std::vector<std::pair<double, Index>> violators;

@@ -58,13 +58,18 @@ class WorkingSet {
   double violation(const Member& member) const;
   bool has_curved_penalty() const;
 
+  void fill_gram(Index m, const Products& products);
+  Vector times(const Vector& values) const;
   double curvature_bound(const Member& member) const;
   void descend(Index m);
   void leave(Index m);
+  void drop_negligible(double pull);
   void update_factor();
   Vector active_slopes() const;
   std::pair<double, Index> first_to_vanish(const Vector& step) const;
   void solve_signs_fixed();
+  Vector curved(const Vector& direction) const;
+  Vector iterated_step();
   void step_with_groups();
   double objective_change(const Vector& move) const;
   void refresh_gradient(bool active_too);
@@ -83,6 +88,7 @@ class WorkingSet {
 
   Indices active_;  // coordinates, in the factor's order
   UpdatedCholesky factor_;
+  int failed_iterations_ = 0;  // in a row
 };
 
 }  // namespace whylm

@@ -24,22 +24,8 @@ model_request <- function(call, frame, env, typed, like_lm = FALSE) {
     values[name] <- list(if (name == "formula") first else given(name))
   }
   if (is_formula) {
-    if (any(c("x", "y", "intercept") %in% names)) {
-      check_formula_arguments(values, like_lm)
-    }
-    request <- list(
-      formula = as_model_formula(first, env),
-      source = as_source(values$data),
-      keep = values[names(values) %in% c("x", "y")]
-    )
-    if (!like_lm) {
-      check_no_bar(request$formula)
-    }
-    request$data <- values$data <- if (is.null(request$source)) {
-      as_model_data(values$data)
-    } else {
-      values$data
-    }
+    request <- formula_request(first, values, env, like_lm)
+    values$data <- request$data
     rows <- list()
     for (name in per_row) {
       rows[[name]] <- inherited$rows[[name]] %||% argument_code(name, frame)
@@ -62,6 +48,26 @@ model_request <- function(call, frame, env, typed, like_lm = FALSE) {
   request$contrasts <- values[["contrasts"]]
   if ("contrasts" %in% inherited$kept && is.list(request$contrasts)) {
     request$contrasts <- contrasts_in_use(request$contrasts, request$formula)
+  }
+  request
+}
+
+formula_request <- function(formula, values, env, like_lm) {
+  if (any(c("x", "y", "intercept") %in% names(values))) {
+    check_formula_arguments(values, like_lm)
+  }
+  request <- list(
+    formula = as_model_formula(formula, env),
+    source = as_source(values$data),
+    keep = values[names(values) %in% c("x", "y")]
+  )
+  if (!like_lm) {
+    check_no_bar(request$formula)
+  }
+  request$data <- if (is.null(request$source)) {
+    as_model_data(values$data)
+  } else {
+    values$data
   }
   request
 }

@@ -45,11 +45,12 @@ check_factorised <- function(totals, spec) {
 }
 
 check_squares <- function(factor, names, intercept, response) {
-  if (!is.finite(sum(factor))) {
-    columns <- c(names, if (!intercept) "(constant)", response)
+  columns <- c(names, if (!intercept) "(constant)", response)
+  overflow <- columns[!is.finite(diag(factor, names = FALSE))]
+  if (length(overflow) > 0) {
     abort(
       "column",
-      "{.var {columns[!is.finite(colSums(factor))][[1]]}} is too large to square.",
+      "{.var {overflow[[1]]}} is too large to square.",
       i = "Change the units of its variables."
     )
   }

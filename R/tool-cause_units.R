@@ -180,18 +180,6 @@ best_factor <- function(mended, name, rows, given, factor) {
   factors[[which.max(totals + bonus)]]
 }
 
-# Minus the log density of some rows' `response`, and of their `cell` in a
-# column.
-row_costs <- function(study, name, rows) {
-  response <- response_costs(study, study$reference, rows)$cost
-  if (name == study$response) {
-    slopes <- response_slope(study, study$data[[name]][rows])
-    return(cbind(response = response - slopes, cell = 0))
-  }
-  costs <- cell_costs(study$cells, cell_values(study, rows), name)$cost
-  cbind(response = response, cell = c(costs))
-}
-
 # Whether a factor suits the rows better than a shift. If a column picks them
 # out, a shift is that column's effect, and so the likelier story.
 multiplies <- function(study, mended, found) {

@@ -116,3 +116,15 @@ units_finding <- function(study, found) {
 is_customary_factor <- function(factor) {
   any(abs(abs(log(factor)) - log(unit_factors)) < 3e-3)
 }
+
+# Minus the log density of some rows' `response`, and of their `cell` in a
+# column.
+row_costs <- function(study, name, rows) {
+  response <- response_costs(study, study$reference, rows)$cost
+  if (name == study$response) {
+    slopes <- response_slope(study, study$data[[name]][rows])
+    return(cbind(response = response - slopes, cell = 0))
+  }
+  costs <- cell_costs(study$cells, cell_values(study, rows), name)$cost
+  cbind(response = response, cell = c(costs))
+}

@@ -82,6 +82,9 @@ thread <- function() {
   exercise(random_frame(40000, 30), matrix(rnorm(200 * 3000), 200))
   find_slices(fit_ols(y ~ x + z, random_frame(500, 3)))
   x <- matrix(rnorm(1e7), ncol = 500)
+  # Hundreds selected, from sums and from sparse rows.
+  fit_lasso(x[1:2000, ], rnorm(2000), nlambda = 8)
+  fit_lasso(Matrix::rsparsematrix(20000, 5000, 0.004), x[, 1], nlambda = 30)
   setTimeLimit(elapsed = 0.5, transient = TRUE)
   stopifnot(grepl("time limit", stopped_by(fit_ols(x, x[, 1]))))
 }

@@ -115,8 +115,8 @@ void WorkingSet::start_from(const Vector& beta) {
 
 // Both of these work by differences, so that at the present coordinates they need no matrix.
 Vector WorkingSet::response_products(const Vector& beta, const Vector& gradient) const {
-  Vector change = beta;
-  for (Index k = 0; k < length(beta_); ++k) change[k] -= beta_[k];
+  Vector change(beta_.size());
+  for (Index k = 0; k < length(beta_); ++k) change[k] = beta[k] - beta_[k];
   Vector products = times(change);
   for (Index k = 0; k < length(beta_); ++k) {
     products[k] += response_products_[k] + (gradient[k] - gradient_[k]);

@@ -23,7 +23,8 @@ double mix_column(const Column& column, Rows rows, std::uint64_t* hashes) {
     std::memcpy(&bits, &value, sizeof(bits));
     hashes[i] = mix(hashes[i], bits);
   }
-  return extent.finite ? extent.largest : kInfinity;
+  if (extent.finite) return extent.largest;
+  return kInfinity;
 }
 
 }  // namespace

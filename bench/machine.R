@@ -21,12 +21,8 @@ report(
 )
 
 Rcpp::sourceCpp("bench/peak.cpp")
-peak <- threads *
-  1e8 *
-  12 *
-  16 /
-  seconds(function() spin_threads(threads, 1e8)) /
-  1e9
+spin <- function() spin_threads(threads, 1e8)
+peak <- spin() / seconds(spin) / 1e9
 cat("\nMeasured peak:", round(peak), "GFLOP/s\n")
 
 core <- asNamespace("whylm")

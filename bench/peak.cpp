@@ -3,27 +3,33 @@
 
 #include <thread>
 
-using Vec = double __attribute__((vector_size(64)));
-
-__attribute__((target_clones("avx512f", "fma", "default"))) double spin(long steps) {
+// Returns the operations done. A vector wider than the registers would spill to memory.
+template <int Lanes>
+[[gnu::always_inline]] inline double spin(long steps) {
+  typedef double Vec __attribute__((vector_size(8 * Lanes)));
   Vec sums[12];
   for (int i = 0; i < 12; ++i) sums[i] = Vec{} + static_cast<double>(i + steps);
   for (long step = 0; step < steps; ++step) {
 #pragma GCC unroll 12
     for (int i = 0; i < 12; ++i) sums[i] = sums[i] * 0.5 + 1;
   }
+  // Each sum ends at two.
   double total = 0;
   for (const Vec& sum : sums) {
-    for (int lane = 0; lane < 8; ++lane) total += sum[lane];
+    for (int lane = 0; lane < Lanes; ++lane) total += sum[lane];
   }
-  return total;
+  return total * static_cast<double>(steps);
 }
+
+__attribute__((target("avx512f"))) double spin_avx512(long steps) { return spin<8>(steps); }
+__attribute__((target("avx2,fma"))) double spin_avx2(long steps) { return spin<4>(steps); }
 
 // [[Rcpp::export]]
 double spin_threads(int threads, double steps) {
+  const auto widest = __builtin_cpu_supports("avx512f") ? spin_avx512 : spin_avx2;
   std::vector<std::thread> team;
-  std::vector<double> totals(threads);
-  for (int t = 0; t < threads; ++t) team.emplace_back([&, t] { totals[t] = spin(steps); });
+  std::vector<double> operations(threads);
+  for (int t = 0; t < threads; ++t) team.emplace_back([&, t] { operations[t] = widest(steps); });
   for (std::thread& thread : team) thread.join();
-  return totals[0];
+  return operations[0] * threads;
 }

@@ -76,7 +76,7 @@ residual_diagnostics <- function(residuals, solution) {
     durbin_watson = NA_real_
   )
   if (!solution$exact && !is.null(residuals)) {
-    shape <- unlist(core_residual_shape(residuals))[names(shape)]
+    shape <- c(core_residual_shape(residuals), recursive = TRUE)[names(shape)]
     shape[is.nan(shape)] <- NA
   }
   p <- core_chi_squared_p_value(shape[1:2], 2)

@@ -217,9 +217,12 @@ as_levels <- function(x, levels) {
 # A column without the attributes that have no bearing on its values. Other
 # classes than these may need theirs.
 bare_column <- function(x) {
-  known <- c("factor", "Date", "POSIXct", "difftime", "AsIs")
   present <- names(attributes(x))
-  if (is.null(present) || is.object(x) && !inherits(x, known)) {
+  if (is.null(present)) {
+    return(x)
+  }
+  known <- c("factor", "Date", "POSIXct", "difftime", "AsIs")
+  if (is.object(x) && !inherits(x, known)) {
     return(x)
   }
   needed <- c(

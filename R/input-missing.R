@@ -112,7 +112,7 @@ drop_missing <- function(frame, na_action, sound = character()) {
     }
     magnitudes[suspect] <- column_magnitudes(frame$values[suspect])
   }
-  for (i in which(is_extreme(magnitudes))) {
+  for (i in seq_along(magnitudes)[is_extreme(magnitudes)]) {
     name <- names(frame$values)[[i]]
     if (is.nan(magnitudes[[i]])) {
       gaps <- lapply(frame$values[i], rows_where, is.na)

@@ -6,7 +6,7 @@ two_classes <- function(labels, values) {
 
 # The distinct values of a numeric vector, or NULL if there are more than two.
 up_to_two_values <- function(y) {
-  if (length(unique(y[seq_len(min(length(y), 50))])) > 2) {
+  if (length(unique.default(y[seq_len(min(length(y), 50))])) > 2) {
     return(NULL)
   }
   # Counting the extremes of a long vector takes a fifth of the time of hashing.

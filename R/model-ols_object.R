@@ -51,9 +51,7 @@ fit_frame <- function(model, call, vcov, singular) {
   if (solution$exact) {
     residuals[counted$counted %||% TRUE] <- 0
   }
-  # The core's results come on large pages, which cost less to touch than R's
-  # own.
-  fitted <- core_multiply(columns_view(list(block$y, residuals)), c(1, -1))
+  fitted <- subtract(block$y, residuals)
   training <- training_fields(frame, spec, block)
   training$rows$witness <- residual_witness(solution)
   fit <- c(
@@ -77,6 +75,15 @@ fit_frame <- function(model, call, vcov, singular) {
   fit$covariance <- fit_covariance(fit, vcov, counted)
   class(fit) <- fit_classes(spec, "whylm_ols", "lm")
   fit
+}
+
+# A long result from the core comes on large pages, which cost less to touch
+# than R's own.
+subtract <- function(a, b) {
+  if (length(a) < 1e5) {
+    return(a - b)
+  }
+  core_multiply(columns_view(list(a, b)), c(1, -1))
 }
 
 # What check_unchanged() needs to reproduce the residuals.

@@ -68,7 +68,7 @@ summary.whylm_ols <- function(
       cov.unscaled = unscaled,
       conf_int = table[, 5:6, drop = FALSE],
       level = level,
-      estimable = setNames(is_estimable(solution), names(aliased))[!aliased],
+      estimable = (!aliased & is_estimable(solution))[!aliased],
       diagnostics = residual_diagnostics(residuals, solution),
       covariance = fit$covariance[c("type", "label", "df")],
       singular = fit$singular,

@@ -46,7 +46,7 @@ check_factorised <- function(totals, spec) {
 
 check_squares <- function(factor, names, intercept, response) {
   columns <- c(names, if (!intercept) "(constant)", response)
-  overflow <- columns[!is.finite(diag(factor, names = FALSE))]
+  overflow <- if (!is.finite(sum(factor))) columns[!is.finite(diag(factor))]
   if (length(overflow) > 0) {
     abort(
       "column",

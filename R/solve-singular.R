@@ -45,7 +45,8 @@ reported_coefficients <- function(solution, spec, singular) {
     raw <- raw + drop(solution$null_space %*% steps)
     shifted <- shifted + drop(shifted_null_space(solution) %*% steps)
   }
-  list(raw = setNames(raw, spec$names), shifted = shifted)
+  names(raw) <- spec$names
+  list(raw = raw, shifted = shifted)
 }
 
 # A matrix with a row per column of the model, such that the coefficients are

@@ -207,7 +207,7 @@ value_of <- function(name, env) {
 
 # What the names in `exprs` refer to now, apart from `columns`.
 current_values <- function(exprs, env, columns) {
-  names <- all.vars(as.expression(exprs))
+  names <- all.vars(as.vector(exprs, "expression"))
   values <- list()
   for (name in names[!names %in% c(columns, ".")]) {
     value <- list(value_of(name, env))

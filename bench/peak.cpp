@@ -3,10 +3,12 @@
 
 #include <thread>
 
+using Wide = double __attribute__((vector_size(64)));
+using Narrow = double __attribute__((vector_size(32)));
+
 // Returns the operations done. A vector wider than the registers would spill to memory.
-template <int Lanes>
+template <typename Vec>
 [[gnu::always_inline]] inline double spin(long steps) {
-  typedef double Vec __attribute__((vector_size(8 * Lanes)));
   Vec sums[12];
   for (int i = 0; i < 12; ++i) sums[i] = Vec{} + static_cast<double>(i + steps);
   for (long step = 0; step < steps; ++step) {
@@ -16,13 +18,13 @@ template <int Lanes>
   // Each sum ends at two.
   double total = 0;
   for (const Vec& sum : sums) {
-    for (int lane = 0; lane < Lanes; ++lane) total += sum[lane];
+    for (size_t lane = 0; lane < sizeof(Vec) / sizeof(double); ++lane) total += sum[lane];
   }
   return total * static_cast<double>(steps);
 }
 
-__attribute__((target("avx512f"))) double spin_avx512(long steps) { return spin<8>(steps); }
-__attribute__((target("avx2,fma"))) double spin_avx2(long steps) { return spin<4>(steps); }
+__attribute__((target("avx512f"))) double spin_avx512(long steps) { return spin<Wide>(steps); }
+__attribute__((target("avx2,fma"))) double spin_avx2(long steps) { return spin<Narrow>(steps); }
 
 // [[Rcpp::export]]
 double spin_threads(int threads, double steps) {

@@ -24,7 +24,7 @@
 #' grow in proportion to a factor's levels, and to the entries of sparse columns
 #' that the rows far outnumber. Otherwise they grow at least with the square of
 #' the number of selected columns, so selections beyond several thousand are
-#' slow.
+#' slow. A `.` in a formula can stand for 20,000 columns: give more as a matrix.
 #'
 #' @section Probabilities and counts:
 #' `family = "binomial"` models the log odds of the second of two classes. It

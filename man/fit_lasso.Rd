@@ -117,7 +117,7 @@ there is a warning. For least squares on rows in memory, time and memory
 grow in proportion to a factor's levels, and to the entries of sparse columns
 that the rows far outnumber. Otherwise they grow at least with the square of
 the number of selected columns, so selections beyond several thousand are
-slow.
+slow. A \code{.} in a formula can stand for 20,000 columns: give more as a matrix.
 }
 
 \section{Probabilities and counts}{

@@ -17,6 +17,8 @@ build_jobs <- min(parallel::detectCores(), 8, na.rm = TRUE)
 if (!nzchar(Sys.getenv("MAKEFLAGS"))) {
   Sys.setenv(MAKEFLAGS = paste0("-j", build_jobs))
 }
+# testthat needs fs, which otherwise wants libuv's headers from the system.
+Sys.setenv(USE_BUNDLED_LIBUV = "1")
 if (identical(unname(getOption("repos")), "@CRAN@")) {
   utils::chooseCRANmirror(ind = 1, local.only = TRUE)
 }

@@ -93,6 +93,7 @@ test_that("the page holds only the rows that it shows", {
 })
 
 test_that("a finding of many rows names only a few", {
+  skip_if_not_installed("xml2")
   data <- report_data(400)
   data$z[seq(3, 400, by = 7)] <- 1000 * data$z[seq(3, 400, by = 7)]
   found <- audit(fit_ols(y ~ x + z, data))

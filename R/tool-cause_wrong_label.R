@@ -26,7 +26,7 @@ find_wrong_labels <- function(study) {
     rows,
     sentence(
       "The recorded %s is very unlikely in %s: the other rows give it at most
-       a %s chance. By luck alone, about %s rows would be so unlikely.",
+       a %s chance. The number due by luck alone is about %s.",
       study$response,
       describe_rows(study, rows),
       format_chance(max(likelihood)),

@@ -120,17 +120,17 @@ new_block <- function(spec, values, row_names, ...) {
     }
   }
   trials <- count_trials(values[[1]], spec$response, row_names)
-  block <- list(
-    rows = length(row_names),
+  amend_block(
+    list(rows = length(row_names)),
     row_names = row_names,
     variables = variables,
     y = if (!is.null(values[[1]])) code_response(values[[1]], spec$classes),
     offset = offset,
     weights = if (is.null(trials)) weights else weigh(trials, weights),
     trials = trials,
-    absorbed = lapply(spec$absorbed, group_codes, values)
+    absorbed = lapply(spec$absorbed, group_codes, values),
+    ...
   )
-  if (...length() > 0) amend_block(block, ...) else block
 }
 
 take_block_rows <- function(block, rows) {

@@ -172,11 +172,12 @@ coefficient_table <- function(fit, level = NULL, root = coefficient_root(fit)) {
 
 # A summary's matrix, from the `columns` of such a table.
 coefficient_matrix <- function(columns, aliased, covariance) {
-  table <- do.call(cbind, columns[1:6])[!aliased, , drop = FALSE]
-  letter <- if (identical(covariance$df, Inf)) "z" else "t"
-  colnames(table) <- c(
-    c("Estimate", "Std. Error", paste(letter, "value")),
-    c(paste0("Pr(>|", letter, "|)"), "lower", "upper")
-  )
-  table
+  tests <- if (identical(covariance$df, Inf)) {
+    c("z value", "Pr(>|z|)")
+  } else {
+    c("t value", "Pr(>|t|)")
+  }
+  columns <- columns[1:6]
+  names(columns) <- c("Estimate", "Std. Error", tests, "lower", "upper")
+  do.call(cbind, columns)[!aliased, , drop = FALSE]
 }

@@ -40,17 +40,9 @@ summary.whylm_ols <- function(
   solution <- fit$solution
   root <- coefficient_root(fit)
   columns <- coefficient_table(fit, level, root)
-  table <- cbind(
-    Estimate = columns$estimate,
-    "Std. Error" = columns$std_error,
-    "t value" = columns$statistic,
-    "Pr(>|t|)" = columns$p_value,
-    lower = columns$lower,
-    upper = columns$upper
-  )
   aliased <- is.na(fit$coefficients)
+  table <- coefficient_matrix(columns, aliased, fit$covariance)
   if (any(aliased)) {
-    table <- table[!aliased, , drop = FALSE]
     root <- root[!aliased, , drop = FALSE]
   }
   unscaled <- core_outer_gram(root)
@@ -68,7 +60,7 @@ summary.whylm_ols <- function(
       cov.unscaled = unscaled,
       conf_int = table[, 5:6, drop = FALSE],
       level = level,
-      estimable = (!aliased & is_estimable(solution))[!aliased],
+      estimable = setNames(is_estimable(solution), names(aliased))[!aliased],
       diagnostics = residual_diagnostics(residuals, solution),
       covariance = fit$covariance[c("type", "label", "df")],
       singular = fit$singular,

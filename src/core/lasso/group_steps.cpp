@@ -14,7 +14,7 @@ Vector WorkingSet::curved(const Vector& direction) const {
     }
     const double* own = &direction[member.at];
     const double size = norm(beta_, member);
-    const double bend = member.rank > 1 && member.lasso > 0 ? lambda_ * member.lasso / size : 0;
+    const double bend = member.is_curved() ? lambda_ * member.lasso / size : 0;
     kernels().add_scaled(own, 0, bend + lambda_ * member.ridge, member.rank, out);
     if (bend == 0) continue;
     const double along = kernels().dot(&beta_[member.at], 0, own, member.rank) / size;
@@ -39,7 +39,7 @@ Vector WorkingSet::iterated_step() {
     const Index k = active_[position];
     const Member& member = members_[owner_[k]];
     if (k == member.at) {
-      bend = member.rank > 1 && member.lasso > 0 ? member.lasso / norm(beta_, member) : 0;
+      bend = member.is_curved() ? member.lasso / norm(beta_, member) : 0;
     }
     residual[k] = slopes[position];
     scales[k] = 1 / (gram_(k, k) + lambda_ * (bend + member.ridge));

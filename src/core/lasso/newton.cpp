@@ -3,11 +3,9 @@
 // Newton steps on the active members of a WorkingSet.
 namespace whylm {
 
-// The norm of a single coordinate is linear until its sign changes; that of a group is not.
 bool WorkingSet::has_curved_penalty() const {
-  return std::any_of(members_.begin(), members_.end(), [](const Member& member) {
-    return member.active && member.rank > 1 && member.lasso > 0;
-  });
+  return std::any_of(members_.begin(), members_.end(),
+                     [](const Member& member) { return member.active && member.is_curved(); });
 }
 
 // The factor's solution is then the Newton step.
@@ -21,7 +19,7 @@ void WorkingSet::update_factor() {
     if (owner_[row] != owner_[column]) return entry;
     const Member& member = members_[owner_[row]];
     const double same = i == j ? 1 : 0;
-    if (member.rank > 1 && member.lasso > 0) {
+    if (member.is_curved()) {
       const double size = sizes[owner_[row]];
       entry += lambda_ * member.lasso / size * (same - beta_[row] / size * beta_[column] / size);
     }

@@ -130,8 +130,7 @@ void WorkingSet::set_response_products(const Vector& products) {
 }
 
 double WorkingSet::norm(const Vector& values, const Member& member) const {
-  const double* x = &values[member.at];
-  return member.rank == 1 ? std::abs(*x) : std::sqrt(kernels().dot(x, 0, x, member.rank));
+  return features_.norm(member.feature, &values[member.at]);
 }
 
 double WorkingSet::slope(const Member& member, double size, Index k) const {

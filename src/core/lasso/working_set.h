@@ -50,6 +50,9 @@ class WorkingSet {
     double ridge;
     double curvature;  // at least that of its own block of the Gram matrix, in any direction
     bool active;
+
+    // The norm of a single coordinate is linear until its sign changes; that of a group is not.
+    bool is_curved() const { return rank > 1 && lasso > 0; }
   };
 
   double norm(const Vector& values, const Member& member) const;

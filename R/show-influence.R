@@ -1,6 +1,6 @@
 largest_changes <- function(x, t, top) {
   change <- x$changes[, t]
-  rows <- head(order(-abs(change)), top)
+  rows <- head(c(top_positions(abs(change), top), which(is.na(change))), top)
   data.frame(
     row = as.character(x$row_names[rows]),
     change = change[rows],

@@ -46,7 +46,10 @@ print.whylm_why <- function(x, top = 5, ...) {
       ". The largest misses follow, and as.data.frame() gives every row."
     )
     cat_lines("")
-    rows <- head(order(-abs(x$numbers$error)), top)
+    rows <- head(
+      union(top_positions(abs(x$numbers$error)), seq_along(x$row)),
+      top
+    )
   }
   if (length(x$shared) > 0) {
     cat_wrapped("What the rows share:")
@@ -122,7 +125,7 @@ plot.whylm_why <- function(x, ...) {
     ) +
     ggplot2::geom_text(
       ggplot2::aes(label = paste0("  ", .data$row, "  ")),
-      head(labelled[order(-abs(labelled$error)), ], 6),
+      labelled[top_positions(abs(labelled$error), 6), ],
       hjust = "inward",
       size = 3.2,
       check_overlap = TRUE
@@ -153,7 +156,7 @@ class_plot <- function(x, asked, training) {
   bins <- cut(training$prediction, breaks, include.lowest = TRUE)
   tallest <- apply(table(training$class, bins), 1, max, 1)
   # The worst misses lie close together, so each named one has its own height.
-  labelled <- labelled[order(-abs(labelled$error)), ]
+  labelled <- labelled[top_positions(abs(labelled$error)), ]
   place <- stats::ave(seq_along(labelled$row), labelled$class, FUN = seq_along)
   labelled$height <- tallest[labelled$class] * (7 - place) / 7
   labelled$height[-(1:6)] <- 0

@@ -272,11 +272,7 @@ worst_rows <- function(study, found) {
     truth = truth,
     error = truth - prediction
   )
-  rows <- head(
-    order(-abs(misses$error) * sqrt(study$weights), na.last = NA),
-    10
-  )
-
+  rows <- top_positions(abs(misses$error) * sqrt(study$weights), 10)
   cases <- judge_rows(found, rows, prediction[rows])
   new_data_frame(c(
     list(row = study_row_names(study, rows)),

@@ -122,8 +122,8 @@ check_influence <- function(record) {
   }
   limit <- core_t_critical(1 - check_level / solution$n, solution$df - 1)
   found <- which(move > 1 & studentised > limit^2 | cook > 1)
-  found <- found[order(-move[found])]
-  worst <- c(found, which.max(move))[[1]]
+  found <- found[top_positions(move[found])]
+  worst <- c(found, top_positions(move, 1))[[1]]
   names <- record$block$row_names
   exact <- names[h == 1]
   labelled <- head(union(worst, found), 5)

@@ -226,10 +226,10 @@ confirm_changes <- function(record, changes, targets) {
   changes[] <- t(in_units(t(changes) + targets$value))
   done <- integer()
   while (length(done) < most_refits) {
-    largest <- apply(-abs(changes), 2, function(x) {
-      head(order(x), changes_confirmed)
+    leading <- apply(abs(changes), 2, function(x) {
+      top_positions(x, changes_confirmed)[seq_len(changes_confirmed)]
     })
-    row <- setdiff(t(largest), done)[1]
+    row <- setdiff(t(leading), c(done, NA))[1]
     if (is.na(row)) {
       break
     }

@@ -29,3 +29,9 @@ random_folds <- function(count, rows, strata = NULL) {
   }
   rep_len(seq_len(count), rows)[turns]
 }
+
+# The positions of the largest values, largest first and without NA. Of values
+# that are equal but for rounding error, the earlier comes first.
+top_positions <- function(x, count = length(x)) {
+  core_largest_values(as.double(x), 1L, 1, min(count, length(x)))
+}

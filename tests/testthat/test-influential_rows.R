@@ -100,3 +100,17 @@ test_that("conformal intervals equal the jackknife+ by brute force", {
   few <- predict(fit_ols(y ~ x, d[1:8, ]), new[1, ], interval = "conformal")
   expect_close(few[2:3], c(-Inf, Inf))
 })
+
+test_that("rounding error never decides which of two rows is named", {
+  for (wobble in c(-1, 1) * 1e-14) {
+    sizes <- c(1, 3, NA, 3 * (1 + wobble), 2, 3.001)
+    expect_equal(top_positions(sizes), c(6, 2, 4, 5, 1))
+    expect_equal(top_positions(sizes, 2), c(6, 2))
+    # Rows 3 and 8 mirror each other, so they move the fit equally.
+    d <- data.frame(x = c(-5:-1, 1:5), y = c(0, 0, 9, 0, 1, -1, 0, -9, 0, 0))
+    d$y[8] <- d$y[8] * (1 + wobble)
+    fit <- fit_ols(y ~ x, d)
+    expect_match(printed(diagnose(fit)), "Deleting row 3 moves")
+    expect_equal(why(fit)$row[1:2], c("3", "8"))
+  }
+})

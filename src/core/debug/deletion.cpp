@@ -2,6 +2,7 @@
 
 #include <queue>
 
+#include "core/debug/ties.h"
 #include "core/inference/sandwich.h"
 
 namespace whylm {
@@ -43,15 +44,16 @@ Indices largest_values(MatrixIn values, double sign, Index count) {
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> smallest_first;
   double floor = -kInfinity;
   for (Index i = 0; i < values.rows && count > 0; ++i) {
-    if (!(sign * values.data[i] > floor)) continue;
-    smallest_first.emplace(sign * values.data[i], i);
+    const double key = rank_key(sign * values.data[i]);
+    if (!(key > floor)) continue;
+    smallest_first.emplace(key, -i);
     if (static_cast<Index>(smallest_first.size()) <= count) continue;
     smallest_first.pop();
     floor = smallest_first.top().first;
   }
   Indices positions(smallest_first.size());
   for (Index k = length(positions) - 1; k >= 0; --k, smallest_first.pop()) {
-    positions[k] = smallest_first.top().second;
+    positions[k] = -smallest_first.top().second;
   }
   return positions;
 }
@@ -76,7 +78,7 @@ Indices greedy_deletion(MatrixIn rows, Vector residuals, const Vector& target, d
     double best_gain = 0;
     for (Index i = 0; i < rows.columns; ++i) {
       const double gain = -overlaps[i] * residuals[i] / (1 - leverages[i]);
-      if (leverages[i] < 1 - 1e-6 && gain > best_gain) {
+      if (leverages[i] < 1 - 1e-6 && rank_key(gain) > rank_key(best_gain)) {
         best = i;
         best_gain = gain;
       }

@@ -11,7 +11,8 @@ namespace whylm {
 void deletion_changes(const Design& design, const Triangle& triangle, const double* residuals,
                       const double* weights, MatrixIn targets, double missing, MatrixOut out);
 
-// The positions of the `count` largest of sign * values, largest first. NaN is never chosen.
+// The positions of the `count` largest of sign * values, largest first and ties in their order.
+// NaN is never chosen.
 Indices largest_values(MatrixIn values, double sign, Index count);
 
 // Deletes rows one at a time, each time the one that raises the target most given those before,

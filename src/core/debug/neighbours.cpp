@@ -2,6 +2,8 @@
 
 #include <queue>
 
+#include "core/debug/ties.h"
+
 namespace whylm {
 
 Indices nearest_rows(const Design& design, const Vector& scales, MatrixIn targets, Index count) {
@@ -19,11 +21,12 @@ Indices nearest_rows(const Design& design, const Vector& scales, MatrixIn target
         kernels().add_product(gaps.data(), gaps.data(), rows.count, distances.data());
       }
       for (Index i = 0; i < rows.count; ++i) {
+        const double distance = rank_key(distances[i]);
         if (static_cast<Index>(farthest_first.size()) == count) {
-          if (!(distances[i] < farthest_first.top().first)) continue;
+          if (!(distance < farthest_first.top().first)) continue;
           farthest_first.pop();
         }
-        farthest_first.emplace(distances[i], rows[i]);
+        farthest_first.emplace(distance, rows[i]);
       }
     });
     for (Index k = count - 1; k >= 0; --k) {

@@ -49,10 +49,6 @@ core_natural_splines <- function(values, knots) {
     .Call(`_whylm_core_natural_splines`, values, knots)
 }
 
-core_two_clumps <- function(rising, fewest, tail_df) {
-    .Call(`_whylm_core_two_clumps`, rising, fewest, tail_df)
-}
-
 core_interpolate <- function(x, knots, table) {
     .Call(`_whylm_core_interpolate`, x, knots, table)
 }
@@ -259,6 +255,54 @@ core_cgroup_limits <- function(root) {
 
 core_checkpoints <- function() {
     .Call(`_whylm_core_checkpoints`)
+}
+
+core_new_scorer <- function(values, judged, fitted, response, prediction) {
+    .Call(`_whylm_core_new_scorer`, values, judged, fitted, response, prediction)
+}
+
+core_wild_rows <- function(values, fitted) {
+    .Call(`_whylm_core_wild_rows`, values, fitted)
+}
+
+core_cell_z <- function(pointer) {
+    .Call(`_whylm_core_cell_z`, pointer)
+}
+
+core_column_scales <- function(pointer, column) {
+    .Call(`_whylm_core_column_scales`, pointer, column)
+}
+
+core_column_steps <- function(pointer) {
+    .Call(`_whylm_core_column_steps`, pointer)
+}
+
+core_score_slips <- function(pointer, rows, columns, values) {
+    .Call(`_whylm_core_score_slips`, pointer, rows, columns, values)
+}
+
+core_score_swaps <- function(pointer, rows, columns, seconds) {
+    .Call(`_whylm_core_score_swaps`, pointer, rows, columns, seconds)
+}
+
+core_score_total <- function(pointer, row, expected, tolerances) {
+    .Call(`_whylm_core_score_total`, pointer, row, expected, tolerances)
+}
+
+core_score_code <- function(pointer, column, code, others) {
+    .Call(`_whylm_core_score_code`, pointer, column, code, others)
+}
+
+core_screen_conversions <- function(pointer, column, conversions) {
+    .Call(`_whylm_core_screen_conversions`, pointer, column, conversions)
+}
+
+core_score_conversions <- function(pointer, column, conversions, rows, labelled) {
+    .Call(`_whylm_core_score_conversions`, pointer, column, conversions, rows, labelled)
+}
+
+core_gap_p_values <- function(values, most) {
+    .Call(`_whylm_core_gap_p_values`, values, most)
 }
 
 core_repeats <- function(x) {

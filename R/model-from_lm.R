@@ -128,7 +128,7 @@ convert_model.lm <- function(fit) {
   stored <- fit[["model"]] %||% quietly(model.frame(fit))
   y <- quietly(as.double(stored[[1]]))
   if (
-    !isTRUE(all.equal(y, unname(fit$fitted.values + fit$residuals))) ||
+    !isTRUE(all.equal(y, as.vector(fit$fitted.values + fit$residuals))) ||
       is.null(fit[["model"]]) && !gives_fitted_values(fit, stored)
   ) {
     abort(

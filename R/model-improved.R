@@ -33,8 +33,10 @@ new_improved <- function(wide, inputs, original, ...) {
   )
   fit$dropped <- fields[["na.action"]]
   fit$family <- fields[["family"]]
-  fit$prepare <- original[["prepare"]]
-  structure(fit, class = c("whylm_improved", "whylm_fit"))
+  with_preparation(
+    structure(fit, class = c("whylm_improved", "whylm_fit")),
+    original
+  )
 }
 
 # The sum of the effects, less any offset, for rows with these `inputs`.

@@ -93,13 +93,36 @@ abort_no_algebra <- function(purpose) {
   )
 }
 
-# Rows as a user gives them, after any preprocessing that the model came with.
+# Rows as a user gives them, after any preprocessing that the model came with,
+# and any repairs that it has had.
 prepared_rows <- function(fit, rows) {
-  prepare <- fit[["prepare"]]
-  if (is.null(prepare) || is.null(rows)) rows else prepare(rows)
+  if (is.null(rows)) {
+    return(NULL)
+  }
+  if (!is.null(fit[["prepare"]])) {
+    rows <- fit$prepare(rows)
+  }
+  if (is.null(fit[["repairs"]])) {
+    return(rows)
+  }
+  names <- fit$repairs$matrix_names
+  repaired_rows(as_newdata(list(split_from = names), rows), fit$repairs)
 }
 
 without_preparation <- function(fit) {
   fit$prepare <- NULL
+  with_repairs(fit, NULL)
+}
+
+# A model that is made from another reads rows as that one does.
+with_preparation <- function(fit, original) {
+  fit$prepare <- original[["prepare"]]
+  with_repairs(fit, original[["repairs"]])
+}
+
+with_repairs <- function(fit, repairs) {
+  fit$repairs <- repairs
+  others <- setdiff(class(fit), "whylm_mended")
+  class(fit) <- c(if (!is.null(repairs)) "whylm_mended", others)
   fit
 }

@@ -153,5 +153,5 @@ nobs.whylm_lasso <- function(object, ...) {
 refit.whylm_lasso <- function(object, lambda = NULL, k = NULL, ...) {
   check_dots(...)
   lasso <- one_solution(object, lambda, k)
-  as_selected(refit_selection(lasso), lasso)
+  with_preparation(as_selected(refit_selection(lasso), lasso), object)
 }

@@ -1,4 +1,4 @@
-# Unused columns, and those among them that seem to be made from the response.
+# Columns that seem to be made from the response.
 
 # Whether a column on its own all but determines the response, or is cut from
 # it, as one made from the response would be.
@@ -10,7 +10,16 @@ looks_like_leak <- function(x, y) {
   if (length(rows) < 10 || all(y == 0)) {
     return(FALSE)
   }
-  determines(x, y) || is_banding(x, y) || !is_categorical(x) && is_banding(y, x)
+  determines(x, y) ||
+    is_banding(x, y) ||
+    !is_categorical(x) && (is_banding(y, x) || has_same_order(x, y))
+}
+
+# As a log or a rank of the response has, but for rounding.
+has_same_order <- function(x, y) {
+  rows <- thin(length(y), 1000)
+  ranks <- lapply(list(x[rows], y[rows]), function(v) standardise(rank(v)))
+  abs(mean(ranks[[1]] * ranks[[2]])) > 0.995
 }
 
 # Whether a line in `x`, or a mean for each of its values or narrow ranges,
@@ -51,58 +60,55 @@ is_banding <- function(bands, x) {
     lfactorial(length(x))
   within <- stats::sd(x - stats::ave(x, codes[rising]))
   density <- 9 / length(x) / (x[cuts + 5] - x[cuts - 4])
-  log_chance < log(1e-9) &&
+  log_chance < log(1e-6) &&
     all(x[cuts] < x[cuts + 1]) &&
     any(density * within > 0.1)
 }
 
-# The names of the numeric columns that combine to give `y` exactly, as the
-# parts of a total do.
-exact_parts <- function(columns, y) {
+# A column is part of a formula for the response if the fit misses this many
+# times more without it: `whole` where it enters by a whole factor or power,
+# and the formula leaves at most `left` of the variance.
+formula_limits <- c(any = 200, whole = 10, left = 0.02)
+
+# The names of the numeric columns that combine to give `y`, but for rounding,
+# in a sum, a difference, a product or a ratio. With `whole`, only by whole
+# factors or powers, or else exactly.
+formula_parts <- function(columns, y, whole = FALSE) {
   rows <- thin(length(y), 1000)
-  columns <- lapply(Filter(is.numeric, columns), `[`, rows)
-  columns <- head(Filter(function(x) all(is.finite(x)), columns), 200)
-  y <- y[rows]
-  if (
-    length(columns) < 2 ||
-      length(y) < length(columns) + 10 ||
-      !all(is.finite(y))
-  ) {
-    return(NULL)
-  }
-  x <- vapply(columns, standardise, numeric(length(y)))
-  fit <- stats::lm.fit(x, standardise(y))
-  if (mean(fit$residuals^2) < 1e-12) {
-    names(which(abs(fit$coefficients) > 1e-6))
-  }
+  columns <- lapply(Filter(is.numeric, columns), function(x) as.double(x[rows]))
+  y <- as.double(y[rows])
+  logs <- function(x) log(replace(x, which(x <= 0), NA))
+  union(
+    linear_parts(columns, y, whole),
+    linear_parts(lapply(columns, logs), logs(y), whole)
+  )
 }
 
-# The plain columns of `data` that the model does not use, and which of them
-# look like leaks of the response.
-unused_columns <- function(spec, data, y) {
-  used <- unlist(spec$uses[c(
-    1,
-    spec$predictors,
-    spec$offsets,
-    absorbed_positions(spec)
-  )])
-  skipped <- c(used, attr(spec$terms, "removed"), "")
-  columns <- lapply(
-    .subset(data, setdiff(names(data), skipped)),
-    unused_by_value
-  )
-  varies <- function(x) {
-    is_plain_column(x) && any(x != x[!is.na(x)][1], na.rm = TRUE)
+linear_parts <- function(columns, y, whole) {
+  known <- is.finite(y)
+  columns <- Filter(function(x) mean(is.finite(x[known])) > 0.95, columns)
+  columns <- head(columns, min(200, sum(known) - 8))
+  rows <- which(Reduce(`&`, lapply(columns, is.finite), known))
+  if (length(columns) < 2 || length(rows) < length(columns) + 8) {
+    return(NULL)
   }
-  columns <- Filter(varies, columns)
-  alone <- vapply(columns, looks_like_leak, NA, y)
-  # The parts add up to the response's own column, whatever its transformation.
-  total <- .subset2(data, c(spec$uses[[1]], "")[[1]])
-  parts <- exact_parts(
-    columns[!alone],
-    if (is.numeric(total) && is_plain_column(total)) total else y
-  )
-  list(columns = columns, leaks = c(names(columns)[alone], parts))
+  x <- vapply(columns, function(x) standardise(x[rows]), y[rows])
+  fit <- ridge_solve(x, standardise(y[rows]), rep(1, length(rows)))
+  left <- mean((standardise(y[rows]) - core_multiply(x, fit$slopes))^2)
+  exact <- 1e-12
+  rise <- fit$slopes^2 /
+    diag(chol2inv(fit$triangle)) /
+    (length(rows) * max(left, exact))
+  # Without the other columns, chance alone leaves less to explain.
+  rise <- rise * (1 - length(columns) / length(rows))
+  spreads <- vapply(columns, function(x) stats::sd(x[rows]), 0)
+  factors <- abs(fit$slopes) * stats::sd(y[rows]) / spreads
+  parts <- which(rise > formula_limits[["whole"]])
+  is_whole <- all(abs(factors[parts] - pmax(round(factors[parts]), 1)) < 0.03)
+  close <- left < exact || !whole && any(rise > formula_limits[["any"]])
+  if (length(parts) > 1 && left < formula_limits[["left"]]) {
+    if (is_whole || close) names(columns)[parts]
+  }
 }
 
 describe_leaks <- function(leaks) {

@@ -16,7 +16,7 @@ with_noise <- function(study, fit) {
   # Skewed noise has a different tail on each side.
   fit$tails <- lapply(c(-1, 1), function(side) {
     own <- if (sum(side * z > 0) >= 50) z[side * z > 0] else z
-    c(tail_model(own, z), cautious = cautious_df(own))
+    tail_model(own, z)
   })
   fit
 }
@@ -111,61 +111,4 @@ miss_probability <- function(study, fit, z) {
   risks <- sort(pmin(likelihood, 1 - likelihood))
   p <- exp(-z^2 / 2)
   (p + c(0, cumsum(risks))[findInterval(p, risks) + 1]) / length(risks)
-}
-
-# The degrees of freedom of the heaviest tail that the misses do not rule out,
-# but for the largest, which may be the very rows in question.
-cautious_df <- function(z) {
-  z <- sort(abs(z))
-  z <- z[seq_len(max(length(z) - 1 - length(z) %/% 400, 1))]
-  choices <- c(3, 4, 6, lightest_tail)
-  fits <- vapply(
-    choices,
-    function(df) {
-      scales <- stats::qnorm(0.75) / stats::qt(0.75, df) * c(0.9, 1, 1.1)
-      max(vapply(
-        scales,
-        function(s) sum(stats::dt(z / s, df, log = TRUE) - log(s)),
-        0
-      ))
-    },
-    0
-  )
-  choices[[which.max(fits > max(fits) - 2)]]
-}
-
-lightest_tail <- 10
-
-# Minus the log density of the responses of a `design` for some of the study's
-# `rows`, and their `z`. Without a design, the rows are as they stand.
-response_costs <- function(study, fit, rows, design = NULL) {
-  eta <- fit$held[rows]
-  variances <- fit$variances[rows]
-  y <- (design %||% list(y = study$y[rows]))$y
-  x <- design$x %||% study$x[rows, , drop = FALSE]
-  if (!is.null(design)) {
-    moved <- core_multiply(x - study$x[rows, , drop = FALSE], fit$slopes)
-    eta <- bounded(study, eta + c(moved) + design$offset - study$offset[rows])
-    variances <- core_row_variances(x, fit$triangle, NULL) /
-      (1 - fit$leverages[rows])
-  }
-  stretch <- 0
-  if (!is.null(study$warp)) {
-    stretch <- shaped_slope(study$warp, y)
-    y <- shaped(study$warp, y)
-  }
-  weights <- study$weights[rows]
-  scale <- noise_at(fit$profile, x, eta)
-  z <- raw_misses(study, y, eta, weights, variances) / scale
-  if (!study$graded) {
-    return(list(z = z, cost = -log(exp(-z^2 / 2) + label_slips)))
-  }
-  width <- if (is_additive(study)) {
-    1 / weights + variances
-  } else {
-    abs(study$family$variance(y + 0.1 * (y == 0)))
-  }
-  df <- tail_field(fit, z, "cautious")
-  cost <- student_cost(z, df) + log(scale) + log(width) / 2 - stretch
-  list(z = z, cost = cost)
 }

@@ -193,10 +193,6 @@ as_share <- function(outcome, y) {
 # NA where the model cannot read them.
 changed_design <- function(study, rows, values) {
   spec <- study$record$spec
-  moved <- moved_design(study, rows, values)
-  if (!is.null(moved)) {
-    return(moved)
-  }
   data <- lapply(study$data, take_rows, rows)
   data[names(values)] <- values
   block <- quietly(predict_rows(
@@ -220,29 +216,6 @@ changed_design <- function(study, rows, values) {
   design$y[unread] <- NA
   design$x[unread, ] <- 0
   design
-}
-
-# The same without reading the rows again, if each changed predictor is one
-# column of the model as it stands.
-moved_design <- function(study, rows, values) {
-  record <- study$record
-  spec <- record$spec
-  step <- function(new, old) {
-    if (is.numeric(old) && is.numeric(new)) new - as.double(old[rows]) else NA
-  }
-  steps <- Map(step, values, study$data[names(values)])
-  at <- match(names(values), spec$names[record$solution$kept][study$columns])
-  uses <- unlist(spec$uses)
-  plain <- record$has_algebra &&
-    !anyNA(at) &&
-    sum(uses %in% names(values)) == length(at) &&
-    all(lengths(feature_columns(spec, "variable")[names(values)]) == 1) &&
-    all(study$live[rows], is.finite(unlist(steps, use.names = FALSE)))
-  if (plain) {
-    x <- study$x[rows, , drop = FALSE]
-    x[, at] <- x[, at] + unlist(steps, use.names = FALSE)
-    list(x = x, y = study$y[rows], offset = study$offset[rows])
-  }
 }
 
 # A `repair` has `rows`, and for them new `values` of some columns, or a new
@@ -297,4 +270,15 @@ study_row_names <- function(study, rows) {
   fresh <- study$fresh[rows]
   names[!is.na(fresh)] <- study$new$row_names[fresh[!is.na(fresh)]]
   names
+}
+
+# The data frame that the fit was given, and where the record's rows are in it.
+source_of <- function(record) {
+  found <- model_rows(record$fit)
+  if (!found$stored) {
+    list(
+      data = found$data,
+      rows = take_rows(found$fitted, record$block$counted)
+    )
+  }
 }

@@ -10,19 +10,41 @@ gain_labels <- function(x) {
   labels <- ifelse(x$gain >= 0.0005, format_percent(x$gain, 1), "under 0.1%")
   labels[is.na(x$gain)] <- "not measured"
   labels[x$cause %in% c("leak", "duplicates")] <- "hides error"
+  labels[x$cause == "capped"] <- "no repair"
   labels[x$cause == "missing rows"] <- "biases the fit"
   labels
+}
+
+gain_words <- function(cause) {
+  switch(
+    cause,
+    omitted = "adding it cuts the error",
+    outlier = ,
+    "wrong label" = "leaving it out cuts the other rows' error",
+    "mending it cuts the error"
+  )
 }
 
 #' @export
 print.whylm_audit <- function(x, top = 10, ...) {
   rows <- attr(x, "rows")
+  chances <- x$cause == "omitted"
+  counts <- c(
+    if (all(chances)) {
+      "no fault was found"
+    } else {
+      count_of(sum(!chances), "finding")
+    },
+    if (any(chances)) {
+      paste(count_of(sum(chances), "unused column"), "might predict better")
+    }
+  )
   cat_sentence(
     "Audit of a model of %s, on %s%s: %s.",
     attr(x, "response"),
     count_of(rows[[1]], "row"),
     if (length(rows) > 1) paste(" and", count_of(rows[[2]], "new one")),
-    if (nrow(x) == 0) "no fault was found" else count_of(nrow(x), "finding")
+    paste(counts, collapse = ", and ")
   )
   shown <- seq_len(min(nrow(x), top))
   if (nrow(x) == 0) {
@@ -35,6 +57,10 @@ print.whylm_audit <- function(x, top = 10, ...) {
     ))
   }
   for (k in shown) {
+    if (k == match(TRUE, chances, 0)) {
+      cat_lines("")
+      cat_wrapped("No faults, but chances to predict better:")
+    }
     cat_finding(x, k)
   }
   if (nrow(x) > top) {
@@ -49,8 +75,18 @@ print.whylm_audit <- function(x, top = 10, ...) {
       )
     ))
   }
-  cat_notes(c(audit_remarks(x), attr(x, "notes")))
+  cat_notes(c(describe_mending(x), audit_remarks(x), attr(x, "notes")))
   invisible(x)
+}
+
+describe_mending <- function(x) {
+  if (any(x$sure)) {
+    sentence(
+      "mend() applies %s %s, and changes none of your variables.",
+      if (sum(x$sure) == 1) "finding" else "findings",
+      and_list(which(x$sure), 12)
+    )
+  }
 }
 
 cat_finding <- function(x, k) {
@@ -61,7 +97,7 @@ cat_finding <- function(x, k) {
     k,
     finding_titles(x)[[k]],
     if (isTRUE(gain >= 0.0005)) {
-      sentence(" (mending it cuts the error by %s)", format_percent(gain, 1))
+      sentence(" (%s by %s)", gain_words(x$cause[[k]]), format_percent(gain, 1))
     } else if (x$cause[[k]] %in% c("leak", "duplicates", "missing rows")) {
       sentence(" (it %s)", gain_labels(x)[[k]])
     },
@@ -76,7 +112,7 @@ cat_finding <- function(x, k) {
   ) {
     cat_lines(paste0("     ", lines))
   } else {
-    cat_sentence("The code that mends it is in $fix[%s].", k, indent = 3)
+    cat_sentence("Its code is in $fix[%s].", k, indent = 3)
   }
 }
 

@@ -1,8 +1,8 @@
 # Code in lines that fit a `width` where they can, and still run.
 
 code_lines <- function(code, width) {
-  statements <- split_code(code, "; ")
-  unlist(lapply(sub("; $", "", statements), wrap_statement, width))
+  statements <- strsplit(code, "\n", fixed = TRUE)[[1]]
+  unlist(lapply(statements, wrap_statement, width))
 }
 
 # Cuts after each match of `pattern` outside strings, quoted names and comments.
@@ -24,7 +24,7 @@ wrap_statement <- function(code, width) {
     if (nchar(longer, "width") <= width) {
       lines[[last]] <- longer
     } else {
-      lines <- c(lines, paste0("  ", piece))
+      lines <- c(lines, paste0(sub("^( *).*", "\\1  ", code), piece))
     }
   }
   trimws(lines, "right")

@@ -61,7 +61,10 @@ finding_article <- function(x, k) {
     "article",
     id = paste0("finding-", k),
     html("h3", paste0(k, ". ", title)),
-    html_paragraphs(paste(x$evidence[[k]], plain_gain(x$gain[[k]]))),
+    html_paragraphs(paste(
+      x$evidence[[k]],
+      plain_gain(x$gain[[k]], x$cause[[k]])
+    )),
     if (NROW(picture$points) > 0) {
       html_plot(draw, plain_plot(picture, title))
     },
@@ -83,7 +86,7 @@ finding_article <- function(x, k) {
     html("p", html("strong", "What to do:"), attr(x, "advice")[[k]]),
     html(
       "details",
-      html("summary", "For the analyst: the R code that mends it"),
+      html("summary", "For the analyst: the R code"),
       if (nchar(x$fix[[k]]) <= longest_fix) {
         html("pre", x$fix[[k]])
       } else {

@@ -3,16 +3,18 @@
 plain_causes <- c(
   typo = "A value looks mistyped",
   swapped = "Two values look exchanged",
+  outlier = "Some values lie far from the rest",
+  label = "One category is spelt in several ways",
   "total row" = "A row of totals or averages was read as a case",
   "wrong label" = "A recorded outcome looks wrong",
   "missing code" = "A number seems to stand for \"unknown\"",
   units = "Some rows seem to be in other units",
-  capped = "The outcome is cut off at a limit",
+  capped = "The outcome piles up at a limit",
   "missing rows" = "Rows left out for their gaps differ from the rest",
   duplicates = "Some rows are repeated",
   leak = "An input seems to give the answer away",
   extrapolation = "New rows lie beyond what the model has seen",
-  omitted = "The model lacks a column that matters",
+  omitted = "Another column may help, if it is known in time",
   time = "The model misses a pattern in time",
   curve = "The model misses a bend",
   interaction = "One input's effect depends on another",
@@ -104,9 +106,13 @@ plain_skill <- function(x) {
   }
 }
 
-plain_gain <- function(gain) {
+plain_gain <- function(gain, cause) {
   if (isTRUE(gain >= 0.005)) {
-    sentence("Mending it cuts the error by about %s.", format_percent(gain))
+    sentence(
+      "%s by about %s.",
+      capitalise(gain_words(cause)),
+      format_percent(gain)
+    )
   }
 }
 

@@ -84,8 +84,8 @@
 #' @export
 audit <- function(fit, newdata = NULL, data = NULL) {
   model <- as_model(fit)
-  names <- user_names(model, substitute(fit), substitute(newdata))
   record <- response_record(prediction_record(unseparated(model), "`audit()`"))
+  check_has_columns(record)
   columns <- record_data(record, data)
   new <- if (!is.null(newdata)) {
     predict_rows(record$fit, prepared_rows(record$fit, newdata), "required")
@@ -99,8 +99,17 @@ audit <- function(fit, newdata = NULL, data = NULL) {
   }
   findings <- ranked_findings(found$findings, study)
   text <- function(name) {
-    vapply(findings, function(finding) finding[[name]] %||% NA_character_, "")
+    text <- vapply(findings, function(x) x[[name]] %||% NA_character_, "")
+    with_response_name(text, record$spec)
   }
+  given <- model_rows(record$fit, prepared_rows(record$fit, data))
+  repairs <- finding_repairs(findings, study, given)
+  names <- user_names(
+    list(fit = fit, newdata = newdata),
+    list(fit = substitute(fit), newdata = substitute(newdata)),
+    parent.frame(),
+    given
+  )
   rows <- lapply(findings, finding_row_names, study)
   new_result(
     list(
@@ -111,8 +120,14 @@ audit <- function(fit, newdata = NULL, data = NULL) {
       rows = rows,
       gain = field_of(findings, "gain"),
       p_adjusted = field_of(findings, "p"),
-      fix = vapply(findings, fix_code, "", found$mended, names),
-      evidence = text("evidence")
+      fix = with_response_name(
+        vapply(repairs, fix_code, "", names),
+        record$spec
+      ),
+      evidence = text("evidence"),
+      kind = field_of(causes()[text("cause")], "kind", ""),
+      sure = field_of(findings, "sure", NA) &
+        vapply(repairs, can_mend, NA, model)
     ),
     "whylm_audit",
     pictures = lapply(findings, `[[`, "plot"),
@@ -121,6 +136,8 @@ audit <- function(fit, newdata = NULL, data = NULL) {
     response = record$spec$response,
     predictors = study$predictors,
     model = model,
+    repairs = repairs,
+    transient = new_transient(fit = fit, data = data),
     rows = c(record$block$rows, new = new$rows),
     evaluation = quietly(evaluate(model, newdata)),
     groups = errors_by_group(model, newdata, study, names(found$study$spare)),
@@ -131,13 +148,27 @@ audit <- function(fit, newdata = NULL, data = NULL) {
     notes = squish(c(
       record$note,
       attr(columns, "note"),
-      describe_leaks(attr(found$study$spare, "leaks")),
+      attr(found$study$spare, "withheld"),
       audit_notes(study)
     ))
   )
 }
 
-# Leaks come first. Terms that were found after a log of the response assume it,
+check_has_columns <- function(record) {
+  for (name in names(Filter(
+    function(x) identical(x, list()),
+    record$spec$prototypes
+  ))) {
+    abort(
+      "argument",
+      "The formula reaches into {.var {name}}, so its columns cannot be checked.",
+      i = "Write {.code y ~ x, data = {name}} in place of
+           {.code {name}$y ~ {name}$x}."
+    )
+  }
+}
+
+# Leaks come first, and unused columns last. Terms that were found after a log of the response assume it,
 # so it ranks no lower than they do.
 ranked_findings <- function(findings, study) {
   causes <- field_of(findings, "cause", "")
@@ -147,7 +178,7 @@ ranked_findings <- function(findings, study) {
   gains[is.na(gains)] <- (touched / length(study$y) / 2)[is.na(gains)]
   logged <- cumsum(causes == "scale") > 0
   gains[causes == "scale"] <- max(gains[logged], 0)
-  findings[order(causes != "leak", -gains)]
+  findings[order(causes != "leak", causes == "omitted", -gains)]
 }
 
 # The rows that a model separates may be just where its fault lies, as with a
@@ -161,7 +192,9 @@ unseparated <- function(model) {
 
 # An exact fit has no misses to study, but a leak would account for it.
 exact_fit_findings <- function(study) {
-  findings <- lapply(find_leaks(study), c, gain = NA_real_)
+  findings <- lapply(find_leaks(study), function(finding) {
+    c(with_picture(finding, study, study), gain = NA_real_)
+  })
   list(findings = findings, mended = study)
 }
 

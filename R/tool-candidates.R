@@ -40,11 +40,11 @@ comparable_rows <- function(columns, rows) {
 with_unused_columns <- function(record, data, keep_leaks) {
   data <- record_data(record, data)
   record$note <- c(record$note, attr(data, "note"))
-  unused <- unused_columns(record$spec, data, observed_rows(record)$y)
+  unused <- unused_columns(record, data, observed_rows(record)$y)
   dropped <- if (!keep_leaks) unused$leaks
   usable <- usable_columns(unused$columns[setdiff(
     names(unused$columns),
-    dropped
+    c(dropped, unused$identifiers)
   )])
   shared <- comparable_rows(usable$columns, record$block$rows)
   lost <- record$block$rows - length(shared$rows)
@@ -61,6 +61,7 @@ with_unused_columns <- function(record, data, keep_leaks) {
     notes = c(
       record$note,
       describe_leaks(dropped),
+      describe_identifiers(unused$identifiers),
       if (lost > 0) {
         sentence(
           "All figures are for the %s on which every column tried is complete,

@@ -6,7 +6,7 @@ find_caps <- function(study) {
   }
   y <- as.double(study$data[[study$response]])
   lapply(c(1, -1), function(side) {
-    runs <- rle(sort(side * y[study$sampled], decreasing = TRUE))
+    runs <- rle(sort(side * y[fitting_rows(study)], decreasing = TRUE))
     if (length(runs$values) < 8) {
       return(NULL)
     }
@@ -24,44 +24,44 @@ find_caps <- function(study) {
     usual <- max(mean(beside[1:3]), mean(beside), 0.5 * max(beside))
     p <- stats::ppois(counts[[1]] - 2, 1.5 * usual - 1.25, lower.tail = FALSE)
     if (all(!natural, p < 0.003, counts[[1]] > max(beside[1:3]))) {
-      cap_finding(study, which(y == limit), limit, side, 2 * p)
+      cap_finding(study, which(y == limit & study$live), limit, side, 2 * p)
     }
   })
 }
 
+# Nothing in the data tells a limit of the instrument from a true pile. No row
+# is dropped for it, since choosing rows by their response biases a fit.
 cap_finding <- function(study, rows, limit, side, p) {
   name <- study$response
   rule <- value_rule(name, limit)
-  end <- if (side > 0) c("capped", "more") else c("floored", "less")
+  reading <- if (limit == 0) {
+    "They may be true zeros, which a two-part model suits."
+  } else {
+    sentence(
+      "If it is %s there, their true values may be %s, and a censored regression
+       suits them.",
+      if (side > 0) "capped" else "cut off",
+      if (side > 0) "more" else "less"
+    )
+  }
+  pile <- sentence(
+    "%s piles up at its %s value: %s are exactly %s.",
+    name,
+    if (side > 0) "largest" else "smallest",
+    count_of(rule_count(study, rule), "row"),
+    format_values(limit)
+  )
   new_finding(
     "capped",
     name,
     rows,
-    sentence(
-      "%s is %s at %s: %s have exactly that value, and their true values may
-       be %s. Leaving them out is the simple cure; a censored regression keeps
-       them.",
-      name,
-      end[[1]],
-      format_values(limit),
-      count_of(rule_count(study, rule), "row"),
-      end[[2]]
-    ),
-    p,
+    paste(pile, reading),
+    p = p,
     rule = rule,
-    said = sentence(
-      "%s is %s at %s, so this row's true value may be %s.",
-      name,
-      end[[1]],
-      format_values(limit),
-      end[[2]]
-    ),
-    repair = list(
-      rows = rows,
-      y = if (is_additive(study)) uncensored(study, rows, side)
-    ),
-    edit = function(target) drop_rule_code(target, rule),
-    plot = column_picture(study, NULL, rows)
+    repair = if (is_additive(study)) {
+      list(rows = rows, y = uncensored(study, rows, side))
+    },
+    plot = column_picture(NULL, rows)
   )
 }
 
@@ -73,7 +73,7 @@ uncensored <- function(study, rows, side) {
   rising <- stats::cor(study$y[fitting], study$data[[study$response]][fitting])
   side <- side * if (isTRUE(rising < 0)) -1 else 1
   trusted <- study$reference$w > 0 | seq_along(fitting) %in% rows
-  w <- study$weights * (fitting & trusted & !study$cells$wild)
+  w <- study$weights * (fitting & trusted & !study$wild)
   triangle <- ridge_solve(study$x, 0 * w, w)$triangle
   z <- replace(study$y - study$offset, !study$live, 0)
   hidden <- 0

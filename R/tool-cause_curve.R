@@ -22,11 +22,8 @@ curve_remedies <- function(study) {
       if (min(x) > 0 && max(x) > 3 * min(x)) {
         remedy(sprintf("log(%s)", code), log(x))
       },
-      if (has_more_values(x, 6)) {
-        spline(2)
-      } else {
-        remedy(sprintf("I(%s^2)", code), x^2)
-      },
+      (if (has_more_values(x, 6)) spline(2)) %||%
+        remedy(sprintf("I(%s^2)", code), x^2),
       spline(4),
       # With few rows to each piece, a spline would chase single ones.
       if (length(names) <= 20 && length(x) >= 400) spline(8),

@@ -1,96 +1,95 @@
-# Rows that repeat others more often than coarse values would by chance.
+# Rows that repeat others. Where values are few, or rows share a subject, rows
+# repeat innocently, but then they also come near each other without repeating.
+
+# Innocent repeats are up to this many times as common as near ones, give or take
+# three standard deviations. A fraction of one is always due.
+repeats_per_near <- 2
+fewest_due <- 0.3
+
+# A response with few values agrees within a subject this many times more often
+# than between any two rows.
+subject_agreement <- 8
+
+# Copies come in pairs. Innocent repeats have more than this share of third and
+# later ones.
+most_later_copies <- 0.15
+
+# mend() removes repeats unasked if they are this many times as many as chance
+# allows, and less than one of them is due to be innocent.
+sure_repeats <- 2
+
+# Near repeats are counted among this many rows.
+most_compared <- 20000
 
 find_duplicates <- function(study) {
-  columns <- compared_columns(study)
-  if (length(columns) < 2) {
+  names <- compared_columns(study)
+  if (length(names) < 2) {
     return(NULL)
   }
   fresh <- which(!is.na(study$fresh))
-  probe <- probe_column(study, columns)
-  keys <- function(names) {
-    Reduce(
-      function(key, name) key * 1.000173 + column_key(study, name, fresh),
-      names,
-      0
-    )
-  }
-  values <- column_key(study, probe, fresh)
-  if (!anyDuplicated(values)) {
+  variety <- vapply(study$data[names], function(x) length(unique(x)), 0)
+  names <- names[order(-variety)]
+  keys <- list(column_key(names[[1]], study, fresh))
+  if (!anyDuplicated(keys[[1]])) {
     return(NULL)
   }
-  rest <- keys(setdiff(names(columns), probe))
-  all <- rest * 1.000173 + values
+  keys <- c(keys, lapply(names[-1], column_key, study, fresh))
+  all <- row_keys(keys)
   repeated <- duplicated(all) & !is.na(all)
-  if (sum(repeated) < 2) {
-    return(NULL)
+  excess <- if (any(repeated)) {
+    excess_of_repeats(keys, all, names %in% study$record$spec$uses[[1]])
   }
-  p <- chance_of_repeats(rest, values, repeated)
-  if (p > 1e-3) {
-    return(NULL)
+  if (isTRUE(excess[["excess"]] > 1)) {
+    names <- intersect(names(study$data), names)
+    list(duplicates_finding(study, names, all, repeated, excess))
   }
+}
+
+duplicates_finding <- function(study, names, all, repeated, excess) {
   count <- study$record$block$rows
   place <- ifelse(is.na(study$own), count + study$fresh, study$own)
   trained <- sum((all %in% all[seq_len(count)])[-seq_len(count)])
   rows <- which(repeated[place])
-  compared <- as_code(names(columns))
-  whole <- setequal(names(columns), names(study$data))
-  list(new_finding(
+  others <- setdiff(names(study$data), names)
+  new_finding(
     "duplicates",
     NULL,
     rows,
     sentence(
-      "%s repeat an earlier row in every column%s.%s Repeats make errors and
-       intervals look smaller than they are.",
+      "%s repeat an earlier row in every column%s.%s If they are copies, they
+       make errors and intervals look smaller than they are.",
       count_of(sum(repeated), "row"),
-      if (!whole) {
-        paste(" but", and_list(setdiff(names(study$data), names(columns)), 4))
-      },
+      if (length(others) > 0) paste(" but", and_list(others, 4)),
       if (trained > 0) {
-        paste0(
-          " The model was fitted to ",
-          format_count(trained),
-          " of the new rows."
+        sentence(
+          " The model was fitted to %s of the new rows.",
+          format_count(trained)
         )
       }
     ),
-    p,
-    repair = list(rows = rows),
+    sure = excess[["excess"]] > sure_repeats && excess[["due"]] < 1,
+    repair = list(rows = rows, remove = TRUE, repeats = names),
     everywhere = which(repeated),
-    edit = function(target) {
-      if (target$fresh) {
-        return(drop_rows_code(target))
-      }
-      part <- if (whole) "" else paste0("[", compared, "]")
-      sprintf("%1$s <- %1$s[!duplicated(%1$s%2$s), ]", target$data, part)
-    },
-    plot = column_picture(study, NULL, rows)
-  ))
-}
-
-# Without the most varied column, how often do rows that agree agree on it too?
-probe_column <- function(study, columns) {
-  variety <- vapply(columns, function(x) length(unique(x[study$sampled])), 0)
-  if (study$numeric_response && variety[[study$response]] > 20) {
-    return(study$response)
-  }
-  names(which.max(variety))
+    plot = column_picture(NULL, rows)
+  )
 }
 
 # A repeated record may have been given a serial number of its own.
 compared_columns <- function(study) {
-  is_serial <- function(x) {
-    !anyDuplicated(x[!is.na(study$own)]) &&
-      (is_categorical(x) || is.numeric(x) && isTRUE(all(x == round(x))))
-  }
   columns <- Filter(is_plain_column, study$data)
+  is_serial <- function(name) {
+    x <- columns[[name]][!is.na(study$own)]
+    !anyDuplicated(x) &&
+      if (is.numeric(x)) isTRUE(all(x == round(x))) else is_key_name(name)
+  }
   unused <- !names(columns) %in% c(study$predictors, study$response)
   absent <- !is.null(study$new) & !names(columns) %in% names(study$new$data)
-  columns[!(unused & (absent | vapply(columns, is_serial, NA)))]
+  names(columns)[!(unused & (absent | vapply(names(columns), is_serial, NA)))]
 }
 
 # A number for each value of a column, in all the record's rows and the new
-# ones. Sums of them differ unless the rows are the same.
-column_key <- function(study, name, fresh) {
+# ones, and in the values' order. Sums of them differ unless rows are the same.
+column_key <- function(name, study, fresh) {
   x <- study$whole[[name]]
   if (length(fresh) > 0) {
     x <- stack_column(x, study$data[[name]][fresh], length(fresh))
@@ -104,20 +103,56 @@ column_key <- function(study, name, fresh) {
   if (anyNA(x)) replace(x, is.na(x), exp(1)) else x
 }
 
-# Rows that agree on the rest are alike, so they share a value this many times
-# as often as any two rows do.
-likeness <- 4
+row_keys <- function(keys) {
+  Reduce(function(key, x) key * 1.000173 + x, keys, 0)
+}
 
-chance_of_repeats <- function(rest, values, repeated) {
-  counts <- tabulate(match(values[!repeated], values[!repeated]))
-  share <- likeness * sum((counts / sum(counts))^2)
-  sets <- match(rest, rest)
-  earlier <- stats::ave(as.double(!repeated), sets, FUN = cumsum) - !repeated
-  chances <- pmin(earlier[earlier > 0] * share, 1)
-  stats::pbinom(
-    sum(repeated) - 1,
-    length(chances),
-    mean(chances),
-    lower.tail = FALSE
+# The number of repeats, as an `excess` over the most that is innocent, and how
+# many are `due`.
+excess_of_repeats <- function(keys, all, response) {
+  # Rows that are near in the first column hold each other's repeats.
+  if (length(all) > most_compared) {
+    ranks <- rank(keys[[1]], ties.method = "first")
+    middle <- stats::median(ranks[duplicated(all)])
+    rows <- which(abs(ranks - middle) < most_compared / 2)
+    keys <- lapply(keys, `[`, rows)
+    all <- all[rows]
+  }
+  copies <- tabulate(match(all, all))
+  copies <- copies[copies > 0]
+  repeats <- sum(copies - 1)
+  later <- sum(pmax(copies - max(min(copies), 2), 0))
+  if (later > most_later_copies * repeats + 1) {
+    return(c(excess = 0, due = repeats))
+  }
+  keys <- lapply(keys, `[`, !duplicated(all))
+  agreement <- vapply(
+    keys,
+    function(x) sum((tabulate(match(x, x)) / length(x))^2),
+    0
   )
+  before <- Reduce(`+`, keys, 0, accumulate = TRUE)
+  after <- Reduce(`+`, keys, 0, right = TRUE, accumulate = TRUE)
+  near <- unlist(Map(
+    near_repeats,
+    keys,
+    Map(`+`, before[seq_along(keys)], after[-1])
+  ))
+  unrelated <- length(all)^2 / 2 * prod(agreement)
+  # Rows of one subject agree on all but the response, so that column speaks on
+  # its own.
+  own <- near[response] * (1 + subject_agreement * agreement[response])
+  due <- max(own, mean(near), unrelated) + fewest_due
+  c(excess = repeats / (repeats_per_near * due + 3 * sqrt(due)), due = due)
+}
+
+# How many rows agree with another on the `rest`, and have the next value of
+# `x`.
+near_repeats <- function(x, rest) {
+  if (!anyDuplicated(rest)) {
+    return(0)
+  }
+  rising <- order(rest, x)
+  places <- match(x, sort(unique(x)))[rising]
+  sum(diff(rest[rising]) == 0 & diff(places) == 1)
 }

@@ -61,9 +61,8 @@ find_extrapolation <- function(study) {
         said[[1]]
       ),
       said = said,
-      repair = list(rows = rows),
-      edit = drop_rows_code,
-      plot = column_picture(study, name, rows)
+      repair = list(rows = rows, remove = TRUE),
+      plot = column_picture(name, rows)
     )
   })
 }

@@ -14,7 +14,9 @@ find_leaks <- function(study) {
     function(name) stands_in(study, name, columns[[name]], y, rows),
     names(columns)
   )
-  parts <- if (length(alone) == 0 && study$graded) identity_parts(columns, y)
+  parts <- if (length(alone) == 0 && study$graded) {
+    formula_parts(columns, y, whole = TRUE)
+  }
   lapply(c(alone, utils::tail(parts, 1)), function(name) {
     terms <- labels(study$record$spec$terms)
     terms <- Filter(function(term) name %in% all.vars(str2lang(term)), terms)
@@ -34,41 +36,66 @@ find_leaks <- function(study) {
       ),
       repair = list(drop = name),
       formula = paste(c(". ~ .", terms), collapse = " - "),
-      plot = column_picture(study, name, NULL)
+      plot = column_picture(name)
     )
   })
 }
 
-# A cause that is merely strong leaves the other predictors their own effects. A
-# copy of the response takes those over.
+# A copy of the response has at least this rank correlation with it, and the
+# response explains at least this share of it. What is left may be only rounding.
+copy_limits <- c(correlation = 0.95, explained = 0.985, rounding = 1e-6)
+
+# Other predictors that explain this share of what is left have effects of their
+# own.
+own_effects_share <- 0.03
+
+# A cause that is merely strong leaves the other predictors their own effects,
+# and so they help to tell it from the response. A copy needs no such help.
 stands_in <- function(study, name, x, y, rows) {
   if (!study$graded) {
     return(parts_classes(x, y))
   }
   close <- !is_categorical(x) &&
-    isTRUE(abs(quietly(stats::cor(rank(x), rank(y)))) > 0.95)
+    isTRUE(
+      abs(quietly(stats::cor(rank(x), rank(y)))) > copy_limits[["correlation"]]
+    )
   if (!close) {
     return(may_band(x, y) && looks_like_leak(x, y))
   }
-  others <- without_predictor(study, name)$x[rows, , drop = FALSE]
-  scores <- function(v) stats::qnorm(rank(v) / (length(v) + 1))
   x <- as.double(x)
-  if (stats::cor(scores(x), scores(y))^2 > stats::cor(x, y)^2) {
-    x <- scores(x)
-    y <- scores(y)
+  others <- without_predictor(study, name)$x[rows, , drop = FALSE]
+  curve <- cbind(
+    1,
+    y,
+    spline_columns(y, min(max(length(y) %/% 15, 2), 8)),
+    rank(y)
+  )
+  alone <- stats::lm.fit(curve, x)
+  left <- mean(alone$residuals^2) / stats::var(x)
+  if (left < copy_limits[["rounding"]]) {
+    return(TRUE)
   }
-  # The F statistic of the other predictors for `a`, given `b`.
-  others_add <- function(a, b) {
-    small <- stats::lm.fit(cbind(rep(1, length(a)), b), a)
-    large <- stats::lm.fit(cbind(1, b, others), a)
-    (sum(small$residuals^2) / sum(large$residuals^2) - 1) *
-      large$df.residual /
-      max(large$rank - small$rank, 1)
-  }
-  share <- stats::cor(x, y)^2
-  takes_over <- (share > 0.9 & others_add(x, y) < 2) |
-    (share > 0.995 & others_add(y, x) < 3)
-  isTRUE(share > 0.9999 | others_add(y, NULL) > 3 & takes_over)
+  left < 1 - copy_limits[["explained"]] &&
+    !drift_together(alone$residuals) &&
+    adds_to(cbind(rep(1, length(y))), others, y) &&
+    !adds_to(curve, others, x)
+}
+
+adds_to <- function(base, others, y) {
+  small <- stats::lm.fit(base, y)
+  large <- stats::lm.fit(cbind(base, others), y)
+  share <- 1 - sum(large$residuals^2) / sum(small$residuals^2)
+  df <- c(max(large$rank - small$rank, 1), max(large$df.residual, 1))
+  statistic <- share / (1 - share) * df[[2]] / df[[1]]
+  isTRUE(
+    share > own_effects_share &&
+      core_f_p_value(statistic, df[[1]], df[[2]]) < 0.01
+  )
+}
+
+# Series that share a trend part slowly, and a copy misses afresh in each row.
+drift_together <- function(misses) {
+  lag_correlation(misses) > max(2.5 / sqrt(length(misses)), 0.3)
 }
 
 # Whether one column ranks the two classes all but perfectly.
@@ -87,19 +114,4 @@ parts_classes <- function(x, y) {
 
 may_band <- function(x, y) {
   is_categorical(x) || length(unique(x)) <= 10
-}
-
-# The columns whose sum or product is the response, but for rounding.
-identity_parts <- function(columns, y) {
-  positive <- Filter(function(x) is.numeric(x) && isTRUE(all(x > 0)), columns)
-  if (length(positive) >= 2 && length(y) > 3 * length(positive) && all(y > 0)) {
-    x <- cbind(1, log(do.call(cbind, positive)))
-    fit <- stats::lm.fit(x, log(y))
-    powers <- abs(fit$coefficients[-1])
-    whole <- all(abs(powers - round(powers)) < 0.02, na.rm = TRUE)
-    if (whole && mean(fit$residuals^2) < 2e-3 * stats::var(log(y))) {
-      return(names(which(powers > 0.5)))
-    }
-  }
-  exact_parts(columns, y)
 }

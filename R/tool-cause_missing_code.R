@@ -1,158 +1,104 @@
-# A number that stands for "unknown": it lies apart from its column, or its rows
-# are otherwise like any others.
+# A number that stands for "unknown".
+
+# The share of all codes that each value has. Most values have none.
+code_shares <- function(x) {
+  text <- sprintf("%.15g", x)
+  shares <- c(
+    "^0$" = 0.12,
+    "^-1$" = 0.1,
+    "^-9+$" = 0.08,
+    "^99$" = 0.02,
+    "^999+$" = 0.08,
+    "^-?(99+[.]9+|99*[78]|888+|777+)$|^-(88|77)$" = 0.005
+  )
+  matches <- vapply(names(shares), grepl, logical(length(x)), text)
+  c(matrix(matches, length(x)) %*% shares)
+}
+
+# With fewer values, a column is a rating, and each is one of its grades.
+fewest_coded_values <- 4
+
+# A code belongs to a source, so it is this much likelier where only the new
+# rows have it.
+new_source_odds <- 20
+
+# Each possible `code` of the scorer's `column`, whose values are `x`, with its
+# `log_odds`. Some rows may be `fresh`, and not the model's own.
+scored_codes <- function(scorer, column, x, fresh, wanted = NULL) {
+  values <- sort(unique(x[is.finite(x)]))
+  # A code that lies among the other values cannot be told from them.
+  ends <- unique(c(head(values, 3), utils::tail(values, 3)))
+  codes <- ends[code_shares(ends) > 0 & length(values) >= fewest_coded_values]
+  # No one would write -1 for a gap in a column that has other negative values.
+  signed <- any(values < 0 & !values %in% codes)
+  codes <- setdiff(codes, if (signed) -1)
+  outer <- codes[codes < 0 & !signed | abs(codes) > 90]
+  codes <- intersect(codes, wanted %||% codes)
+  log_odds <- vapply(
+    codes,
+    function(code) {
+      core_score_code(scorer, column, code, outer) +
+        log(new_source_odds) * (all(fresh[x %in% code]) && sum(x %in% code) > 1)
+    },
+    0
+  )
+  list(
+    code = codes,
+    log_odds = log_odds + log_prior("missing code", code_shares(codes))
+  )
+}
+
+study_codes <- function(study, column, wanted) {
+  x <- study$cells$values[, column]
+  # A count of zero is what such a family expects.
+  if (study$numeric[[column]] == study$response && !is_additive(study)) {
+    wanted <- setdiff(wanted, 0)
+  }
+  scored_codes(study$cells$scorer, column, x, is.na(study$own), wanted)
+}
 
 find_missing_codes <- function(study) {
-  u <- NULL
-  lapply(study$numeric, function(name) {
-    x <- as.double(study$data[[name]])
-    codes <- Filter(
-      function(code) {
-        if (code$apart && code$sure) {
-          return(!came_by_swap(study, which(x == code$value)))
-        }
-        u <<- u %||% clipped_cells(study)
-        acts_as_unknown(study, u, name, code)
-      },
-      code_candidates(x, if (name == study$response) study$family)
-    )
-    if (length(codes) > 0) code_finding(study, name, field_of(codes, "value"))
+  lapply(seq_along(study$numeric), function(column) {
+    x <- study$cells$values[, column]
+    scored <- study_codes(study, column, unique(x))
+    found <- scored$log_odds > getOption("leastcode", 0)
+    # A lone code competes with the other slips of its row.
+    if (sum(x %in% scored$code[found]) > 1) {
+      code_finding(study, column, scored$code[found], scored$log_odds[found])
+    }
   })
 }
 
-# A lone zero may belong in another column of its row.
-came_by_swap <- function(study, rows) {
-  length(rows) == 1 &&
-    nrow(convincing_repairs(study, swap_options(study, rows))) > 0
-}
-
-is_customary_code <- function(x) {
-  x %in%
-    c(0, -1) |
-    grepl(
-      "^(-9|-?(99+[78]?|888+|777+))([.]9+)?$|^-(88|77)$",
-      sprintf("%.15g", x)
-    )
-}
-
-# Values that may be codes. One lies `apart` if a gap parts it from the rest,
-# and is `sure` if that gap is too wide for any other reading.
-code_candidates <- function(x, family = NULL) {
-  runs <- rle(sort(x[is.finite(x)]))
-  values <- runs$values
-  counts <- runs$lengths
-  if (length(values) < 4) {
-    return(NULL)
-  }
-  ends <- c(1:2, length(values) - 1:0)
-  looked <- union(ends, which(counts >= 3))
-  customary <- looked[is_customary_code(values[looked])]
-  suspects <- union(customary, intersect(range(ends), which(counts >= 3)))
-  extreme <- intersect(customary, ends[values[ends] != 0])
-  found <- lapply(suspects, function(k) {
-    code_candidate(runs, k, setdiff(seq_along(values), c(k, extreme)))
-  })
-  counted <- (family$family %||% "gaussian") != "gaussian"
-  Filter(function(code) !counted || code$value != 0, without_nulls(found))
-}
-
-# Value k of a column's `runs`, beside the `others`.
-code_candidate <- function(runs, k, others) {
-  if (length(others) < 3) {
-    return(NULL)
-  }
-  value <- runs$values[[k]]
-  count <- runs$lengths[[k]]
-  customary <- is_customary_code(value)
-  rest <- rep(runs$values[others], runs$lengths[others])
-  gap <- max(rest[[1]] - value, value - rest[[length(rest)]])
-  # Counting starts at zero.
-  gap <- gap * !(value == 0 && rest[[1]] == 1)
-  spread <- stats::sd(rest[rest <= stats::quantile(rest, 0.99, names = FALSE)])
-  # A long tail has wide gaps of its own.
-  size <- gap / max(spread, (value > rest[[1]]) * diff(range(rest)) / 4)
-  nearest <- others[order(abs(runs$values[others] - value))[1:3]]
-  spike <- count >= 3 * max(runs$lengths[nearest]) + 2
-  negative <- customary & value < 0 & rest[[1]] >= 0
-  apart <- negative | isTRUE(size > if (customary) 0.5 else 3)
-  nines <- abs(value) > 90
-  wide <- (if (nines) c(1, 3) else c(1.4, 2))[[1 + (count == 1)]]
-  sure <- customary &
-    length(others) >= 8 - 5 * nines &
-    (isTRUE(size > wide) | negative & (count > 1 | value < -1))
-  possible <- sure | count >= 3 & (apart | spike & customary)
-  if (possible) {
-    list(
-      value = value,
-      apart = apart,
-      sure = sure,
-      customary = customary,
-      adjoins = value == 0 & isTRUE(abs(size) < 0.1)
-    )
-  }
-}
-
-# The numeric columns and the response, with no value far out.
-clipped_cells <- function(study) {
-  u <- cbind(1, shaped_cells(study$cells, cell_values(study)))
-  y <- replace(study$y, is.na(study$y), stats::median(study$y, na.rm = TRUE))
-  u <- cbind(pmin(pmax(u, -3), 3), standardise(rank(y)))
-  colnames(u) <- c("", study$cells$predictors, study$response)
-  u
-}
-
-# If the value were real, the rest of its rows would lean its way, by as much as
-# they do for other values. They must lean less than this share of that.
-most_lean <- 0.3
-
-acts_as_unknown <- function(study, u, name, code) {
-  x <- as.double(study$data[[name]])
-  coded <- which(x == code$value)
-  rest <- which(study$sampled & x != code$value)
-  if (length(rest) < 20 || length(coded) > length(rest)) {
-    return(FALSE)
-  }
-  # Ranks keep a long tail, or a value beyond the rest, from setting the scale.
-  sorted <- sort(x[rest])
-  score <- function(v) {
-    below <- findInterval(v, sorted) + findInterval(v, sorted, left.open = TRUE)
-    stats::qnorm(pmin(pmax(below / 2 / length(sorted), 0.02), 0.98))
-  }
-  u <- u[, colnames(u) != name, drop = FALSE]
-  scores <- score(x[rest])
-  slopes <- ridge_solve(
-    u[rest, , drop = FALSE],
-    scores,
-    rep(1, length(rest)),
-    1e-6
+lone_code_options <- function(study, cells) {
+  given <- study$cells$values[cbind(cells$row, cells$column)]
+  kept <- which(code_shares(given) > 0)
+  log_odds <- vapply(
+    kept,
+    function(k) {
+      lone <- sum(study$cells$values[, cells$column[[k]]] %in% given[[k]]) == 1
+      scored <- if (lone) study_codes(study, cells$column[[k]], given[[k]])
+      max(scored$log_odds, -Inf)
+    },
+    0
   )
-  predicted <- c(core_multiply(u, slopes$slopes))
-  explained <- stats::var(predicted[rest]) /
-    stats::var(scores) -
-    ncol(u) / length(rest)
-  expected <- explained * (score(code$value) - mean(scores))
-  # A column that runs down to zero may well stop there.
-  if (!isTRUE(explained > 0.4 * code$adjoins && expected != 0)) {
-    return(FALSE)
-  }
-  lean <- (mean(predicted[coded]) - mean(predicted[rest])) / expected
-  error <- stats::sd(predicted[rest]) / sqrt(length(coded)) / abs(expected)
-  # Amounts are often truly zero.
-  needed <- if (code$apart && code$customary) {
-    2
-  } else {
-    3.5 + 1.5 * (code$value == 0)
-  }
-  lean < most_lean + error &&
-    lean > -most_lean - 2.5 * error &&
-    (1 - lean) / error > needed
+  new_options(
+    "missing code",
+    cells$row[kept],
+    cells$column[kept],
+    log_odds,
+    given[kept],
+    "",
+    NA_integer_
+  )
 }
 
-code_finding <- function(study, name, codes) {
+code_finding <- function(study, column, codes, log_odds) {
+  name <- study$numeric[[column]]
   x <- study$data[[name]]
   rows <- which(x %in% codes)
   rule <- value_rule(name, codes)
   rest <- format_values(range(x[-rows], na.rm = TRUE))
-  new_finding(
+  scored_finding(
     "missing code",
     name,
     rows,
@@ -165,20 +111,19 @@ code_finding <- function(study, name, codes) {
       rest[[1]],
       rest[[2]]
     ),
+    log_odds = log_odds,
     rule = rule,
     said = sentence(
       "%s = %s looks like a code for \"unknown\", and not a measurement.",
       name,
       format_values(x[rows])
     ),
-    repair = list(rows = rows, values = setNames(list(NA), name)),
-    edit = function(target) {
-      sprintf(
-        "%1$s[%1$s %%in%% %2$s] <- NA",
-        target$column(name),
-        number_code(codes)
-      )
-    },
-    plot = column_picture(study, name, rows)
+    repair = list(
+      rows = rows,
+      values = setNames(list(NA), name),
+      rule = rule,
+      code = "NA"
+    ),
+    plot = column_picture(name, rows)
   )
 }

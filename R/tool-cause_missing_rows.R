@@ -40,24 +40,21 @@ find_missing_rows <- function(study) {
   if (!isTRUE(all(sum(lost) >= 5, p < 0.005, gap > 0.2))) {
     return(NULL)
   }
-  means <- c(mean(y[lost]), mean(kept))
+  means <- c(mean(y[gaps[[name]] & known]), mean(kept))
   shown <- c(y[lost], kept)
-  # A filled number needs a column that says so.
-  flagged <- !is_categorical(data[[name]])
-  flag <- paste0(name, "_missing")
   list(new_finding(
     "missing rows",
     name,
     NULL,
     sentence(
-      "%s were dropped for gaps, %s of them in %s, and they are unlike the rest:
-       %s.",
+      "%s were dropped for gaps. The %s that lack %s are unlike the rest: %s.",
       count_of(sum(lost), "row"),
       format_count(sum(gaps[[name]] & known)),
       name,
       describe_means(study, means)
     ),
-    p,
+    p = p,
+    sure = TRUE,
     rule = paste0(
       "is.na(",
       vapply(names(gaps), name_code, ""),
@@ -65,19 +62,7 @@ find_missing_rows <- function(study) {
       collapse = " | "
     ),
     dropped = rownames(data)[lost],
-    edit = function(target) {
-      c(
-        sprintf("%s <- is.na(%s)", target$column(flag), target$column(name))[
-          flagged
-        ],
-        unlist(Map(
-          fill_code,
-          .subset(data, names(gaps)),
-          lapply(names(gaps), target$column)
-        ))
-      )
-    },
-    formula = if (flagged) paste(". ~ . +", name_code(flag)),
+    repair = list(fill = TRUE),
     plot = new_picture(
       rep(c("Dropped", "Kept"), c(sum(lost), length(kept))),
       shown,
@@ -93,8 +78,8 @@ describe_means <- function(study, means) {
     sentence(
       "their mean %s is %s, against %s",
       study$record$spec$response,
-      format_number(means[[1]]),
-      format_number(means[[2]])
+      format_apart(means[[1]], means[[2]]),
+      format_apart(means[[2]], means[[1]])
     )
   } else {
     sentence(
@@ -104,17 +89,5 @@ describe_means <- function(study, means) {
       format_percent(means[[1]]),
       format_percent(means[[2]])
     )
-  }
-}
-
-# A gap becomes a level of its own, or the median.
-fill_code <- function(x, column) {
-  if (is_categorical(x)) {
-    sprintf(
-      "%1$s <- ifelse(is.na(%1$s), \"unknown\", as.character(%1$s))",
-      column
-    )
-  } else {
-    sprintf("%1$s[is.na(%1$s)] <- median(%1$s, na.rm = TRUE)", column)
   }
 }

@@ -5,26 +5,23 @@ omitted_remedies <- function(study) {
   join_lists(Map(
     function(x, name) {
       code <- name_code(name)
-      remedy <- function(code, columns, caveat = NULL) {
-        says <- paste0(
-          "The model leaves out ",
-          name,
-          ", which accounts for part of its error.",
-          caveat
-        )
+      says <- sentence(
+        "The model leaves out %s, which accounts for part of its error. %s",
+        name,
+        describe_timing(study, name)
+      )
+      remedy <- function(code, columns) {
         new_remedy("omitted", name, code, columns, says, x)
       }
-      as_levels <- function(code) {
-        found <- remedy(code, level_columns(x), cluster_caveat(study, x))
-        lapply(found, c, within = names_clusters(study, x))
-      }
       if (is_categorical(x)) {
-        return(as_levels(code))
+        return(remedy(code, level_columns(x)))
       }
       c(
         remedy(code, standardise(filled(x))),
         remedy(spline_code(code, 4), spline_columns(x, 4)),
-        if (may_be_codes(x)) as_levels(sprintf("factor(%s)", code))
+        if (may_be_codes(x)) {
+          remedy(sprintf("factor(%s)", code), level_columns(x))
+        }
       )
     },
     columns,
@@ -32,16 +29,15 @@ omitted_remedies <- function(study) {
   ))
 }
 
-# Whether a column's levels are the clusters themselves.
-names_clusters <- function(study, x) {
-  own <- !is.na(study$own)
-  groups <- study$groups[own]
-  !is.null(groups) && identical(match(groups, groups), match(x[own], x[own]))
-}
-
-cluster_caveat <- function(study, x) {
-  if (names_clusters(study, x)) {
-    " It names the clusters, so it helps for these ones, and cannot for new
-     ones."
+# No data shows which column was measured first.
+describe_timing <- function(study, names) {
+  unused <- setdiff(names, study$predictors)
+  unused <- Filter(function(name) !is_time(study$data[[name]]), unused)
+  if (length(unused) > 0) {
+    sentence(
+      "Is %s known before %s is? If not, leave it out.",
+      paste(unused, collapse = " or "),
+      study$response
+    )
   }
 }

@@ -1,42 +1,31 @@
 # Two columns exchanged in a row.
 
-swap_options <- function(study, rows) {
-  # Any other value is a surprise in a column that nearly always has one.
-  columns <- which(field_of(study$cells$shapes, "varies", NA))
-  count <- length(columns)
-  options <- expand.grid(row = rows, column = columns, second = columns)
-  options <- options[options$column < options$second, ]
-  options <- options[changes_odd_cells(study, options), ]
-  values <- cell_values(study)
-  first <- values[cbind(options$row, options$column)]
-  options$value <- values[cbind(options$row, options$second)]
-  usual <- is_usual(study, options$column, options$value) &
-    is_usual(study, options$second, first) &
-    first != options$value
-  fraction <- function(columns, x) is_too_precise(study, columns, x)
-  # More decimals than a column has came from somewhere else.
-  options$bonus <- pmax(
-    leap_costs(study, options$column, first),
-    leap_costs(study, options$second, options$value)
-  ) -
-    log(max(count - 1, 1)) -
-    pmin(
-      repeat_cost(study, options$column, first),
-      repeat_cost(study, options$second, options$value)
-    ) +
-    3 *
-      (fraction(options$column, first) |
-        fraction(options$second, options$value))
-  options[
-    which(
-      usual &
-        !fraction(options$column, options$value) &
-        !fraction(options$second, first)
-    ),
-  ]
+swap_options <- function(study, cells) {
+  values <- study$cells$values
+  count <- ncol(values)
+  rows <- rep(cells$row, count)
+  own <- rep(cells$column, count)
+  other <- rep(seq_len(count), each = nrow(cells))
+  first <- pmin(own, other)
+  second <- pmax(own, other)
+  kept <- which(
+    values[cbind(rows, first)] != values[cbind(rows, second)] &
+      !duplicated((rows * as.double(count) + first) * count + second)
+  )
+  scorer <- study$cells$scorer
+  new_options(
+    "swapped",
+    rows[kept],
+    first[kept],
+    core_score_swaps(scorer, rows[kept], first[kept], second[kept]) +
+      log_prior("swapped", 1 / max(count - 1, 1) / rows_at_risk(study)),
+    NA_real_,
+    "",
+    second[kept]
+  )
 }
 
-swap_finding <- function(options, study) {
+swap_finding <- function(study, options) {
   names <- study$numeric[c(options$column[[1]], options$second[[1]])]
   rows <- options$row
   given <- lapply(study$data[names], `[`, rows)
@@ -49,7 +38,7 @@ swap_finding <- function(options, study) {
     names[[2]],
     format_values(given[[2]])
   )
-  new_finding(
+  scored_finding(
     "swapped",
     names,
     rows,
@@ -62,15 +51,16 @@ swap_finding <- function(options, study) {
         paste(and_list(names), "look exchanged.")
       }
     ),
-
+    log_odds = options$log_odds,
     said = said,
     repair = list(rows = rows, values = values),
-    edit = set_values_code(values),
-    plot = new_picture(
-      study$data[[names[[1]]]],
-      study$data[[names[[2]]]],
-      names,
-      rows
-    )
+    plot = function(study) {
+      new_picture(
+        study$data[[names[[1]]]],
+        study$data[[names[[2]]]],
+        names,
+        rows
+      )
+    }
   )
 }

@@ -1,116 +1,132 @@
-# A row of sums or means is the same multiple of every column's mean.
+# A row holds the sums or the means of other rows.
+
+# Each kind's share of such rows.
+total_shares <- c(sums = 0.5, means = 0.3, subtotals = 0.2)
+
+# Only so many of the largest rows are tried as subtotals.
+most_subtotals <- 100
 
 find_total_rows <- function(study) {
-  numbers <- Filter(function(x) is.numeric(x) && is_plain_column(x), study$data)
-  names <- union(study$numeric, if (length(study$numeric) < 3) names(numbers))
-  if (length(names) < 2) {
+  own <- which(!is.na(study$own))
+  if (length(study$numeric) < 2) {
     return(NULL)
   }
-  values <- vapply(numbers[names], as.double, study$weights)
-  totals <- column_totals(study, names)
-  sums <- rows_of_sums(study, values, totals)
-  means <- rows_of_means(study, values, totals, sums)
+  table <- table_as_given(study)
+  options <- subtotal_options(study, table)
+  sums <- likely_totals(study, options)
+  table$values[table$places[sums$rows], ] <- NA
+  # A table may end with both sums and means, and neither counts the other.
+  whole <- likely_totals(study, whole_options(study, table, own, "sums"))
+  sums <- Map(c, sums, whole)
+  table$values[table$places[sums$rows], ] <- NA
+  own <- setdiff(own, sums$rows)
+  means <- likely_totals(study, whole_options(study, table, own, "means"))
   list(total_finding(study, sums, "sums"), total_finding(study, means, "means"))
 }
 
-# Subtotals add fewer rows, so they match the means less closely.
-rows_of_sums <- function(study, values, totals) {
-  usual <- apply(values[study$sampled, , drop = FALSE], 2, function(x) {
-    x <- sort(x)
-    x <- x[seq_len(length(x) - max(1, length(x) %/% 50))]
-    c(mean = mean(x), sd = stats::sd(x), top = max(x, -Inf))
-  })
-  # The sum of a column that is centred on zero says nothing.
-  telling <- which(usual["mean", ] > 0.3 * usual["sd", ])
-  per_row <- function(name) rep(usual[name, telling], each = nrow(values))
-  values_told <- values[, telling, drop = FALSE]
-  beyond <- rowMeans(values_told > 2 * per_row("top"), na.rm = TRUE)
-  ratios <- values_told / per_row("mean")
-  alike <- Filter(
-    function(i) {
-      logs <- log(pmax(ratios[i, ], 1e-9))
-      middle <- stats::median(logs, na.rm = TRUE)
-      close <- if (length(logs) > 3) 0.4 else 0.15
-      middle > log(if (length(logs) > 3) 5 else 15) &&
-        mean(abs(logs - middle) < close, na.rm = TRUE) >= 0.6 &&
-        (length(logs) > 2 || abs(diff(logs)) < close)
-    },
-    if (length(telling) >= 2) which(beyond >= 0.6)
-  )
-  exact <- function(share) {
-    gaps <- abs(values / rep(totals * share, each = nrow(values)) - 1)
-    which(rowMeans(gaps < 1e-6, na.rm = TRUE) > 0.6)
+# The numeric columns as they were given, with rows that the fit dropped. It has
+# the `places` of the study's rows, and the `steps` that columns are rounded to.
+table_as_given <- function(study) {
+  source <- study$source
+  if (!all(study$numeric %in% names(source$data))) {
+    source <- list(data = study$whole, rows = seq_len(nrow(study$whole)))
   }
-  sort(unique(c(alike, exact(0.5), exact(1))))
+  columns <- lapply(.subset(source$data, study$numeric), function(x) {
+    as.double(by_value(x))
+  })
+  list(
+    values = new_data_frame(columns),
+    places = source$rows[study$own],
+    steps = core_column_steps(study$cells$scorer)
+  )
 }
 
-column_totals <- function(study, names) {
-  vapply(
-    .subset(study$whole, names),
-    function(x) sum(as.double(x), na.rm = TRUE),
+# The `row` holds the `expected` figures, each made from `count` rounded ones.
+new_total <- function(row, expected, count, table, share) {
+  rounding <- table$steps * pmax(sqrt(count) / 2, 0.5)
+  tolerances <- pmax(rounding, 1e-9 * abs(expected), na.rm = TRUE)
+  list(row = row, expected = expected, tolerances = tolerances, share = share)
+}
+
+# The row that comes nearest to the sums or means of all the others.
+whole_options <- function(study, table, rows, kind) {
+  sums <- vapply(table$values, sum, 0, na.rm = TRUE)
+  counts <- vapply(
+    table$values,
+    function(x) if (anyNA(x)) sum(!is.na(x)) else length(x),
     0
   )
+  values <- study$cells$values[rows, , drop = FALSE]
+  # With the row itself among them, that is half the sum, or the same mean.
+  wanted <- if (kind == "sums") sums / 2 else sums / counts
+  gaps <- abs(values - rep(wanted, each = length(rows)))
+  scaled <- gaps / rep(colMeans(gaps, na.rm = TRUE), each = length(rows))
+  nearness <- -rowSums(log(scaled + 1e-3), na.rm = TRUE)
+  lapply(top_positions(nearness, 2), function(k) {
+    others <- sums - values[k, ]
+    count <- if (kind == "sums") counts else 1
+    expected <- if (kind == "sums") others else others / (counts - 1)
+    new_total(rows[[k]], expected, count, table, total_shares[[kind]])
+  })
 }
 
-# Rows so near the centre of every column that chance would not put one there.
-rows_of_means <- function(study, values, totals, sums) {
-  rows <- setdiff(which(study$sampled), sums)
-  means <- if (length(sums) == 0) {
-    count <- function(x) if (anyNA(x)) sum(!is.na(x)) else length(x)
-    totals / vapply(.subset(study$whole, colnames(values)), count, 0)
-  } else {
-    colMeans(values[rows, , drop = FALSE], na.rm = TRUE)
-  }
-  sds <- apply(values[rows, , drop = FALSE], 2, stats::sd, na.rm = TRUE)
-  gaps <- abs(t(values) - means) / sds
-  known <- rowSums(!is.na(values))
-  exact <- colSums(gaps < 1e-3, na.rm = TRUE) >= pmax(0.75 * known, 3) |
-    colSums(gaps < 1e-9, na.rm = TRUE) == length(means)
-  near <- which(colMeans(gaps < 0.1, na.rm = TRUE) >= 0.75)
-  if (length(near) > 0) {
-    p <- chance_of_centre(values, means, near, rows)
-    near <- near[which(p * length(rows) < 0.002)]
-  }
-  found <- sort(union(which(exact), near))
-  if (!length(found) %in% 1:2) {
+# Rows that are the sums of a run of rows just above them. A column without
+# negative values shows how long the run is.
+subtotal_options <- function(study, table) {
+  values <- study$cells$values
+  amounts <- which(colSums(values < 0, na.rm = TRUE) == 0)
+  if (length(amounts) == 0 || nrow(table$values) > most_sampled) {
     return(NULL)
   }
-  # An experiment may be run at its centre on purpose, at round values.
-  designed <- all(vapply(
-    seq_along(means),
-    function(j) {
-      colnames(values)[[j]] == study$response ||
-        sum(values[, j] %in% values[found, j]) > length(found)
-    },
-    NA
-  ))
-  if (!(designed && any(exact))) setdiff(found, sums)
-}
-
-# The chance that one of the `rows` lies as close to the means as each `near`.
-chance_of_centre <- function(values, means, near, rows) {
-  # For each cell, the share of its column that is as near the mean.
-  shares <- lapply(seq_along(means), function(j) {
-    gaps <- abs(values[, j] - means[[j]])
-    pmax(findInterval(gaps[near], sort(gaps[rows])), 1) / length(rows)
-  })
-  shares <- do.call(cbind, shares)
-  # Columns that move together are near their means together.
-  spread <- quietly(stats::cor(values[rows, ], use = "complete.obs"))
-  free <- min(length(means) / sum(spread^2, na.rm = TRUE), 1)
-  stats::pgamma(
-    -rowSums(log(shares), na.rm = TRUE) * free,
-    rowSums(!is.na(shares)) * free,
-    lower.tail = FALSE
+  lead <- amounts[[which.max(
+    colMeans(values, na.rm = TRUE)[amounts] / table$steps[amounts]
+  )]]
+  running <- vapply(
+    table$values,
+    function(x) c(0, cumsum(replace(x, !is.finite(x), 0))),
+    numeric(nrow(table$values) + 1)
   )
+  rows <- top_positions(values[, lead] * !is.na(study$own), most_subtotals)
+  ends <- table$places[rows]
+  before <- running[ends, lead] - values[rows, lead]
+  starts <- findInterval(
+    before + table$steps[[lead]] / 2,
+    cummax(running[, lead])
+  )
+  starts[starts == 0] <- NA
+  close <- abs(running[starts, lead] - before) < table$steps[[lead]] / 2
+  lapply(which(close & ends - starts >= 3), function(k) {
+    count <- ends[[k]] - starts[[k]]
+    new_total(
+      rows[[k]],
+      running[ends[[k]], ] - running[starts[[k]], ],
+      0,
+      table,
+      # Any longer run would have done, and each would have been tried.
+      total_shares[["subtotals"]] / count^2
+    )
+  })
 }
 
-total_finding <- function(study, rows, kind) {
+likely_totals <- function(study, options) {
+  log_odds <- vapply(
+    options,
+    function(x) {
+      core_score_total(study$cells$scorer, x$row, x$expected, x$tolerances) +
+        log_prior("total row", x$share / rows_at_risk(study))
+    },
+    0
+  )
+  found <- which(log_odds > getOption("least", 0))
+  list(rows = field_of(options[found], "row"), log_odds = log_odds[found])
+}
+
+total_finding <- function(study, found, kind) {
+  rows <- sort(found$rows)
   if (length(rows) == 0) {
     return(NULL)
   }
-  shown <- c(study$numeric, study$response)[[1]]
-  new_finding(
+  scored_finding(
     "total row",
     NULL,
     rows,
@@ -120,15 +136,16 @@ total_finding <- function(study, rows, kind) {
       if (length(rows) == 1) "holds" else "hold",
       kind
     ),
+    log_odds = found$log_odds,
     said = sentence(
       "This row holds the %s of other rows, and is not a case.",
       kind
     ),
     repair = list(
       rows = rows,
-      values = lapply(study$data[study$numeric], function(x) NA)
+      values = lapply(study$data[study$numeric], function(x) NA),
+      remove = TRUE
     ),
-    edit = drop_rows_code,
-    plot = column_picture(study, shown, rows)
+    plot = column_picture(study$numeric[[1]], rows)
   )
 }

@@ -1,205 +1,226 @@
-# Some rows of a column are a fixed multiple of what they should be.
+# Some rows of a column are in other units.
+
+# Fewer rows than this are so many slips of the hand.
+fewest_in_units <- 3
+
+# Scoring a proposal fits its column again, so only the clearest are scored.
+most_unit_proposals <- 6
+
+# mend() converts rows unasked if no more sound ones than this are expected
+# among them.
+most_strays <- 0.1
+
+# Units change with a site, a batch or a date. Rows that another measurement
+# picks out are this much less likely to have other units than to differ.
+measured_source_odds <- 0.01
 
 find_units <- function(study) {
-  names <- Filter(
-    function(name) study$cells$shapes[[name]]$varies,
-    study$numeric
-  )
-  proposals <- c(
-    precision_proposals(study, names),
-    split_proposals(study, names),
-    voted_proposal(study, names)
-  )
-  proposals <- proposals[order(-field_of(proposals, "merit"))]
-  # A clump of one value is a category, and not a measurement.
-  varied <- function(proposal) {
-    x <- study$data[[proposal$name]][proposal$rows]
-    max(tabulate(match(x, x))) <=
-      (0.7 + 0.2 * is_far(proposal$factor)) * length(x)
-  }
-  proposals <- Filter(varied, proposals)
-  # A wide model's fits are dear, and the clearest proposals come first.
-  tried <- head(proposals, if (ncol(study$x) > 100) 2 else 4)
-  found <- lapply(tried, confirm_units, study)
-  found <- without_nulls(found)
-  if (length(found) > 0) {
-    best <- found[[which.max(field_of(found, "merit"))]]
-    list(units_finding(study, best))
-  }
-}
-
-rescaled <- function(study, name, rows, factor) {
-  values <- list(study$data[[name]][rows] / factor)
-  list(rows = rows, values = setNames(values, name))
-}
-
-# Settles a proposal's rows and factor against the mended study, and says with
-# what `certainty` the rows are told from the rest. NULL if too little is left.
-settle_proposal <- function(proposal, study, open) {
-  name <- proposal$name
-  rows <- proposal$rows
-  factor <- proposal$factor
-  given <- cell_values(study)
-  for (pass in 1:2) {
-    mended <- judged(mend_study(study, rescaled(study, name, rows, factor)))
-    gain_to <- function(divisor) {
-      values <- given[open, , drop = FALSE]
-      values[, name] <- values[, name] / divisor
-      repair_gains(mended, open, values)$total
-    }
-    if (is.null(proposal$marks)) {
-      few <- rows[thin(length(rows), 60)]
-      factor <- best_factor(mended, name, few, given, factor)
-    }
-    odds <- pmin(gain_to(factor) - pmax(gain_to(1), -1e3), 1e3) -
-      log(factor) +
-      stats::qlogis(length(rows) / length(study$y)) +
-      (proposal$marks[open] %||% 0)
-    rows <- open[which(odds > 0)]
-    certainty <- mean(stats::plogis(odds[which(odds > 0)]))
-    slight <- abs(log(factor)) < log(1.4)
-    if (any(length(rows) < fewest_in_units, slight, certainty < 0.7)) {
-      return(NULL)
-    }
-    if (setequal(rows, proposal$rows)) {
-      break
-    }
-  }
-  list(name = name, rows = rows, factor = factor, certainty = certainty)
-}
-
-# A proposal stands if the data are far more likely once it is mended, and for a
-# predictor, if the response agrees.
-confirm_units <- function(proposal, study) {
-  name <- proposal$name
-  x <- as.double(study$data[[name]])
-  open <- which(is.finite(x) & x != 0 & !study$settled)
-  found <- settle_proposal(proposal, study, open)
-  if (is.null(found)) {
-    return(NULL)
-  }
-  inside <- seq_along(x) %in% found$rows
-  rule <- describing_rule(study, inside, c(name, study$response))
-  if (!is.null(rule)) {
-    found$rule <- rule$rule
-    inside <- rule_rows(rule$rule, study$data, length(x))
-    found$rows <- intersect(which(inside), open)
-  }
-  rows <- found$rows
-  mended <- judged(mend_study(study, rescaled(study, name, rows, found$factor)))
-  at <- which(fitting_rows(study) & mended$live | seq_along(x) %in% rows)
-  gains <- row_costs(study, name, at) - row_costs(mended, name, at)
-  gains <- colSums(gains, na.rm = TRUE)
-  picked <- length(c(rule, proposal$marks)) > 0
-  choice <- if (picked) 5 else choice_cost(length(rows), length(at) + 1)
-  found$merit <- sum(gains) - length(rows) * log(found$factor) - choice
-  if (!is.null(proposal$marks)) {
-    likely <- isTRUE(found$merit > -5)
-    found$merit <- found$merit + sum(proposal$marks[rows])
-    return(if (likely) found)
-  }
-  if (units_agree(study, mended, found, rule$name, gains[["response"]], at)) {
-    found
-  }
-}
-
-units_agree <- function(study, mended, found, picker, gain, at) {
-  stands <- all(
-    found$merit > 8,
-    is_customary_factor(found$factor) | length(found$rows) >= 10,
-    found$certainty > 0.8 | !is.null(found$rule)
-  )
-  isTRUE(stands) &&
-    if (found$name == study$response) {
-      response_agrees(study, mended, found, picker)
-    } else {
-      predictor_agrees(study, mended, found, gain, at)
-    }
-}
-
-# No effect is as large as a factor of about ten.
-is_far <- function(factor) {
-  abs(log(factor)) > log(9)
-}
-
-# A step along a predictor, the `picker` of the rows, is that one's effect.
-response_agrees <- function(study, mended, found, picker) {
-  is_far(found$factor) ||
-    !any(picker %in% study$cells$predictors) && multiplies(study, mended, found)
-}
-
-# `gain` is the response's part of the merit, in the `rows` that were judged.
-predictor_agrees <- function(study, mended, found, gain, rows) {
-  clumps <- found$merit - gain
-  # Two clumps that a customary factor joins exactly are proof enough, unless a
-  # column tells them apart: then they may be two kinds of thing.
-  exact <- clumps > 2 * length(found$rows) && (is.null(found$rule) || gain > 6)
-  if (
-    all(
-      exact | is_far(found$factor),
-      is_customary_factor(found$factor),
-      found$certainty > if (exact) 0.95 else 0.98,
-      gain > -8
+  factors <- factor_conversions()
+  typed <- typed_conversions()
+  proposals <- join_lists(lapply(seq_along(study$numeric), function(column) {
+    x <- study$cells$values[, column]
+    list(
+      digit_proposal(x, column, with_degrees(typed, x)),
+      shift_proposal(study, column, with_degrees(factors, x))
     )
-  ) {
-    return(TRUE)
+  }))
+  proposals <- without_nulls(proposals)
+  clearest <- top_positions(field_of(proposals, "gain"), most_unit_proposals)
+  found <- lapply(proposals[clearest], scored_units, study)
+  found <- found[top_positions(field_of(found, "log_odds"))]
+  if (isTRUE(getOption("dbg"))) {
+    for (f in found) {
+      cat(
+        study$numeric[[f$column]],
+        f$conversion$slope,
+        length(f$rows),
+        f$gain,
+        f$log_odds,
+        f$source,
+        "\n"
+      )
+    }
   }
-  split <- is_customary_factor(found$factor) && clumps > length(found$rows) / 2
-  gain > (if (split) 8 else 6 + length(found$rows) / 4) &&
-    (clumps > 5 ||
-      clumps + gain_beside_curve(study, mended, found$name, rows) > 8)
-}
-
-# A factor can also fold one end of a bent effect onto the other. So unless the
-# column itself shows two clumps, the response must gain where the effect may
-# bend.
-gain_beside_curve <- function(study, mended, name, rows) {
-  cost <- function(study) {
-    study$x <- cbind(study$x, spline_columns(study$data[[name]], 4))
-    fit <- reference_fit(study, study$cells$wild)
-    response_costs(study, fit, rows)$cost
+  found <- Filter(function(x) x$log_odds > getOption("least", 0), found)
+  # One column's fault can show in another's misses, in the same rows.
+  findings <- list()
+  for (units in found[!duplicated(field_of(found, "column"))]) {
+    taken <- unlist(lapply(findings, `[[`, "rows"))
+    if (mean(units$rows %in% taken) < 0.5 || units$log_odds > sure_log_odds) {
+      findings <- c(findings, list(units_finding(study, units)))
+    }
   }
-  sum(cost(study) - cost(mended), na.rm = TRUE)
+  findings
 }
 
-# The likeliest factor near `factor`. A customary one wins unless it fits
-# clearly worse.
-best_factor <- function(mended, name, rows, given, factor) {
-  customary <- unname(c(unit_factors, 1 / unit_factors))
-  customary <- customary[abs(log(customary / factor)) < 0.7]
-  factors <- c(customary, signif(factor * exp(-8:8 / 20), 3))
-  values <- given[rep(rows, length(factors)), , drop = FALSE]
-  values[, name] <- values[, name] / rep(factors, each = length(rows))
-  # Gains are measured from the cells as they stand, which none of these may be.
-  mended$data[[name]][rows] <- mended$data[[name]][rows] * (1 + 1e-12)
-  gains <- repair_gains(mended, rep(rows, length(factors)), values)$total
-  totals <- colSums(matrix(pmax(gains, -50), length(rows))) -
-    length(rows) * log(factors)
-  round_number <- abs(log10(factors) - round(log10(factors))) < 1e-9
-  bonus <- (2 + length(rows) / 20) * (factors %in% customary) + 2 * round_number
-  factors[[which.max(totals + bonus)]]
+# The rows that miss most, and that some conversion would make ordinary.
+shift_proposal <- function(study, column, conversions) {
+  best <- core_screen_conversions(study$cells$scorer, column, conversions)
+  if (length(best$rows) >= 2) {
+    c(best, list(column = column, conversions = conversions))
+  }
 }
 
-# Whether a factor suits the rows better than a shift. If a column picks them
-# out, a shift is that column's effect, and so the likelier story.
-multiplies <- function(study, mended, found) {
-  rows <- found$rows
-  fit <- mended$reference
-  shift <- stats::median(study$y[rows] - fit$predictions[rows], na.rm = TRUE)
-  design <- list(
-    x = study$x[rows, , drop = FALSE],
-    y = study$y[rows] - shift,
-    offset = study$offset[rows]
+on_grid <- function(x, step) {
+  abs(x / step - round(x / step)) < 1e-6
+}
+
+# A conversion leaves its mark: values with more decimals than most of their
+# column, which lose them again when it is undone.
+digit_proposal <- function(x, column, conversions) {
+  known <- which(is.finite(x) & x != 0)
+  sample <- x[known[thin(length(known), 500)]]
+  steps <- 10^(3:-4)
+  shares <- vapply(steps, function(step) mean(on_grid(sample, step)), 0)
+  for (step in steps[which(shares > 0.5 & !duplicated(shares))]) {
+    rows <- known[!on_grid(x[known], step)]
+    values <- unique(x[rows])
+    values <- values[thin(length(values), 30)]
+    undone <- outer(conversions$slope, values) + conversions$offset
+    marked <- rowSums(on_grid(undone, step))
+    if (max(marked) > max(length(values) / 2, 1)) {
+      conversion <- conversions[which.max(marked), ]
+      rows <- rows[on_grid(converted(conversion, x[rows]), step)]
+      return(list(
+        gain = Inf,
+        rows = rows,
+        column = column,
+        conversions = conversion
+      ))
+    }
+  }
+}
+
+# The proposal with the `rows` that the scorer settles on and their `log_odds`.
+# Rows that share a `source`, or form a run, may also be a population of their
+# own, and are scored again as that.
+scored_units <- function(proposal, study) {
+  score <- function(rows, labelled) {
+    found <- core_score_conversions(
+      study$cells$scorer,
+      proposal$column,
+      proposal$conversions,
+      rows,
+      labelled
+    )
+    found$conversion <- proposal$conversions[found$at, ]
+    found$log_odds <- found$score + log_prior("units", found$conversion$share)
+    c(found, column = proposal$column)
+  }
+  found <- score(proposal$rows, FALSE)
+  if (length(found$rows) < fewest_in_units) {
+    return(replace(
+      found,
+      "log_odds",
+      if (!is_decimal_slip(found)) -Inf else found$log_odds
+    ))
+  }
+  x <- study$cells$values[, proposal$column]
+  skipped <- c(study$numeric[[proposal$column]], study$response)
+  source <- describing_rule(study, seq_along(x) %in% found$rows, skipped)
+  if (is_measurement(study$data[[c(source$name, "")[[1]]]])) {
+    own <- score(found$rows, TRUE)$log_odds + log(measured_source_odds)
+    found$log_odds <- min(found$log_odds, own)
+  } else if (!is.null(source)) {
+    inside <- rule_rows(source$rule, study$data, length(x))
+    labelled <- score(which(inside & converted(found$conversion, x) != x), TRUE)
+    # A rule that is only near the rows would convert sound ones too.
+    if (
+      setequal(labelled$rows, found$rows) || labelled$log_odds > found$log_odds
+    ) {
+      return(c(labelled, source = source$rule))
+    }
+    found$log_odds <- min(found$log_odds, score(found$rows, TRUE)$log_odds)
+  }
+  found
+}
+
+is_measurement <- function(x) {
+  is.numeric(x) && any(x != round(x), na.rm = TRUE)
+}
+
+is_decimal_slip <- function(found) {
+  length(found$rows) < fewest_in_units + 1 &&
+    on_grid(log10(found$conversion$slope), 1)
+}
+
+units_finding <- function(study, found) {
+  name <- study$numeric[[found$column]]
+  rows <- as.integer(found$rows)
+  x <- as.double(study$data[[name]])
+  conversion <- found$conversion
+  values <- converted(conversion, x[rows])
+  if (is_decimal_slip(found)) {
+    return(typo_finding(
+      study,
+      list(
+        row = rows,
+        column = found$column,
+        value = signif(values, 15),
+        slip = "a slipped decimal point",
+        log_odds = found$log_odds
+      )
+    ))
+  }
+  rule <- found[["source"]] %||% parting_rule(name, x, rows, values)
+  scored_finding(
+    "units",
+    name,
+    rows,
+    sentence(
+      "%s seems to be in other units in %s%s: it is %s.",
+      name,
+      count_of(
+        if (is.null(rule)) length(rows) else rule_count(study, rule),
+        "row"
+      ),
+      if (!is.null(rule)) paste0(", those with ", rule),
+      describe_conversion(conversion)
+    ),
+    log_odds = found$log_odds,
+    # Without a rule, rows beyond the sample would be left as they are.
+    sure = found$strays < most_strays &&
+      (!is.null(rule) || study$record$block$rows <= most_sampled),
+    rule = rule,
+    said = sentence(
+      "%s = %s seems to be in other units, %s; as %s it fits the rest.",
+      name,
+      format_values(x[rows]),
+      describe_conversion(conversion),
+      format_values(values)
+    ),
+    repair = list(
+      rows = rows,
+      values = setNames(list(values), name),
+      rule = rule,
+      code = conversion_code(conversion, name_code(name))
+    ),
+    plot = column_picture(name, rows)
   )
-  shifted <- response_costs(mended, fit, rows, design)$cost -
-    response_slope(study, study$data[[found$name]][rows])
-  scaled <- row_costs(mended, found$name, rows)[, "response"] +
-    log(found$factor)
-  margin <- sum(shifted - scaled, na.rm = TRUE)
-  if (is.null(found$rule)) {
-    margin > if (is_customary_factor(found$factor)) -2 else 3
+}
+
+# A cut with the `rows` on one side, and on the other the rest and the rows'
+# converted `values`. It lies well inside the gap, so new rows can be read by
+# it.
+parting_rule <- function(name, x, rows, values) {
+  large <- mean(x[rows]) > mean(values)
+  sound <- c(x[-rows], values)
+  # Zero is zero in any units.
+  sound <- sound[is.finite(sound) & sound != 0]
+  ends <- if (large) {
+    c(max(sound), min(x[rows]))
   } else {
-    margin > 3 &&
-      (is_customary_factor(found$factor) || margin > length(rows) / 2)
+    c(max(x[rows]), min(sound))
+  }
+  if (ends[[1]] < ends[[2]]) {
+    middle <- if (ends[[1]] > 0) sqrt(prod(ends)) else mean(ends)
+    cuts <- signif(middle, 1:15)
+    cut <- cuts[abs(cuts - middle) < min(abs(ends - middle)) / 2][[1]]
+    rule <- paste(name_code(name), if (large) ">" else "<", number_code(cut))
+    if (large || any(x[rows] <= 0)) {
+      rule
+    } else {
+      paste(name_code(name), "> 0 &", rule)
+    }
   }
 }

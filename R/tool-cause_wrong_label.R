@@ -1,48 +1,89 @@
-# Recorded classes that are too unlikely for bad luck.
+# Recorded classes that are too unlikely for bad luck. Rare things happen, so
+# what counts is how many misses as bad are due in all the rows together.
+
+# A label is doubted only where fewer misses than this are due.
+most_unlucky <- 0.012
+
+# The reference proposes the rows where fewer than this are.
+most_suspected <- 0.2
+
+# A rare level or a near separation gives extreme odds that mean nothing. Sure
+# log odds are this many standard errors from even.
+least_certainty <- 5
+
+# The link's tails are too light for the data if this many other rows miss where
+# one is due to.
+most_other_misses <- 7
+
+# A rare event strikes the least likely rows more often than any link allows. So
+# a class with less than this share is doubted only at this p-value.
+rare_class <- 0.25
+rare_class_level <- 2e-4
 
 find_wrong_labels <- function(study) {
   if (study$graded) {
     return(NULL)
   }
-  fit <- study$reference
-  rows <- which(study$live & !study$settled & abs(fit$z) > 2.5)
-  rows <- rows[order(-abs(fit$z[rows]))]
-  share <- miss_probability(study, fit, fit$z[rows])
-  expected <- share * max(sum(study$live), study$record$block$rows)
-  # The chance of so many such misses, where `expected` are due.
-  p <- stats::ppois(seq_along(rows) - 1, expected, lower.tail = FALSE)
-  clear <- which(p < 0.03 & expected < 0.25 * seq_along(rows))
-  asked <- rows %in% study$asked & share * study$among < 0.05
-  chosen <- seq_along(rows) <= max(clear, 0) | asked
-  rows <- rows[chosen]
-  if (length(rows) == 0) {
+  open <- study$live & !study$settled & !study$wild
+  suspects <- which(open & misses_due(study, study$reference) < most_suspected)
+  if (length(suspects) == 0) {
     return(NULL)
   }
-  outcome <- study$record$outcome
+  # The reference sheds every bad miss, and so is too sure of itself.
+  fit <- plain_fit(study, replace(fitting_rows(study), suspects, FALSE))
+  due <- misses_due(study, with_noise(study, replace(fit, "variances", 0)))
+  sure <- abs(fit$held) > least_certainty * sqrt(fit$variances)
+  rows <- suspects[due[suspects] < most_unlucky & sure[suspects]]
+  others <- setdiff(which(due < 1 & fitting_rows(study)), rows)
+  shares <- tabulate(1 + study$y[study$live], 2) / sum(study$live)
+  if (all(shares[1 + study$y[rows]] < rare_class)) {
+    luck <- stats::ppois(length(rows) - 1, max(due[rows], 0), lower.tail = FALSE)
+    rows <- rows[rep(luck < rare_class_level, length(rows))]
+  }
+  if (length(rows) > 0 && length(others) <= most_other_misses) {
+    list(wrong_label_finding(study, with_noise(study, fit), rows))
+  }
+}
+
+# For each row that the `fit` misses, how many misses as bad are due by luck.
+misses_due <- function(study, fit) {
+  due <- miss_probability(study, fit, fit$z) * max(sum(study$live), study$among)
+  missed <- exp(-fit$z^2 / 2) < 0.5
+  replace(due, !missed %in% TRUE, Inf)
+}
+
+wrong_label_finding <- function(study, fit, rows) {
+  due <- misses_due(study, fit)[rows]
   likelihood <- exp(-fit$z[rows]^2 / 2)
-  list(new_finding(
+  new_finding(
     "wrong label",
     study$response,
     rows,
-    sentence(
-      "The recorded %s is very unlikely in %s: the other rows give it at most
-       a %s chance. The number due by luck alone is about %s.",
-      study$response,
-      describe_rows(study, rows),
-      format_chance(max(likelihood)),
-      format_number(max(signif(expected[chosen], 1), 0.001))
+    paste(
+      c(
+        sentence(
+          "The recorded %s is very unlikely in %s: the other rows give it at most
+           a %s chance. If the model is right, luck alone gives about %s such
+           rows.",
+          study$response,
+          describe_rows(study, rows),
+          format_chance(max(likelihood)),
+          format_number(max(signif(due, 1), 0.001))
+        ),
+        describe_fit_without(study, rows)
+      ),
+      collapse = " "
     ),
-    3 * min(p),
+    p = -expm1(-min(due)),
     said = sentence(
-      "%s looks mislabelled: the other rows give \"%s\" a %s chance here.",
+      "%s may be mislabelled: the other rows give \"%s\" a %s chance here.",
       study$response,
-      outcome$labels[1 + study$y[rows]],
+      study$record$outcome$labels[1 + study$y[rows]],
       format_chance(likelihood)
     ),
-    repair = list(rows = rows),
-    edit = drop_rows_code,
-    plot = column_picture(study, NULL, rows)
-  ))
+    repair = list(rows = rows, remove = TRUE, doubted = TRUE),
+    plot = column_picture(NULL, rows)
+  )
 }
 
 format_chance <- function(p) {

@@ -1,13 +1,12 @@
 # The causes that audit() and why() name, and the order in which they are
 # sought.
 
-new_cause <- function(verdict, sought, advice, detector = NULL) {
-  list(
-    verdict = verdict,
-    sought = sought,
-    advice = squish(advice),
-    detector = detector
-  )
+# `verdict` is why()'s word for it, or NA if it is no cause of one row's miss.
+# `kind` is "data" for what the data shows, and "prediction" for what would
+# make the model predict better.
+new_cause <- function(verdict, kind, sought, advice, detector = NULL) {
+  advice <- squish(advice)
+  as.list(environment())
 }
 
 check_source <- "Check this row against the source. Do not change the model
@@ -17,52 +16,61 @@ check_source <- "Check this row against the source. Do not change the model
 # data come first, the plainest first, and each sees the data as mended so far.
 # Faults of the model compete in find_model_faults().
 causes <- function() {
+  data <- function(verdict, ...) new_cause(verdict, "data", ...)
+  term <- function(...) new_cause("systematic", "prediction", ...)
   list(
-    "total row" = new_cause(
+    "total row" = data(
       "one-off",
       "rows of sums or means",
       "Remove the row, and fit again.",
       find_total_rows
     ),
-    duplicates = new_cause(
+    duplicates = data(
       NA,
       "repeated rows",
       "Keep one of each.",
       find_duplicates
     ),
-    "missing code" = new_cause(
+    label = data(
+      "systematic",
+      "categories spelt in several ways",
+      "Merge the spellings, and fit again.",
+      find_spellings
+    ),
+    "missing code" = data(
       "systematic",
       "numbers that stand for \"unknown\"",
-      "Set the code to NA, and fit again.",
+      "Treat the code as a gap, and fit again.",
       find_missing_codes
     ),
-    leak = new_cause(
-      NA,
-      "predictors made from the response",
-      "Ask where the column comes from.",
-      find_leaks
-    ),
-    capped = new_cause(
-      "systematic",
-      "a response cut off at a limit",
-      "Leave such rows out, or use a censored regression.",
-      find_caps
-    ),
-    units = new_cause(
+    units = data(
       "systematic",
       "rows in other units",
       "Convert such rows, and fit again.",
       find_units
     ),
-    typo = new_cause("one-off", "mistyped values", check_source, find_slips),
-    swapped = new_cause("one-off", "exchanged columns", check_source),
-    "wrong label" = new_cause(
+    typo = data("one-off", "mistyped values", check_source, find_slips),
+    swapped = data("one-off", "exchanged columns", check_source),
+    leak = data(
+      NA,
+      "predictors made from the response",
+      "Ask where the column comes from.",
+      find_leaks
+    ),
+    capped = data(
+      "systematic",
+      "a response that piles up at a limit",
+      "Keep these rows, since dropping rows by their response biases a fit. Use
+       a censored regression for a limit, or a two-part model for true zeros.",
+      find_caps
+    ),
+    "wrong label" = data(
       "one-off",
       "wrong labels",
       check_source,
       find_wrong_labels
     ),
-    "missing rows" = new_cause(
+    "missing rows" = data(
       NA,
       "dropped rows that differ from the rest",
       "Fill the gaps, and fit again.",
@@ -70,41 +78,34 @@ causes <- function() {
     ),
     extrapolation = new_cause(
       "extrapolation",
+      "prediction",
       "new rows beyond the training data",
       "Check the row's values. If they are right, do not rely on the prediction:
        fit to data that covers such rows.",
       find_extrapolation
     ),
-    omitted = new_cause(
-      "systematic",
-      "columns that the model should use",
-      "Add the column."
+    outlier = data(
+      "one-off",
+      "outliers",
+      "Check against the source. If the values are right, keep them, and report
+       the fit with and without them.",
+      find_outliers
     ),
-    time = new_cause(
-      "systematic",
+    omitted = term(
+      "unused columns that would help",
+      "Add the column, if it is known when a prediction is needed."
+    ),
+    time = term(
       "trends, seasons, breaks and special days",
       "Add a term for it."
     ),
-    curve = new_cause(
-      "systematic",
-      "effects that bend",
-      "Let the effect bend."
-    ),
-    interaction = new_cause(
-      "systematic",
+    curve = term("effects that bend", "Let the effect bend."),
+    interaction = term(
       "effects that depend on each other",
       "Add the interaction."
     ),
-    subgroup = new_cause(
-      "systematic",
-      "biased subgroups",
-      "Add a term for such rows."
-    ),
-    scale = new_cause(
-      "systematic",
-      "effects that multiply",
-      "Model the log of the response."
-    )
+    subgroup = term("biased subgroups", "Add a term for such rows."),
+    scale = term("effects that multiply", "Model the log of the response.")
   )
 }
 
@@ -125,25 +126,20 @@ investigate <- function(study, skipped = NULL, of_model = TRUE) {
     function(report) {
       done <- 0
       step <- function() report(done <<- done + 1)
-      found <- list(study = judged_on_own_scale(study), findings = list())
-      for (cause in names(detectors)) {
+      found <- list(study = judged(study), findings = list())
+      for (detector in detectors) {
         step()
-        # Each column in other units is mended before the next is sought.
-        for (pass in seq_len(if (cause == "units") 3 else 1)) {
-          findings <- without_nulls(as.list(detectors[[cause]](found$study)))
-          if (length(findings) == 0) {
-            break
-          }
+        findings <- without_nulls(as.list(detector(found$study)))
+        if (length(findings) > 0) {
           found <- with_data_findings(found, findings)
         }
       }
-      if (!is.null(found$study$warp)) {
-        found$study$warp <- NULL
-        found$study <- judged(found$study)
-      }
       model <- if (of_model) find_model_faults(found$study, step)
       list(
-        findings = c(found$findings, model$findings),
+        findings = c(
+          lapply(found$findings, with_picture, found$study, study),
+          model$findings
+        ),
         mended = found$study,
         study = model$study,
         fit = model$fit
@@ -152,32 +148,37 @@ investigate <- function(study, skipped = NULL, of_model = TRUE) {
   )
 }
 
+# The rows that the model was fitted to, and the new ones that have a say.
+rows_with_a_say <- function(study) {
+  study$live & (study$sampled | !is.na(study$own))
+}
+
 # Mends each finding in turn, and measures what that gains.
 with_data_findings <- function(found, findings) {
   study <- found$study
-  error_of <- function(study) {
-    held_error(
-      study,
-      plain_fit(study, study$live & (study$sampled | !is.na(study$own)))
-    )
-  }
-  error <- found$error %||% error_of(study)
+  fit <- found$fit %||% plain_fit(study, rows_with_a_say(study))
   for (finding in findings) {
-    mended <- if (!is.null(finding$repair)) mend_study(study, finding$repair)
+    repair <- finding$repair
+    mended <- if (length(c(repair$rows, repair$drop)) > 0) {
+      mend_study(study, repair)
+    }
     finding$gain <- NA_real_
     if (!is.null(mended) && can_judge(mended)) {
-      before <- error
-      error <- error_of(mended)
-      # These flatter the error, so mending them cannot cut it.
-      if (!finding$cause %in% c("leak", "duplicates")) {
-        # Rows that are set aside may have been easy ones.
-        finding$gain <- max(1 - error / before, 0)
+      refit <- plain_fit(mended, rows_with_a_say(mended))
+      # Rows that may be sound would flatter the gain by their own misses.
+      before <- if (isTRUE(repair$doubted)) {
+        replace(study, "imputed", list(study$imputed | !mended$live))
+      }
+      # These hide error, or have no repair, so mending them cannot cut it.
+      if (!finding$cause %in% c("leak", "duplicates", "capped")) {
+        ratio <- held_error(mended, refit) / held_error(before %||% study, fit)
+        finding$gain <- max(1 - ratio, 0)
       }
       study <- mended
+      fit <- refit
     }
-    study$leaks <- c(study$leaks, finding$repair$drop)
+    study$leaks <- c(study$leaks, repair$drop)
     found$findings <- c(found$findings, list(finding))
   }
-  study <- judged_on_own_scale(study)
-  list(study = study, findings = found$findings, error = error)
+  list(study = judged(study), findings = found$findings, fit = fit)
 }

@@ -8,7 +8,8 @@ data_faults <- function(record, data, new = NULL, skipped = NULL) {
     return(NULL)
   }
   study <- new_study(record, data, new)
-  found <- investigate(study, c("extrapolation", skipped), of_model = FALSE)
+  skipped <- c("extrapolation", "outlier", skipped)
+  found <- investigate(study, skipped, of_model = FALSE)
   lapply(found$findings, function(finding) {
     fresh <- study$fresh[finding$rows]
     finding$concerns <- finding_row_names(finding, study)
@@ -82,16 +83,18 @@ rows_to_study <- function(record, rows) {
     predict_rows(record$fit, rows[setdiff(names(rows), record$spec$uses[[1]])])
 }
 
-# Rows that were not studied can still show the codes that the detector is sure
-# of from their column alone.
+# Rows that were not studied can still show codes, from their column alone.
 with_plain_codes <- function(codes, record, newdata) {
   training <- block_predictors(record$spec, record$block)
   for (name in intersect(names(training), names(newdata))) {
     x <- list(training[[name]], by_value(newdata[[name]]))
     if (all(vapply(x, is.numeric, NA))) {
-      x <- unlist(lapply(x, function(x) x[sampled_rows(length(x))]))
-      sure <- Filter(function(code) code$apart && code$sure, code_candidates(x))
-      codes[[name]] <- union(codes[[name]], field_of(sure, "value"))
+      x <- lapply(x, function(x) as.double(x[sampled_rows(length(x))]))
+      fresh <- rep(c(FALSE, TRUE), lengths(x))
+      x <- unlist(x)
+      scorer <- core_new_scorer(x, 1L, seq_along(x), 0L, 0L)
+      scored <- scored_codes(scorer, 1L, x, fresh)
+      codes[[name]] <- union(codes[[name]], scored$code[scored$log_odds > 0])
     }
   }
   codes

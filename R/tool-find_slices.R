@@ -140,7 +140,7 @@ search_errors <- function(
   seed = 1
 ) {
   spec <- record$spec
-  unused <- unused_columns(spec, rows$data, observed_rows(rows)$y)
+  unused <- unused_columns(record, rows$data, observed_rows(rows)$y)
   used <- Filter(
     is_plain_column,
     .subset(rows$data, intersect(predictor_inputs(spec), names(rows$data)))

@@ -10,24 +10,35 @@ finding_fields <- list(
   # new ones, or the names of rows that the fit never had.
   everywhere = "integer",
   dropped = "character",
+  # A p-value that allows for the search, or the log odds for a repair.
   p = "double",
+  log_odds = "double",
+  # Whether mend() applies it unasked.
+  sure = "logical",
   # A sentence on the whole, and one for each of `rows`, or for all of them.
   evidence = "character",
   said = "character",
-  # A fault of the data has a `repair` for mend_study(), and an `edit`: a
-  # function that writes the repair as code, given a fix_target().
+  # A fault of the data has a `repair`: see mend_study() and repair_edits().
   repair = "list",
-  edit = "closure",
   # A fault of the model has `terms` to add, or a new `formula`, which `shift`
   # each row's held-out prediction.
   terms = "list",
   formula = "character",
   shift = "double",
   gain = "double",
-  plot = "list"
+  # A picture, or a function that draws one from the mended study.
+  plot = c("list", "closure")
 )
 
-new_finding <- function(cause, variable, rows, evidence, p = NA_real_, ...) {
+new_finding <- function(
+  cause,
+  variable,
+  rows,
+  evidence,
+  ...,
+  p = NA_real_,
+  sure = FALSE
+) {
   finding <- list(
     cause = cause,
     variable = if (length(variable) == 0) {
@@ -38,6 +49,7 @@ new_finding <- function(cause, variable, rows, evidence, p = NA_real_, ...) {
     rows = as.integer(rows),
     evidence = squish(evidence),
     p = min(as.double(p), 1),
+    sure = sure,
     ...
   )
   finding$said <- squish(finding$said %||% evidence)
@@ -59,34 +71,58 @@ new_picture <- function(x, y, axes, marked = NULL, ..., classes = NULL) {
   list(points = points, axes = axes, classes = classes)
 }
 
-# Some rows among the rest, in a column and the response.
-column_picture <- function(study, name, rows) {
-  y <- if (study$numeric_response) study$data[[study$response]] else study$y
-  if (is.null(name) || name == study$response) {
-    x <- study$reference$predictions
-    name <- paste("Predicted", study$record$spec$response)
-  } else {
-    x <- study$data[[name]]
+# Some rows among the rest, in a column and the response. Without a `name`, the
+# prediction takes the column's place. Rows that other findings set aside are
+# left out.
+column_picture <- function(name, rows = NULL) {
+  force(name)
+  force(rows)
+  function(study) {
+    y <- if (study$numeric_response) study$data[[study$response]] else study$y
+    y[!study$live & !seq_along(y) %in% rows] <- NA
+    if (is.null(name) || name == study$response) {
+      x <- study$reference$predictions
+      name <- paste("Predicted", study$record$spec$response)
+    } else {
+      x <- study$data[[name]]
+    }
+    classes <- study$record$outcome$labels
+    new_picture(x, y, c(name, study$response), rows, classes = classes)
   }
-  classes <- study$record$outcome$labels
-  new_picture(x, y, c(name, study$response), rows, classes = classes)
 }
+
+# The finding's picture, with every fault of the data mended but its own.
+with_picture <- function(finding, mended, given) {
+  if (is.function(finding$plot)) {
+    rows <- finding$repair$rows
+    for (name in names(finding$repair$values)) {
+      mended$data[[name]][rows] <- given$data[[name]][rows]
+    }
+    mended$y[rows] <- given$y[rows]
+    finding$plot <- finding$plot(mended)
+  }
+  finding
+}
+
+most_named <- 8
 
 # "row 5", or "3 rows (5, 9 and 12)".
 describe_rows <- function(study, rows) {
-  names <- study_row_names(study, head(rows, 5))
+  names <- study_row_names(study, head(rows, most_named))
   if (length(rows) == 1) {
     paste("row", names)
-  } else if (length(rows) <= 5) {
+  } else if (length(rows) <= most_named) {
     sprintf("%d rows (%s)", length(rows), and_list(names))
   } else {
     count_of(length(rows), "row")
   }
 }
 
-# The same code whatever the user's options.
+# The same code whatever the user's options, and one that reads back exactly.
 number_code <- function(x) {
   text <- sprintf("%.15g", x)
+  inexact <- which(suppressWarnings(as.double(text)) != x)
+  text[inexact] <- sprintf("%.17g", x[inexact])
   if (length(x) == 1) text else sprintf("c(%s)", paste(text, collapse = ", "))
 }
 

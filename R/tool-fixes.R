@@ -1,148 +1,232 @@
-# A finding's fix: code that mends the user's own data or model, and fits again.
+# A finding's fix: its repair as code, for the user's own data and model.
 
-# What the user calls the `fit`, its `data` and the `newdata`. Data that has no
-# name gets one, by the code in `setup`.
-user_names <- function(model, fit, newdata = NULL) {
-  name_of <- function(code, otherwise) {
-    if (is.symbol(code)) as_code(code) else otherwise
+# A longer call is an object that was written out.
+longest_call <- 500
+
+# What the user calls the `fit`, its `data` and the `newdata`, from the `objects`
+# that audit() was given and their `code`. A name is used only if it means that
+# very object in `env`. A fit without one gets a new one, by the code in `setup`.
+user_names <- function(objects, code, env, given) {
+  names <- Map(object_name, objects, code, list(env))
+  if (is.null(names$fit)) {
+    taken <- function(name) exists(name, env)
+    names$fit <- Find(Negate(taken), c("fit", paste0("fit_", 2:99))) %||%
+      "model"
+    text <- if (is.call(code$fit)) as_code(code$fit)
+    names$setup <- if (isTRUE(nchar(text) < longest_call)) {
+      sprintf("if (!exists(\"%1$s\")) %1$s <- %2$s", names$fit, text)
+    } else {
+      sprintf("# `%s` stands for the model.", names$fit)
+    }
   }
-  setup <- function(code, name) {
-    if (is.call(code)) paste(name, "<-", as_code(code))
+  fit <- objects$fit
+  ours <- !is.null(current_fit(fit))
+  name <- if (can_update_data(fit, env)) data_name(fit)
+  value <- if (!is.null(name)) value_of(name, env)
+  if (
+    is.data.frame(value) && !given$stored && has_same_rows(value, given$data)
+  ) {
+    names$data <- name_code(name)
   }
-  data <- model[["call"]]$data
-  list(
-    fit = name_of(fit, "fit"),
-    data = name_of(data, "data"),
-    newdata = name_of(newdata, "newdata"),
-    setup = list(
-      fit = setup(fit, "fit"),
-      data = setup(data, "data"),
-      newdata = setup(newdata, "newdata")
-    ),
-    selects = inherits(model, "whylm_lasso"),
-    refits = !is.null(model[["call"]]$formula)
+  c(
+    names,
+    updates = !is.null(names[["data"]]) ||
+      ours && !is.null(fit[["call"]]$formula),
+    refits = !inherits(fit, "whylm_wrapped"),
+    selects = inherits(fit, "whylm_lasso")
   )
 }
 
-# The data frame that the fit was given, and where the record's rows are in it.
-source_of <- function(record) {
-  fit <- record$fit
-  for (data in candidate_data(fit)) {
-    rows <- locate_rows(fit, frame_block(fit), data)
-    if (!is.null(rows)) {
-      return(list(data = data, rows = take_rows(rows, record$block$counted)))
+# The code for an object that can be assigned to, or NULL.
+object_name <- function(object, code, env) {
+  is_path <- function(code) {
+    is.symbol(code) ||
+      rlang::is_call(code, c("$", "[[")) &&
+        is_path(code[[2]]) &&
+        !is.call(code[[3]])
+  }
+  if (is.null(object)) {
+    return(NULL)
+  }
+  # A pipe and lapply() pass it by names of their own.
+  if (
+    is_path(code) &&
+      !identical(code, quote(.)) &&
+      !identical(code, quote(X[[i]]))
+  ) {
+    return(as_code(code))
+  }
+  for (home in if (is_path(code) || !is.call(code)) {
+    c(env, parent.env(env), globalenv())
+  }) {
+    names <- setdiff(ls(home), c(".", "X"))
+    idle <- rlang::env_binding_are_lazy(home, names) |
+      rlang::env_binding_are_active(home, names)
+    found <- Find(
+      function(name) identical(value_of(name, home), object),
+      names[!idle]
+    )
+    if (!is.null(found)) {
+      return(name_code(found))
     }
   }
 }
 
-# One data frame that an edit applies to: its name as `data`; `at`, which of the
-# finding's rows it holds; their row names as the code `rows`; and `column()`,
-# which gives the code for a column.
-fix_target <- function(study, data, rows, fresh) {
-  at <- which(is.na(study$own[rows]) == fresh)
-  names <- if (fresh) {
-    attr(study$new$data, "row.names")[study$new$positions[study$fresh[rows[
-      at
-    ]]]]
-  } else if (is.null(study$source)) {
-    study_row_names(study, rows[at])
-  } else {
-    attr(study$source$data, "row.names")[study$source$rows[study$own[rows[at]]]]
+# Whether update() with other data keeps the model's other arguments, and its
+# rows together with their weights. lm() reads its whole call again.
+can_update_data <- function(fit, env) {
+  ours <- !is.null(current_fit(fit))
+  if (!ours && !class(fit)[[1]] %in% c("lm", "glm", "aov")) {
+    return(FALSE)
   }
-  list(
-    data = data,
-    fresh = fresh,
-    at = at,
-    rows = as_code(if (is.numeric(names)) as.double(names) else names),
-    column = function(name) paste0(data, "$", name_code(name))
+  call <- fit[["call"]]
+  columns <- names(value_of(data_name(fit) %||% "NULL", env))
+  per_row <- as.list(call)[intersect(names(call), c("weights", "offset"))]
+  read <- c(
+    all.vars(as.call(c(quote(list), per_row))),
+    all.vars(stats::terms(fit))
   )
+  is.null(call$subset) &&
+    !is.null(call$formula) &&
+    all(read %in% c(columns, "pi")) &&
+    (ours ||
+      identical(environment(stats::terms(fit)), env) ||
+      is.call(call$formula))
 }
 
-cells_code <- function(target, name) {
-  sprintf(
-    "%s[match(%s, rownames(%s))]",
-    target$column(name),
-    target$rows,
-    target$data
-  )
-}
-
-drop_rows_code <- function(target) {
-  sprintf(
-    "%1$s <- %1$s[!rownames(%1$s) %%in%% %2$s, ]",
-    target$data,
-    target$rows
-  )
-}
-
-drop_rule_code <- function(target, rule) {
-  sprintf("%1$s <- subset(%1$s, !(%2$s) %%in%% TRUE)", target$data, rule)
-}
-
-# An edit that gives the finding's rows the `values` of its repair.
-set_values_code <- function(values) {
-  function(target) {
-    vapply(
-      names(values),
-      function(name) {
-        paste(
-          cells_code(target, name),
-          "<-",
-          number_code(values[[name]][target$at])
-        )
-      },
-      ""
-    )
+# The same rows, in any order.
+has_same_rows <- function(a, b) {
+  same <- function(name) {
+    x <- a[[name]]
+    y <- b[[name]]
+    identical(x, y) || is_plain_column(x) && identical(sort(x), sort(y))
   }
+  nrow(a) == nrow(b) &&
+    all(names(b) %in% names(a)) &&
+    all(vapply(names(b), same, NA))
 }
 
-fix_code <- function(finding, study, names) {
-  fresh <- is.na(study$own[finding$rows])
-  edit <- function(name, fresh) {
-    target <- fix_target(study, names[[name]], finding$rows, fresh)
-    c(names$setup[[name]], finding$edit(target))
-  }
-  refit <- function(argument, fit = names$fit) {
-    if (!names$refits) {
-      return(NULL)
-    }
-    c(
-      names$setup$fit,
-      sprintf("%s <- update(%s, %s)", names$fit, fit, argument)
-    )
-  }
-  edits_training <- !is.null(finding$edit) && (!all(fresh) || !any(fresh))
-  lines <- if (is.null(finding$edit)) {
-    formula <- model_change(finding)
-    # A lasso could pass over the term again, so it is added to the selection.
-    fit <- sprintf(if (names$selects) "refit(%s)" else "%s", names$fit)
-    refit(formula, fit) %||% paste("# Fit the model again, as", formula)
-  } else {
-    c(
-      if (any(fresh)) edit("newdata", TRUE),
-      if (edits_training) {
-        c(
-          edit("data", FALSE),
-          refit(paste(
-            c(finding$formula, paste("data =", names$data)),
-            collapse = ", "
-          ))
-        )
-      }
-    )
-  }
-  paste(lines, collapse = "; ")
-}
-
-# A spline holds the line that it replaces.
-model_change <- function(finding) {
-  if (!is.null(finding$formula)) {
-    return(finding$formula)
-  }
-  terms <- vapply(finding$terms, `[[`, "", "code")
-  replaced <- unlist(lapply(finding$terms, `[[`, "replaces"))
+# Code in a table's own columns, for the table called `data`.
+in_table <- function(code, data) {
+  expr <- str2lang(code)
+  table <- str2lang(data)
+  columns <- lapply(setNames(nm = all.vars(expr)), function(name) {
+    call("$", table, as.symbol(name))
+  })
+  expr <- do.call(substitute, list(expr, columns))
   paste(
-    c(". ~ .", sprintf("- %s", unique(replaced)), paste("+", terms)),
+    trimws(deparse(expr, 500, TRUE, c("keepNA", "digits17"))),
     collapse = " "
   )
+}
+
+edit_code <- function(edit, data) {
+  where <- in_table(edit$where, data)
+  if (is.null(edit$column)) {
+    return(sprintf("%1$s <- %2$s", data, without_rows_code(where, data)))
+  }
+  column <- in_table(name_code(edit$column), data)
+  value <- in_table(edit$value, data)
+  if (length(all.vars(str2lang(edit$value))) == 0) {
+    return(sprintf("%s[%s] <- %s", column, where, value))
+  }
+  if (grepl("==|[<>]", where)) {
+    where <- sprintf("(%s) %%in%% TRUE", where)
+  }
+  sprintf("%1$s[] <- ifelse(%2$s, %3$s, %1$s)", column, where, value)
+}
+
+without_rows_code <- function(where, data) {
+  if (startsWith(where, "duplicated(")) {
+    sprintf("%s[!%s, ]", data, where)
+  } else {
+    sprintf("%s[!(%s) %%in%% TRUE, ]", data, where)
+  }
+}
+
+# It stops unless the old values are there.
+edits_code <- function(edited, data) {
+  c(
+    sprintf("stopifnot(any(%s))", in_table(edited$check, data)),
+    vapply(edited$edits, edit_code, "", data)
+  )
+}
+
+fix_code <- function(repair, names) {
+  lines <- if (repair$doubted) {
+    doubt_code(repair, names)
+  } else {
+    c(new_rows_code(repair, names), refit_code(repair, names))
+  }
+  if (length(lines) == 0) {
+    lines <- "# Keep these rows. Dropping rows by their response biases a fit."
+  }
+  paste(lines, collapse = "\n")
+}
+
+# Rows that may be sound are never removed for good.
+doubt_code <- function(repair, names) {
+  if (is.null(repair$training)) {
+    return("# Check these new rows against the source.")
+  }
+  rest <- without_rows_code(
+    in_table(repair$training$edits[[1]]$where, "d"),
+    "d"
+  )
+  revised <- sprintf("revise(%s, function(d) %s)", names$fit, rest)
+  c(
+    "# Check against the source. This only shows the fit without:",
+    names$setup,
+    if (names$refits) revised else sprintf("evaluate(%s)", revised)
+  )
+}
+
+new_rows_code <- function(repair, names) {
+  if (is.null(repair[["new"]])) {
+    return(NULL)
+  }
+  if (!is.null(names$newdata)) {
+    return(edits_code(repair[["new"]], names$newdata))
+  }
+  c(
+    "# For the new rows, as `new`:",
+    paste("#", edits_code(repair[["new"]], "new"))
+  )
+}
+
+refit_code <- function(repair, names) {
+  fit <- names$fit
+  assign <- function(call, ...) {
+    c(names$setup, sprintf("%s <- %s(%s)", fit, call, toString(c(...))))
+  }
+  if (repair$fill) {
+    assign("revise", fit, "fill = TRUE")
+  } else if (!is.null(repair$training) && !is.null(names[["data"]])) {
+    data <- names[["data"]]
+    c(
+      edits_code(repair$training, data),
+      assign("update", fit, paste("data =", data))
+    )
+  } else if (!is.null(repair$training)) {
+    body <- paste0(
+      "  ",
+      c(edits_code(repair$training, "d"), "d"),
+      "\n",
+      collapse = ""
+    )
+    assign("revise", fit, sprintf("function(d) {\n%s}", body))
+  } else if (is.null(repair$formula)) {
+    NULL
+  } else if (!names$refits) {
+    paste("# Fit the model again, as", repair$formula)
+  } else if (names$updates) {
+    # A lasso could pass over the term again, so it is added to the selection.
+    assign(
+      "update",
+      sprintf(if (names$selects) "refit(%s)" else "%s", fit),
+      repair$formula
+    )
+  } else {
+    assign("revise", fit, paste("formula =", repair$formula))
+  }
 }

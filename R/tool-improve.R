@@ -81,8 +81,7 @@ improve <- function(fit, add = NULL, max_terms = Inf) {
   )
   check_has_noise(record, "`improve()`")
   record <- response_record(record)
-  original <- record$fit
-  original$prepare <- model[["prepare"]]
+  original <- with_preparation(record$fit, model)
   check_improvable(record$spec)
   widened <- widened_fit(record, add)
   faults <- data_faults(record, record_data(record), skipped = "missing rows")
@@ -211,4 +210,10 @@ update.whylm_improved <- function(object, ...) {
   call[[1]] <- quote(stats::update)
   call$object <- object$original
   improve(eval(call, parent.frame()), object[["add"]], object$max_terms)
+}
+
+#' @export
+fit_again.whylm_improved <- function(fit, rows, formula = NULL) {
+  original <- fit_again(without_preparation(fit$original), rows, formula)
+  improve(original, fit[["add"]], fit$max_terms)
 }

@@ -32,7 +32,11 @@ widened_fit <- function(record, add) {
   filled <- new_data_frame(filled, attr(data, "row.names"))
   terms <- sum_of_terms(c(quote(.), lapply(admitted$names, column_term, data)))
   change <- stats::as.formula(call("~", quote(.), terms), baseenv())
-  wide <- suppressWarnings(stats::update(fit, change, data = filled))
+  wide <- suppressWarnings(stats::update(
+    without_preparation(fit),
+    change,
+    data = filled
+  ))
   block <- frame_block(wide)
   positions <- wide$rows$positions %||% block$positions
   block$inputs[names(gappy)] <- lapply(gappy, take_rows, positions)
@@ -53,40 +57,22 @@ column_term <- function(name, data) {
 
 admitted_columns <- function(record, data, add) {
   wanted <- columns_to_add(add, data)
-  spec <- record$spec
   # A column that is named is meant, even if the formula took it out.
-  attr(spec$terms, "removed") <- setdiff(
+  attr(record$spec$terms, "removed") <- setdiff(
     removed_columns(record$fit),
     all.vars(add)
   )
-  rows <- source_of(record)$rows
-  unused <- unused_columns(spec, lapply(data, take_rows, rows), record$block$y)
-  own <- c(
-    spec$uses[["(weights)"]],
-    cluster_columns(record$fit$covariance$choice)
+  columns <- lapply(data, take_rows, source_of(record)$rows)
+  unused <- unused_columns(record, columns, record$block$y)
+  wanted <- setdiff(
+    intersect(wanted, names(unused$columns)),
+    record$spec$uses[["(weights)"]]
   )
-  wanted <- intersect(setdiff(wanted, own), names(unused$columns))
   leaks <- intersect(wanted, unused$leaks)
-  wanted <- setdiff(wanted, leaks)
-  identifiers <- wanted[vapply(
-    wanted,
-    function(name) {
-      looks_like_key(unused$columns[[name]], name)
-    },
-    NA
-  )]
+  identifiers <- intersect(setdiff(wanted, leaks), unused$identifiers)
   list(
-    names = setdiff(wanted, identifiers),
-    notes = c(
-      describe_leaks(leaks),
-      if (length(identifiers) > 0) {
-        sentence(
-          "Left out, as %s like an identifier: %s.",
-          if (length(identifiers) == 1) "it looks" else "they look",
-          and_list(identifiers)
-        )
-      }
-    )
+    names = setdiff(wanted, c(leaks, identifiers)),
+    notes = c(describe_leaks(leaks), describe_identifiers(identifiers))
   )
 }
 
@@ -103,23 +89,4 @@ columns_to_add <- function(add, data) {
   }
   labels <- labels(suppressWarnings(terms(add, data = data)))
   unique(unlist(lapply(labels, function(label) all.vars(str2lang(label)))))
-}
-
-# Labels that are nearly all different, or whole numbers that never repeat and
-# either count the rows or are named as a key.
-looks_like_key <- function(x, name) {
-  x <- x[!is.na(x)]
-  distinct <- length(unique(x))
-  if (is_time(x)) {
-    return(FALSE)
-  }
-  if (is_categorical(x)) {
-    return(distinct > max(length(x) / 3, 10) || distinct > 4 * most_levels)
-  }
-  named <- grepl("(^|[._ ])(id|key|no|number)$", name, ignore.case = TRUE) ||
-    grepl("[a-z]I[dD]$", name)
-  is.numeric(x) &&
-    all(x == round(x)) &&
-    distinct > 0.95 * length(x) &&
-    (named || diff(range(x)) < 3 * length(x))
 }

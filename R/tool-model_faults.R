@@ -13,6 +13,12 @@ ample_gain <- 0.025
 
 most_remedies <- 10
 
+# A finding's p-value allows for the search among this many causes too.
+causes_searched <- 5
+
+# mend() adds a term unasked only below this p-value.
+sure_term_level <- 1e-4
+
 # A slice says where the model fails, and a term says why. So a term wins if it
 # does this share as much.
 slice_discount <- 0.8
@@ -144,8 +150,9 @@ with_remedy <- function(findings, trial, study, fit) {
     remedy$variable,
     rows,
     join_sentences(earlier$evidence, squish(says)),
-    earlier$p %||% (trial$p * 5),
+    p = earlier$p %||% (trial$p * causes_searched),
     rule = rule,
+    sure = is_sure_remedy(study, remedy, trial$p) && (earlier$sure %||% TRUE),
     terms = c(earlier$terms, list(remedy[c("code", "replaces")])),
     formula = if (remedy$cause == "scale") remedy$code,
     shift = total,
@@ -153,6 +160,16 @@ with_remedy <- function(findings, trial, study, fit) {
     plot = earlier$plot %||% remedy_picture(remedy, errors, shift)
   )
   findings
+}
+
+# A bend or an interaction needs no new column, and leaves the response as it
+# is. One that was found in logs may not hold without them.
+is_sure_remedy <- function(study, remedy, p) {
+  remedy$cause %in%
+    c("curve", "interaction") &&
+    is.null(remedy$rule) &&
+    !isTRUE(study$logged) &&
+    p < sure_term_level
 }
 
 remedy_picture <- function(remedy, errors, shift) {

@@ -73,19 +73,17 @@ may_be_codes <- function(x) {
     all(x == round(x), na.rm = TRUE)
 }
 
-# The columns that the model does not use, but for `leaks` of the response.
+# The unused columns that may be advised, and as `withheld` a note on the rest.
 spare_columns <- function(study) {
   rows <- fitting_rows(study)
-  data <- study$data[setdiff(names(study$data), study$leaks)]
-  unused <- unused_columns(
-    study$record$spec,
-    lapply(data, take_rows, which(rows)),
-    study$y[rows]
-  )
-  names <- setdiff(names(unused$columns), unused$leaks)
+  unused <- unused_in_study(study)
+  names <- setdiff(names(unused$columns), c(unused$leaks, unused$identifiers))
   structure(
-    Filter(function(x) mean(is.na(x[rows])) <= 0.5, data[head(names, 200)]),
-    leaks = unused$leaks
+    Filter(
+      function(x) mean(is.na(x[rows])) <= 0.5,
+      study$data[head(names, 200)]
+    ),
+    withheld = describe_leaks(unused$leaks)
   )
 }
 

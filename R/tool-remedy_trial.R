@@ -26,9 +26,8 @@ held_by_cluster <- function(study, fit) {
 
 # The root mean square of held-out errors, in logs once the response is. Rows
 # beyond the sample stand only for themselves.
-held_error <- function(study, fit, singly = FALSE) {
-  singly <- singly || is.null(study$groups)
-  held <- if (singly) fit$held else held_by_cluster(study, fit)
+held_error <- function(study, fit) {
+  held <- if (is.null(study$groups)) fit$held else held_by_cluster(study, fit)
   share <- min(most_sampled / study$record$block$rows, 1)
   weights <- study$weights * ifelse(study$sampled, 1, share) * !fit$alone
   rows <- which(study$live & !study$imputed)
@@ -125,8 +124,7 @@ screen_remedies <- function(study, fit, remedies) {
 }
 
 # A trial's p-value, before any search is allowed for. The test allows for
-# unequal variances and for clusters, unless the term can only work `within`
-# them.
+# unequal variances and for clusters.
 trial_p_value <- function(study, fit, trial) {
   rows <- which(fit$w > 0 & !fit$alone)
   roots <- sqrt(fit$w[rows])
@@ -137,7 +135,7 @@ trial_p_value <- function(study, fit, trial) {
   left <- 1 - fit$leverages[rows] - added
   after <- (residuals - c(core_multiply(basis, trial$effects))) / left
   after[left < 1e-6] <- before[left < 1e-6]
-  groups <- if (!isTRUE(trial$remedy$within)) study$groups[rows]
+  groups <- study$groups[rows]
   problem <- list(
     df = sum(fit$w > 0) - ncol(study$x),
     sse = sum(residuals^2),
@@ -177,9 +175,8 @@ trial_p_value <- function(study, fit, trial) {
 applied_trial <- function(study, fit, trial) {
   mended <- with_trial(study, trial)
   refit <- plain_fit(mended)
-  singly <- isTRUE(trial$remedy$within)
   trial$gain <- trial$gain %||%
-    (1 - held_error(mended, refit, singly) / held_error(study, fit, singly))
+    (1 - held_error(mended, refit) / held_error(study, fit))
   c(trial, list(mended = mended, refit = refit))
 }
 

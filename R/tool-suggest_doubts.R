@@ -66,34 +66,3 @@ added_rmse <- function(record, z, result) {
     refitted_rmse(record, z)
   }
 }
-
-# A column that names the clusters has no held-out error for new ones.
-describe_cluster_column <- function(narrowed) {
-  record <- narrowed$record
-  if (record$validation$label != "leave-cluster-out") {
-    return(NULL)
-  }
-  codes <- function(x) match(x, unique(x))
-  for (name in narrowed$unused) {
-    x <- narrowed$data[[name]]
-    if (is_categorical(x) && identical(codes(x), codes(record$groups))) {
-      record$validation <- new_validation("leave-one-out")
-      result <- try_candidate(record, main_columns(x))
-      gain <- if (!is.null(result)) {
-        1 -
-          held_out_rmse(record, result$errors) /
-            held_out_rmse(record, record$left_out)
-      }
-      return(
-        if (isTRUE(gain > 0.01)) {
-          sentence(
-            "%s names the clusters. Adding it cuts the error by %s for new rows
-           of these ones, and cannot help for new ones.",
-            name,
-            format_percent(gain)
-          )
-        }
-      )
-    }
-  }
-}

@@ -100,7 +100,6 @@ suggest_terms <- function(fit, data = NULL, folds = NULL) {
     validation = record$validation$label,
     faults = field_of(faults, "evidence", ""),
     notes = c(
-      describe_cluster_column(narrowed),
       narrowed$notes,
       if (!is.null(record[["trials"]])) {
         paste(

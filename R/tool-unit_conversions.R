@@ -1,130 +1,110 @@
-# How to convert the rows that are in other units, and the finding that says so.
+# The conversions that rows in other units may need.
 
-# A conversion has `words` for what is off, and `code` with a place for a value.
-factor_conversion <- function(factor) {
-  size <- max(factor, 1 / factor)
-  pair <- names(unit_factors)[abs(log(unit_factors / size)) < 3e-3]
-  list(
-    words = sentence(
-      "about %s times too %s%s",
-      format_number(size, 4),
-      if (factor > 1) "large" else "small",
-      if (any(nzchar(pair))) paste0(", as between ", pair)
-    ),
-    code = paste(
-      "%s",
-      if (factor > 1) "/" else "*",
-      number_code(signif(size, 7))
-    ),
-    convert = function(x) x / factor,
-    slope = 1 / factor
-  )
+# The `factor` between each pair of units, and its `share` of all mixed-up
+# columns. Powers of ten need no `words`.
+unit_pairs <- utils::read.csv(
+  strip.white = TRUE,
+  text = "
+    factor,   share, words
+    1.609344, 0.04,  miles and kilometres
+    2.20462,  0.14,  pounds and kilograms
+    2.54,     0.12,  inches and centimetres
+    3.28084,  0.03,  feet and metres
+    3.78541,  0.005, gallons and litres
+    4.184,    0.005, calories and joules
+    7,        0.01,  weeks and days
+    10.7639,  0.01,  square feet and square metres
+    12,       0.08,  years and months or feet and inches
+    24,       0.005, days and hours
+    28.3495,  0.005, ounces and grams
+    60,       0.02,  hours and minutes
+    365.25,   0.005, years and days
+    453.592,  0.005, pounds and grams
+    10,       0.12,
+    100,      0.14,
+    1000,     0.2,
+    1000000,  0.02,"
+)
+
+temperature_share <- 0.04
+
+# The degrees Celsius of weather, bodies and rooms.
+everyday_celsius <- c(-50, 60)
+
+# Conversions are the rows of a table. Each makes `slope * x + offset` of x, and
+# has its `share` of all such faults. One between a `pair` of units `divides` or
+# multiplies by its `factor`.
+factor_conversions <- function(
+  pair = seq_len(nrow(unit_pairs)),
+  factor = unit_pairs$factor
+) {
+  new_data_frame(list(
+    slope = c(1 / factor, factor),
+    offset = numeric(2 * length(pair)),
+    share = rep(unit_pairs$share[pair] / 2, 2),
+    pair = rep(pair, 2),
+    factor = rep(factor, 2),
+    divides = rep(c(TRUE, FALSE), each = length(pair))
+  ))
 }
 
-# The one everyday conversion that is not a factor.
-temperature_conversion <- function(factor) {
-  if (factor > 1) {
-    list(
-      words = "Fahrenheit among Celsius",
-      code = "(%s - 32) / 1.8",
-      convert = function(x) (x - 32) / 1.8,
-      slope = 1 / 1.8
-    )
+# The factors rounded as people type them, each way round. Whole ones leave
+# marks that any finer measurement would.
+typed_conversions <- function() {
+  pairs <- which(unit_pairs$factor != round(unit_pairs$factor))
+  exact <- unit_pairs$factor[pairs]
+  typed <- c(outer(c(exact, 1 / exact), 7:2, signif))
+  near <- abs(abs(log(typed)) - log(exact)) < 0.01 & !duplicated(typed)
+  factor_conversions(rep_len(pairs, length(typed))[near], typed[near])
+}
+
+# With the one everyday conversion that is not a factor, if `x` could be
+# degrees.
+with_degrees <- function(conversions, x) {
+  limits <- c(everyday_celsius[[1]], 1.8 * everyday_celsius[[2]] + 32)
+  if (any(x < limits[[1]] | x > limits[[2]], na.rm = TRUE)) {
+    return(conversions)
+  }
+  degrees <- list(
+    slope = c(1 / 1.8, 1.8),
+    offset = c(-32 / 1.8, 32),
+    share = rep(temperature_share / 2, 2),
+    pair = c(NA, NA),
+    factor = c(NA, NA),
+    divides = c(TRUE, FALSE)
+  )
+  new_data_frame(Map(c, conversions, degrees))
+}
+
+# As code, for the column whose code is `x`.
+conversion_code <- function(conversion, x) {
+  if (is.na(conversion$pair)) {
+    sprintf(if (conversion$divides) "(%s - 32) / 1.8" else "%s * 1.8 + 32", x)
   } else {
-    list(
-      words = "Celsius among Fahrenheit",
-      code = "%s * 1.8 + 32",
-      convert = function(x) x * 1.8 + 32,
-      slope = 1.8
+    paste(
+      x,
+      if (conversion$divides) "/" else "*",
+      number_code(conversion$factor)
     )
   }
 }
 
-# The conversion that makes the rows likelier. Temperature has no factor to
-# tune, so it need only do nearly as well, unless the factor is a customary one.
-# Each is judged by a fit to the data as it mends them, since many rows in other
-# units bend any fit to the data as given.
-best_conversion <- function(study, found) {
-  name <- found$name
-  rows <- union(which(fitting_rows(study)), found$rows)
-  costs <- function(conversion) {
-    values <- list(conversion$convert(study$data[[name]][found$rows]))
-    repair <- list(rows = found$rows, values = setNames(values, name))
-    row_costs(judged(mend_study(study, repair)), name, rows)
+describe_conversion <- function(conversion) {
+  large <- conversion$slope < 1
+  if (is.na(conversion$pair)) {
+    return(
+      if (large) "Fahrenheit among Celsius" else "Celsius among Fahrenheit"
+    )
   }
-  plain <- factor_conversion(found$factor)
-  degrees <- temperature_conversion(found$factor)
-  before <- costs(plain)
-  gains <- (before - costs(degrees))[!is.na(before)]
-  # A row that degrees leave without a cost is out of some term's range.
-  gain <- sum(pmax(gains, -50, na.rm = TRUE)) +
-    length(found$rows) * log(degrees$slope / plain$slope)
-  margin <- if (is_customary_factor(found$factor)) 3 else -2
-  if (isTRUE(gain > margin)) degrees else plain
-}
-
-units_finding <- function(study, found) {
-  name <- found$name
-  rows <- found$rows
-  x <- study$data[[name]]
-  conversion <- best_conversion(study, found)
-  converted <- conversion$convert(x[rows])
-  cut <- closest_condition(x, name, seq_along(x) %in% rows)
-  rule <- found$rule %||% if (cut$overlap == 1) cut$rule
-  new_finding(
-    "units",
-    name,
-    rows,
-    sentence(
-      "%s seems to be in other units in %s%s: it is %s.",
-      name,
-      count_of(
-        if (is.null(rule)) length(rows) else rule_count(study, rule),
-        "row"
-      ),
-      if (!is.null(rule)) paste0(", those with ", rule),
-      conversion$words
-    ),
-    exp(-found$merit),
-    rule = rule,
-    said = sentence(
-      "%s = %s seems to be in other units, %s; as %s it fits the rest.",
-      name,
-      format_values(x[rows]),
-      conversion$words,
-      format_values(converted)
-    ),
-    repair = list(rows = rows, values = setNames(list(converted), name)),
-    edit = function(target) {
-      at <- if (is.null(rule)) {
-        sprintf("rownames(%s) %%in%% %s", target$data, target$rows)
-      } else {
-        sprintf("with(%s, (%s) %%in%% TRUE)", target$data, rule)
-      }
-      column <- target$column(name)
-      sprintf(
-        "%1$s <- ifelse(%2$s, %3$s, %1$s)",
-        column,
-        at,
-        sprintf(conversion$code, column)
-      )
-    },
-    plot = column_picture(study, name, rows)
+  units <- unit_pairs$words[[conversion$pair]]
+  sentence(
+    "about %s times too %s%s",
+    format_number(unit_pairs$factor[[conversion$pair]], 4),
+    if (large) "large" else "small",
+    if (nzchar(units)) paste0(", as between ", units)
   )
 }
 
-is_customary_factor <- function(factor) {
-  any(abs(abs(log(factor)) - log(unit_factors)) < 3e-3)
-}
-
-# Minus the log density of some rows' `response`, and of their `cell` in a
-# column.
-row_costs <- function(study, name, rows) {
-  response <- response_costs(study, study$reference, rows)$cost
-  if (name == study$response) {
-    slopes <- response_slope(study, study$data[[name]][rows])
-    return(cbind(response = response - slopes, cell = 0))
-  }
-  costs <- cell_costs(study$cells, cell_values(study, rows), name)$cost
-  cbind(response = response, cell = c(costs))
+converted <- function(conversion, x) {
+  conversion$slope * x + conversion$offset
 }

@@ -47,9 +47,13 @@ judge_rows <- function(found, rows, predictions) {
     match(rows, finding$rows)
   })
   evidence$causes <- causes()
+  guesses <- guessed_slips(study, rows)
   lapply(seq_along(rows), function(i) {
     case <- carried_fault(evidence, i) %||%
       judge_miss(study, evidence, rows[[i]], i)
+    if (case$cause %in% c("outlier", "unknown") && !is.na(guesses[[i]])) {
+      case$evidence <- c(case$evidence, guesses[[i]])
+    }
     case$neighbours <- evidence$local$neighbours[[i]]
     case
   })
@@ -75,8 +79,11 @@ carried_fault <- function(evidence, i) {
     first$cause,
     first$variable,
     said[[1]],
-    paste0(cause$advice, if (shared) " audit() gives the code."),
-    c(if (shared) first$evidence, said[-1])
+    paste0(
+      cause$advice,
+      if (shared && first$cause != "capped") " audit() gives the code."
+    ),
+    c(if (shared && first$evidence != said[[1]]) first$evidence, said[-1])
   )
 }
 
@@ -147,7 +154,8 @@ beyond_training <- function(study, evidence, row, i) {
     "The other training rows cannot predict it: none has its levels, or its
      combination of values."
   } else if (isTRUE(evidence$remoteness[[i]] > 1)) {
-    name <- study$cells$predictors[which.max(abs(study$cells$z[row, ]))]
+    predictors <- setdiff(study$numeric, study$response)
+    name <- predictors[top_positions(abs(study$cells$z[row, predictors]), 1)]
     sentence(
       "Few training rows combine such values: its leverage is %s times what 99%%
        of them reach.",

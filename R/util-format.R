@@ -102,3 +102,9 @@ sentence <- function(format, ...) {
   parts <- lapply(list(...), function(x) if (length(x) == 0) "" else x)
   do.call(sprintf, c(squish(format), lapply(parts, as.character)))
 }
+
+# With enough digits to show how it differs from `other`.
+format_apart <- function(x, other) {
+  shared <- floor(log10(max(abs(c(x, other))) / abs(x - other)))
+  format_number(x, min(max(shared + 2, 3, na.rm = TRUE), 10))
+}

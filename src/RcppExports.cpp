@@ -166,18 +166,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_two_clumps
-SEXP core_two_clumps(SEXP rising, int fewest, double tail_df);
-RcppExport SEXP _whylm_core_two_clumps(SEXP risingSEXP, SEXP fewestSEXP, SEXP tail_dfSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type rising(risingSEXP);
-    Rcpp::traits::input_parameter< int >::type fewest(fewestSEXP);
-    Rcpp::traits::input_parameter< double >::type tail_df(tail_dfSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_two_clumps(rising, fewest, tail_df));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_interpolate
 SEXP core_interpolate(SEXP x, SEXP knots, SEXP table);
 RcppExport SEXP _whylm_core_interpolate(SEXP xSEXP, SEXP knotsSEXP, SEXP tableSEXP) {
@@ -771,6 +759,151 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_new_scorer
+SEXP core_new_scorer(SEXP values, int judged, SEXP fitted, int response, int prediction);
+RcppExport SEXP _whylm_core_new_scorer(SEXP valuesSEXP, SEXP judgedSEXP, SEXP fittedSEXP, SEXP responseSEXP, SEXP predictionSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type judged(judgedSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fitted(fittedSEXP);
+    Rcpp::traits::input_parameter< int >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< int >::type prediction(predictionSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_new_scorer(values, judged, fitted, response, prediction));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_wild_rows
+SEXP core_wild_rows(SEXP values, SEXP fitted);
+RcppExport SEXP _whylm_core_wild_rows(SEXP valuesSEXP, SEXP fittedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fitted(fittedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_wild_rows(values, fitted));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_cell_z
+SEXP core_cell_z(SEXP pointer);
+RcppExport SEXP _whylm_core_cell_z(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_cell_z(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_column_scales
+SEXP core_column_scales(SEXP pointer, int column);
+RcppExport SEXP _whylm_core_column_scales(SEXP pointerSEXP, SEXP columnSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type column(columnSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_column_scales(pointer, column));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_column_steps
+SEXP core_column_steps(SEXP pointer);
+RcppExport SEXP _whylm_core_column_steps(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_column_steps(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_score_slips
+SEXP core_score_slips(SEXP pointer, SEXP rows, SEXP columns, SEXP values);
+RcppExport SEXP _whylm_core_score_slips(SEXP pointerSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_score_slips(pointer, rows, columns, values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_score_swaps
+SEXP core_score_swaps(SEXP pointer, SEXP rows, SEXP columns, SEXP seconds);
+RcppExport SEXP _whylm_core_score_swaps(SEXP pointerSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP secondsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type seconds(secondsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_score_swaps(pointer, rows, columns, seconds));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_score_total
+SEXP core_score_total(SEXP pointer, int row, SEXP expected, SEXP tolerances);
+RcppExport SEXP _whylm_core_score_total(SEXP pointerSEXP, SEXP rowSEXP, SEXP expectedSEXP, SEXP tolerancesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type row(rowSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type expected(expectedSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tolerances(tolerancesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_score_total(pointer, row, expected, tolerances));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_score_code
+SEXP core_score_code(SEXP pointer, int column, double code, SEXP others);
+RcppExport SEXP _whylm_core_score_code(SEXP pointerSEXP, SEXP columnSEXP, SEXP codeSEXP, SEXP othersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< double >::type code(codeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type others(othersSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_score_code(pointer, column, code, others));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_screen_conversions
+SEXP core_screen_conversions(SEXP pointer, int column, SEXP conversions);
+RcppExport SEXP _whylm_core_screen_conversions(SEXP pointerSEXP, SEXP columnSEXP, SEXP conversionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type conversions(conversionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_screen_conversions(pointer, column, conversions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_score_conversions
+SEXP core_score_conversions(SEXP pointer, int column, SEXP conversions, SEXP rows, bool labelled);
+RcppExport SEXP _whylm_core_score_conversions(SEXP pointerSEXP, SEXP columnSEXP, SEXP conversionsSEXP, SEXP rowsSEXP, SEXP labelledSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type conversions(conversionsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< bool >::type labelled(labelledSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_score_conversions(pointer, column, conversions, rows, labelled));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gap_p_values
+SEXP core_gap_p_values(SEXP values, int most);
+RcppExport SEXP _whylm_core_gap_p_values(SEXP valuesSEXP, SEXP mostSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type most(mostSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gap_p_values(values, most));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_repeats
 SEXP core_repeats(SEXP x);
 RcppExport SEXP _whylm_core_repeats(SEXP xSEXP) {
@@ -816,7 +949,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_nearest_rows", (DL_FUNC) &_whylm_core_nearest_rows, 4},
     {"_whylm_core_search_slices", (DL_FUNC) &_whylm_core_search_slices, 4},
     {"_whylm_core_natural_splines", (DL_FUNC) &_whylm_core_natural_splines, 2},
-    {"_whylm_core_two_clumps", (DL_FUNC) &_whylm_core_two_clumps, 3},
     {"_whylm_core_interpolate", (DL_FUNC) &_whylm_core_interpolate, 3},
     {"_whylm_core_ridge", (DL_FUNC) &_whylm_core_ridge, 3},
     {"_whylm_core_likelihood", (DL_FUNC) &_whylm_core_likelihood, 6},
@@ -869,6 +1001,18 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_default_threads", (DL_FUNC) &_whylm_core_default_threads, 0},
     {"_whylm_core_cgroup_limits", (DL_FUNC) &_whylm_core_cgroup_limits, 1},
     {"_whylm_core_checkpoints", (DL_FUNC) &_whylm_core_checkpoints, 0},
+    {"_whylm_core_new_scorer", (DL_FUNC) &_whylm_core_new_scorer, 5},
+    {"_whylm_core_wild_rows", (DL_FUNC) &_whylm_core_wild_rows, 2},
+    {"_whylm_core_cell_z", (DL_FUNC) &_whylm_core_cell_z, 1},
+    {"_whylm_core_column_scales", (DL_FUNC) &_whylm_core_column_scales, 2},
+    {"_whylm_core_column_steps", (DL_FUNC) &_whylm_core_column_steps, 1},
+    {"_whylm_core_score_slips", (DL_FUNC) &_whylm_core_score_slips, 4},
+    {"_whylm_core_score_swaps", (DL_FUNC) &_whylm_core_score_swaps, 4},
+    {"_whylm_core_score_total", (DL_FUNC) &_whylm_core_score_total, 4},
+    {"_whylm_core_score_code", (DL_FUNC) &_whylm_core_score_code, 4},
+    {"_whylm_core_screen_conversions", (DL_FUNC) &_whylm_core_screen_conversions, 3},
+    {"_whylm_core_score_conversions", (DL_FUNC) &_whylm_core_score_conversions, 5},
+    {"_whylm_core_gap_p_values", (DL_FUNC) &_whylm_core_gap_p_values, 2},
     {"_whylm_core_repeats", (DL_FUNC) &_whylm_core_repeats, 1},
     {"_whylm_core_hash_text", (DL_FUNC) &_whylm_core_hash_text, 1},
     {"_whylm_core_faulty_field", (DL_FUNC) &_whylm_core_faulty_field, 2},

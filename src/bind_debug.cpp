@@ -173,14 +173,3 @@ SEXP core_natural_splines(SEXP values, SEXP knots) {
     return out.object;
   });
 }
-
-// [[Rcpp::export(rng = false)]]
-SEXP core_two_clumps(SEXP rising, int fewest, double tail_df) {
-  return guarded([&] {
-    require(fewest >= 1 && Rf_xlength(rising) / 2 >= fewest);
-    const Clumps found = two_clumps(as_vector(rising), fewest, tail_df);
-    return named_list({{"low", to_r(static_cast<double>(found.low))},
-                       {"shift", to_r(found.shift)},
-                       {"gain", to_r(found.gain)}});
-  });
-}

@@ -2,13 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <limits>
 
 namespace whylm {
 namespace {
-
-constexpr double kGaussianQuartile = 0.6744897501960817;
 
 // The four cubic B-splines that are not zero between knots t[at] and t[at + 1].
 std::array<double, 4> cubic_pieces(const Vector& t, Index at, double x) {
@@ -25,29 +21,6 @@ std::array<double, 4> cubic_pieces(const Vector& t, Index at, double x) {
     values[degree] = carried;
   }
   return values;
-}
-
-double middle(const double* rising, Index count) {
-  return (rising[(count - 1) / 2] + rising[count / 2]) / 2;
-}
-
-// Minus the log likelihood of one heavy-tailed clump, at a robust centre and scale.
-double clump_cost(Vector rising, double df) {
-  const Index count = length(rising);
-  const double centre = middle(rising.data(), count);
-  Vector& sizes = rising;
-  for (double& value : sizes) value = std::abs(value - centre);
-  std::reverse(sizes.begin(), sizes.begin() + count / 2);
-  std::inplace_merge(sizes.begin(), sizes.begin() + count / 2, sizes.end());
-  const double cap = sizes[(count - 1) * 49 / 50];
-  double typical = 0;
-  for (const double size : sizes) typical += std::min(size, cap) / static_cast<double>(count);
-  double scale = middle(sizes.data(), count) / kGaussianQuartile;
-  // Most values may be the same.
-  scale = std::max(scale > 1e-6 * typical ? scale : typical, 1e-9);
-  double total = 0;
-  for (const double size : sizes) total += std::log(1 + size * size / (scale * scale * df));
-  return (df + 1) / 2 * total + static_cast<double>(count) * std::log(scale);
 }
 
 }  // namespace
@@ -71,33 +44,6 @@ void natural_splines(const double* x, const Vector& knots, MatrixOut out) {
     b[last - 1] += (1 + right) * b[last];
     for (Index j = 0; j < out.columns; ++j) out(i, j) = b[j + 2];
   }
-}
-
-Clumps two_clumps(const Vector& rising, Index fewest, double tail_df) {
-  const Index count = length(rising);
-  const auto n = static_cast<double>(count);
-  double mean = 0;
-  for (const double value : rising) mean += value / n;
-  double squares = 0;
-  for (const double value : rising) squares += (value - mean) * (value - mean);
-  Index low = fewest;
-  double best = -std::numeric_limits<double>::infinity();
-  double sum = 0;
-  for (Index cut = 1; cut <= count - fewest; ++cut) {
-    sum += rising[cut - 1] - mean;
-    const auto k = static_cast<double>(cut);
-    const double within = std::max(squares - sum * sum * n / k / (n - k), 1e-300);
-    const double fit = k * std::log(k) + (n - k) * std::log(n - k) - n / 2 * std::log(within);
-    if (cut >= fewest && fit > best) {
-      best = fit;
-      low = cut;
-    }
-  }
-  const double shift = middle(rising.data(), low) - middle(rising.data() + low, count - low);
-  Vector joined = rising;
-  for (Index i = 0; i < low; ++i) joined[i] -= shift;
-  std::inplace_merge(joined.begin(), joined.begin() + low, joined.end());
-  return {low, shift, clump_cost(rising, tail_df) - clump_cost(joined, tail_df)};
 }
 
 }  // namespace whylm

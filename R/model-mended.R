@@ -1,0 +1,132 @@
+# A mended model is a fit to repaired rows that carries its `repairs`, and
+# applies them to any rows that it is given.
+
+#' @export
+predict.whylm_mended <- function(object, newdata = NULL, ...) {
+  predict(without_preparation(object), prepared_rows(object, newdata), ...)
+}
+
+#' @export
+update.whylm_mended <- function(object, ..., data, evaluate = TRUE) {
+  plain <- with_repairs(object, NULL)
+  repairs <- object$repairs
+  if (inherits(object, "whylm_improved")) {
+    return(NextMethod())
+  }
+  call <- if (missing(data)) {
+    stats::update(plain, ..., evaluate = FALSE)
+  } else {
+    rows <- repaired_rows(as_model_data(data), repairs, training = TRUE)
+    call <- stats::update(plain, ..., data = rows, evaluate = FALSE)
+    with_data_name(call, substitute(data))
+  }
+  if (evaluate) with_preparation(eval(call, parent.frame()), object) else call
+}
+
+# A call from update() that shows its data by another `name`.
+with_data_name <- function(call, name) {
+  call$data <- name
+  inherited <- attr(call, "inherited")
+  inherited$call$data <- name
+  call
+}
+
+# The `data` that a model was fitted to, the places in it of the rows that were
+# `fitted`, and those `rows` with the ones that were dropped for gaps. Without
+# the data, a fit still has the rows that it `stored`.
+model_rows <- function(fit, data = NULL) {
+  block <- frame_block(fit)
+  for (given in c(candidate_data(fit), if (is.data.frame(data)) list(data))) {
+    fitted <- locate_rows(fit, block, given)
+    if (is.null(fitted)) {
+      next
+    }
+    given <- as_plain_rows(given)
+    for (name in setdiff(names(block$inputs), names(given))) {
+      value <- value_of(name, live_environment(fit))
+      if (NROW(value) == nrow(given)) given[[name]] <- value
+    }
+    taken <- is.null(fit[["call"]]$subset) |
+      rownames(given) %in% names(fit[["na.action"]])
+    rows <- sort(union(fitted, which(taken)))
+    return(list(data = given, rows = rows, fitted = fitted, stored = FALSE))
+  }
+  given <- as_plain_rows(training_data(fit))
+  given[names(fit[["covariance"]]$clusters)] <- fit[["covariance"]]$clusters
+  rows <- seq_len(nrow(given))
+  list(data = given, rows = rows, fitted = rows, stored = TRUE)
+}
+
+# The model again, on model_rows() whose `data` has other values or further
+# columns. `formula` has changes to its own.
+fit_again <- function(fit, rows, formula = NULL) {
+  UseMethod("fit_again")
+}
+
+# Each row keeps its weight, its fold and its place in any subset.
+#' @export
+fit_again.whylm_fit <- function(fit, rows, formula = NULL) {
+  as_change <- function(value, name) {
+    list(expr = as.symbol(name), env = list2env(setNames(list(value), name)))
+  }
+  name <- paste0("mended_", sub("^mended_", "", data_name(fit) %||% "data"))
+  changes <- list(data = as_change(rows$data, name))
+  if (!is.null(fit$call$na.action) && is.null(fit[["na.action"]])) {
+    changes$na.action <- as_change(stats::na.omit, "na.omit")
+  }
+  if (rows$stored) {
+    values <- stored_rows(fit)
+    if (is.null(fit$call$vcov) && !is.null(fit[["covariance"]]$choice)) {
+      values$vcov <- stored_settings(fit)$vcov
+    }
+    readable <- function(name) is_of_columns(fit$call[[name]], rows$data)
+    values <- values[!vapply(names(values), readable, NA)]
+    changes <- c(
+      changes,
+      Map(as_change, values, sprintf("own_%s", names(values)))
+    )
+    changes$subset <- list(expr = NULL)
+  }
+  formula <- if (!is.null(formula)) updated_formula(fit, formula)
+  call <- refit_call(fit, formula, changes)
+  if (!rows$stored) {
+    own <- own_arguments(fit, fit$call, NULL)
+    # What the data alone gives is computed again, from the mended values.
+    again <- vapply(
+      own$rows,
+      function(row) is_of_columns(row$expr, rows$data),
+      NA
+    )
+    kept <- own$rows[!again | names(own$rows) == "subset"]
+    inherited <- attr(call, "inherited")
+    inherited$rows[names(kept)] <- kept
+    inherited$values$folds <- own$values$folds
+  }
+  eval(call, environment())
+}
+
+is_of_columns <- function(expr, data) {
+  length(all.vars(expr)) > 0 && all(all.vars(expr) %in% names(data))
+}
+
+data_name <- function(fit) {
+  code <- fit[["call"]]$data
+  if (is.symbol(code)) as.character(code)
+}
+
+#' @export
+fit_again.whylm_wrapped <- function(fit, rows, formula = NULL) {
+  if (!is.null(formula)) {
+    abort(
+      "no_algebra",
+      "A wrapped model cannot be fitted again, so it cannot gain terms.",
+      i = "Change the model with its own package, and wrap it again."
+    )
+  }
+  predictor <- fit$predictor
+  response <- stats::as.formula(
+    call("~", attr(fit$spec$terms, "variables")[[2]]),
+    environment(fit$spec$terms)
+  )
+  wrap_model(predictor$model, rows$data, response, predictor$predict)
+}

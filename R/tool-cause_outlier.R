@@ -1,0 +1,170 @@
+# A few values lie far outside the rest, and no repair accounts for them. This
+# is an observation: it names no cause, and invents no value.
+
+# A gap counts below these Bonferroni bounds. The searches overlap, and one in a
+# predictor must hold on two scales, so sound data passes far less often.
+outlier_bounds <- c(response = 0.04, predictors = 0.12)
+
+# No row nearer than this, in robust standard deviations, is far out.
+least_outlier_z <- 3.5
+
+find_outliers <- function(study) {
+  predictors <- setdiff(study$numeric, study$response)
+  findings <- lapply(predictors, far_values, study, length(predictors))
+  findings <- without_nulls(c(findings, lone_values(study)))
+  taken <- unlist(lapply(findings, `[[`, "rows"))
+  c(list(if (study$graded) far_residuals(study, taken)), findings)
+}
+
+# Up to a quarter of a small table may be outliers, and 1% of a large one.
+most_outliers <- function(count) {
+  as.integer(min(count %/% 4, max(10, count %/% 100)))
+}
+
+# The rows beyond a gap at either end. It must hold on each of the `scales`, the
+# columns of a matrix.
+beyond_gaps <- function(scales, most, bound) {
+  rows <- which(is.finite(rowSums(scales)))
+  unlist(lapply(c(-1, 1), function(side) {
+    x <- side * scales[rows, , drop = FALSE]
+    top <- top_positions(x[, 1], most)
+    # Each count of distinct values gets its share of the bound.
+    counts <- cumsum(!duplicated(x[top, 1]))
+    open <- rep(TRUE, length(top))
+    for (j in seq_len(ncol(x))) {
+      p <- if (any(open)) core_gap_p_values(x[, j], length(top)) else 1
+      open <- open & 2 * p * counts * sum(1 / seq_len(most)) < bound
+    }
+    rows[head(top, max(which(open), 0))]
+  }))
+}
+
+# A skewed column has far values only until it is seen in logs.
+far_values <- function(name, study, looks) {
+  column <- match(name, study$numeric)
+  scales <- core_column_scales(study$cells$scorer, column)
+  scales[is.na(study$own), ] <- NA
+  most <- min(most_outliers(nrow(scales)), max(nrow(scales) %/% 20, 1))
+  rows <- sort(beyond_gaps(scales, most, outlier_bounds[["predictors"]] / looks))
+  rows <- rows[rowSums(abs(scales[rows, , drop = FALSE]) > least_outlier_z) > 0]
+  x <- study$data[[name]]
+  inside <- setdiff(which(!is.na(study$own)), rows)
+  rows <- rows[!study$settled[rows] | study$imputed[rows]]
+  if (length(rows) == 0) {
+    return(NULL)
+  }
+  rest <- format_values(range(x[inside], finite = TRUE))
+  others <- sentence("its other values run from %s to %s", rest[[1]], rest[[2]])
+  outlier_finding(
+    study,
+    name,
+    rows,
+    sentence(
+      "%s is %s in %s, and %s.",
+      name,
+      paste(unique(format_values(range(x[rows]))), collapse = " to "),
+      describe_rows(study, rows),
+      others
+    ),
+    sentence("%s = %s is far out: %s.", name, format_values(x[rows]), others)
+  )
+}
+
+# A measurement that is the same in all rows but one, which so decides its
+# slope. An indicator of one row is meant to.
+lone_values <- function(study) {
+  numbers <- Filter(is.numeric, study$data[study$predictors])
+  own <- !is.na(study$own)
+  lapply(setdiff(names(numbers), study$numeric), function(name) {
+    x <- numbers[[name]]
+    usual <- stats::median(x[own])
+    row <- which(own & x != usual)
+    if (length(row) == 1 && usual != 0 && abs(x[row] - usual) != 1) {
+      said <- sentence(
+        "%s is %s in %s and %s in all the others, so that one row decides its
+         slope.",
+        name,
+        format_values(x[row]),
+        describe_rows(study, row),
+        format_values(usual)
+      )
+      outlier_finding(study, name, row, said, said)
+    }
+  })
+}
+
+# A row must be far out both in the model's own residuals and by the scorer,
+# which lets the response be skewed and follow its row in other ways. It must
+# lie beyond a gap in either, or in its pull on the fit.
+far_residuals <- function(study, taken) {
+  fit <- study$reference
+  judged <- study$live & !study$imputed & !fit$alone
+  beyond <- function(x) {
+    bound <- outlier_bounds[["response"]] / 3
+    beyond_gaps(cbind(replace(x, !judged, NA)), most_outliers(sum(judged)), bound)
+  }
+  scored <- if (study$numeric_response) study$cells$z[, study$response] else fit$z
+  rows <- beyond(scored)
+  # Many far rows together can capture the reference.
+  if (any(fit$w[rows] > 0)) {
+    fit <- reference_fit(study, replace(study$wild, rows, TRUE))
+  }
+  z <- raw_misses(study, study$y, fit$held, study$weights)
+  z <- z / max(robust_sd(z[fit$counted]), 1e-300)
+  rows <- c(rows, beyond(z), beyond(z * sqrt(fit$variances * study$weights)))
+  rows <- sort(setdiff(rows, which(study$settled)))
+  rows <- rows[which(pmin(abs(z[rows]), abs(scored[rows])) > least_outlier_z)]
+  # A far predictor accounts for its own row's residual.
+  if (all(rows %in% taken)) {
+    return(NULL)
+  }
+  name <- study$record$spec$response
+  said <- sentence(
+    "%s is %s where the other rows predict %s, a residual of %s standard
+     deviations.",
+    name,
+    format_values(study$y[rows]),
+    format_values(fit$predictions[rows]),
+    format_number(abs(z[rows]), 2)
+  )
+  worst <- top_positions(abs(z[rows]), 1)
+  evidence <- if (length(rows) == 1) {
+    sentence("In %s, %s", describe_rows(study, rows), said)
+  } else {
+    sentence(
+      "The residuals of %s lie far beyond the rest. In %s, %s",
+      describe_rows(study, rows),
+      describe_rows(study, rows[[worst]]),
+      said[[worst]]
+    )
+  }
+  outlier_finding(study, study$response, rows, evidence, said)
+}
+
+outlier_finding <- function(study, name, rows, evidence, said) {
+  shared <- if (length(rows) >= 3) {
+    inside <- seq_along(study$y) %in% rows
+    describing_rule(study, inside, c(name, study$response))
+  }
+  new_finding(
+    "outlier",
+    name,
+    rows,
+    paste(
+      c(
+        evidence,
+        if (length(rows) >= 3 && all(diff(study$own[rows]) %in% 1)) {
+          "They form a run, so something may have changed for that stretch."
+        },
+        if (isTRUE(shared$overlap == 1)) {
+          sentence("These are just the rows with %s.", shared$rule)
+        },
+        describe_fit_without(study, rows)
+      ),
+      collapse = " "
+    ),
+    said = said,
+    repair = list(rows = rows, remove = TRUE, doubted = TRUE),
+    plot = column_picture(name, rows)
+  )
+}

@@ -1,0 +1,114 @@
+#' Mend what an audit found, and fit again
+#'
+#' Applies the repairs of some findings to a copy of the model's data, and gives
+#' the refitted model. None of your variables changes.
+#'
+#' By default it applies the findings that are `sure`: repairs of the data that
+#' the evidence favours by 19 to 1 or more, repeated rows, other spellings,
+#' dropped rows, and clear bends and interactions. An unused column, a leak, an
+#' outlier, a doubted label and a log of the response are your decision, and are
+#' applied only if `which` names them. For an outlier or a doubted label, that
+#' leaves its rows out. A pile at a limit has no repair.
+#'
+#' The repairs travel with the model, also through [saveRDS()] and [update()].
+#' So [predict()] and every tool take raw rows: codes become gaps, spellings are
+#' merged, and other units are converted if a rule picks out their rows. A
+#' mistyped value is mended only in a row with the same values.
+#'
+#' @section Gaps:
+#' A mended model keeps the rows that lack a predictor. Each gap gets the
+#' column's median or commonest level, and a column with gaps in training gets
+#' an indicator of them, named like `age_missing`. That serves prediction. It
+#' can bias the coefficients, so to report an effect use multiple imputation.
+#' Rows that lack the response are left out.
+#'
+#' @param found A result of [audit()].
+#' @param which The findings to apply: a logical vector with an entry for each,
+#'   or their row numbers.
+#' @return A fit that every tool takes, or with nothing to mend, the fit as it
+#'   was. An [lm()] or [glm()] comes back as from [fit_ols()] or [fit_glm()]. A
+#'   wrapped model is not refitted, and only reads mended rows.
+#' @seealso [revise()] for repairs of your own, and `vignette("messy")`.
+#' @examples
+#' flowers <- iris
+#' flowers$Sepal.Width[40] <- 34 # a slip for 3.4
+#' flowers$Petal.Length[c(12, 58, 77, 104, 131)] <- -99
+#' found <- audit(fit_ols(Sepal.Length ~ Sepal.Width + Petal.Length, flowers))
+#' found[c("cause", "variable", "sure")]
+#' mended <- mend(found)
+#' mended
+#'
+#' # It reads the code in raw rows.
+#' predict(mended, flowers[11:12, ])
+#' @export
+mend <- function(found, which = found$sure) {
+  if (!inherits(found, "whylm_audit")) {
+    abort(
+      "argument",
+      "{.arg found} must be a whole result of {.fn audit}, not
+       {.obj_type_friendly {found}}.",
+      i = "To choose among its findings, use {.arg which}."
+    )
+  }
+  model <- attr(found, "model")
+  held <- transient(attributes(found))
+  repairs <- attr(found, "repairs")[chosen_findings(which, nrow(found))]
+  possible <- vapply(repairs, can_mend, NA, model)
+  if (!all(possible)) {
+    cli::cli_inform(
+      "No refit mends {.val {field_of(repairs[!possible], 'cause', '')}}, so that
+       is left as it is.",
+      class = "whylm_message_not_mended"
+    )
+  }
+  repairs <- repairs[possible]
+  if (length(repairs) == 0) {
+    return(held$fit %||% model)
+  }
+  edits <- function(table) {
+    join_lists(lapply(repairs, function(repair) repair[[table]]$edits))
+  }
+  general <- Filter(function(edit) edit$general, edits("new"))
+  edits <- unique(c(edits("training"), general))
+  formulas <- unlist(lapply(repairs, `[[`, "formula"))
+  revised_model(
+    model,
+    function(rows, response) {
+      repaired_rows(rows, list(edits = edits, response = response), TRUE)
+    },
+    lapply(formulas, stats::as.formula, baseenv()),
+    fill = TRUE,
+    edits = edits,
+    data = held$data
+  )
+}
+
+chosen_findings <- function(which, count) {
+  valid <- if (is.logical(which)) {
+    length(which) %in% c(1, count)
+  } else {
+    is.null(which) || is.numeric(which) && all(which %in% seq_len(count))
+  }
+  if (!valid || anyNA(which)) {
+    abort(
+      "argument",
+      "{.arg which} must be row numbers of the audit, or {.code TRUE} or
+       {.code FALSE} for each of its {count} finding{?s}."
+    )
+  }
+  if (is.logical(which)) {
+    base::which(rep_len(which, count))
+  } else {
+    sort(unique(which))
+  }
+}
+
+can_mend <- function(repair, model) {
+  edits <- c(
+    repair$training$edits,
+    Filter(function(x) x$general, repair[["new"]]$edits)
+  )
+  length(edits) > 0 ||
+    repair$fill ||
+    !is.null(repair$formula) && !inherits(model, "whylm_wrapped")
+}

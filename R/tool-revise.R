@@ -1,0 +1,157 @@
+#' Fit a model again with its data changed
+#'
+#' Hands a copy of the model's own rows to a function, and refits to what that
+#' returns. It needs no name for the data, so it also serves a model from a
+#' pipe, a function, a subset or a workflow. Each row keeps its weight, offset
+#' and fold. The fixes of [audit()] use it where they cannot name your data.
+#'
+#' @inheritParams why
+#' @param change A function of one data frame, which has the rows that the model
+#'   took, and those that it dropped for gaps. It may change values, add columns
+#'   and leave rows out. Rows are matched by name.
+#' @param formula Changes to the formula, as for [update.formula()].
+#' @param fill `TRUE` or `FALSE`: keep the rows that lack a predictor, as
+#'   [mend()] does?
+#' @return A fit, as from [mend()]. What `change` did is not applied to new rows.
+#' @examples
+#' fit <- fit_ols(mpg ~ wt + hp, mtcars)
+#' revise(fit, function(d) d[d$hp < 300, ])
+#' revise(fit_ols(Temp ~ Ozone + Wind, airquality), fill = TRUE)
+#' @export
+revise <- function(fit, change = identity, formula = NULL, fill = FALSE) {
+  model <- as_model(fit)
+  if (!is.function(change)) {
+    abort("argument", "{.arg change} must be a {.code function(d)}.")
+  }
+  if (!is.null(formula) && !inherits(formula, "formula")) {
+    abort(
+      "argument",
+      "{.arg formula} must be a formula like {.code . ~ . + x}."
+    )
+  }
+  check_flag(fill)
+  changed <- function(rows, response) {
+    # A recipe's engine knows the response by a name of its own.
+    shown <- if (identical(response, "..y")) model$spec$response else response
+    names(rows)[match(response, names(rows))] <- shown
+    rows <- with_changed_rows(rows, change(rows), shown)
+    names(rows)[match(shown, names(rows))] <- response
+    rows
+  }
+  revised_model(model, changed, c(formula), fill)
+}
+
+# Rows that were left out stay in their places, without a response.
+with_changed_rows <- function(rows, changed, response) {
+  at <- if (is.data.frame(changed)) match(rownames(changed), rownames(rows))
+  if (length(at) == 0 || anyNA(at) || !all(names(rows) %in% names(changed))) {
+    abort(
+      "argument",
+      "{.arg change} must return some of the rows that it was given, with their
+       names and all their columns.",
+      i = "To fit other rows, give {.fn update} their {.arg data}."
+    )
+  }
+  without_response(put_rows(rows, at, changed), -at, response)
+}
+
+# `data` with its rows `at` replaced.
+put_rows <- function(data, at, rows) {
+  if (identical(at, seq_len(nrow(data)))) {
+    return(new_data_frame(as.list(rows), attr(data, "row.names")))
+  }
+  for (name in names(rows)) {
+    x <- rows[[name]]
+    old <- take_rows(data[[name]], at)
+    if (is.null(old) || is.numeric(x) != is.numeric(old) || is.factor(x)) {
+      data[[name]] <- take_rows(x, match(seq_len(nrow(data)), at))
+    } else if (!identical(x, old)) {
+      data <- set_cells(data, name, at, by_value(x))
+    }
+  }
+  data
+}
+
+# The model, refitted once `change(rows, response)` and some `formulas` are
+# applied. `edits` are what new rows need of that change.
+revised_model <- function(
+  model,
+  change,
+  formulas,
+  fill,
+  edits = NULL,
+  data = NULL
+) {
+  repairs <- model[["repairs"]] %||%
+    list(matrix_names = model$spec$matrix_names)
+  fit <- without_preparation(model)
+  # A lasso could pass over a term again, so terms are added to its selection.
+  if (
+    !is.null(fit$spec$matrix_names) ||
+      length(formulas) > 0 && inherits(fit, "whylm_lasso")
+  ) {
+    fit <- record_model(prediction_record(fit, "This", errors = FALSE))
+  }
+  given <- model_rows(fit, prepared_rows(model, data))
+  repairs$response <- fit$spec$uses[[1]]
+  rows <- change(given$data[given$rows, , drop = FALSE], repairs$response)
+  if (fill && !inherits(fit, "whylm_improved")) {
+    names <- c(predictor_inputs(fit$spec), unlist(lapply(formulas, all.vars)))
+    fills <- new_fills(fit, given, rows, names, repairs$fills)
+    rows <- Reduce(apply_fill, fills, rows)
+    added <- unlist(lapply(fills, `[[`, "indicator"))
+    formulas <- c(
+      formulas,
+      lapply(added, function(name) {
+        stats::as.formula(
+          call("~", quote(.), call("+", quote(.), as.symbol(name))),
+          baseenv()
+        )
+      })
+    )
+    repairs$fills[names(fills)] <- fills
+  }
+  given$data <- put_rows(given$data, given$rows, rows)
+  formula <- if (length(formulas) > 0) {
+    Reduce(update_both_sides, formulas, own_formula(fit))
+  }
+  revised <- fit_again(fit, given, formula)
+  if (identical(repairs$response, "..y")) {
+    revised$spec <- amend_spec(revised$spec, response = model$spec$response)
+  }
+  repairs$edits <- c(repairs$edits, edits)
+  revised$prepare <- model[["prepare"]]
+  with_repairs(revised, repairs)
+}
+
+# A fill for each of the `names` in `rows` whose gaps the model cannot read,
+# unless an `earlier` one covers them.
+new_fills <- function(fit, given, rows, names, earlier) {
+  response <- fit$spec$uses[[1]]
+  labelled <- stats::complete.cases(rows[intersect(response, names(rows))])
+  fills <- patterns <- list()
+  for (name in setdiff(intersect(names, names(rows)), response)) {
+    x <- unused_by_value(rows[[name]])
+    reads_gaps <- name %in%
+      predictor_inputs(fit$spec) &&
+      anyNA(take_rows(given$data[[name]], given$fitted))
+    if (!is_plain_column(x) || reads_gaps || all(is.na(x[labelled]))) {
+      next
+    }
+    gaps <- which(is.na(x) & labelled)
+    if (length(gaps) == 0 && name %in% names(earlier)) {
+      next
+    }
+    fill <- list(column = name, value = unname(typical_value(x[labelled])))
+    # Columns that are missing together need one indicator between them.
+    if (
+      length(gaps) > 0 && !list(gaps) %in% patterns && !is.null(fit[["call"]])
+    ) {
+      taken <- c(names(rows), paste0(name, "_missing"))
+      fill$indicator <- utils::tail(make.unique(taken, "_"), 1)
+      patterns <- c(patterns, list(gaps))
+    }
+    fills[[name]] <- fill
+  }
+  fills
+}

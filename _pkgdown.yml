@@ -43,6 +43,8 @@ reference:
   - title: Debug
     contents:
       - audit
+      - mend
+      - revise
       - improve
       - write_report
       - why

@@ -27,7 +27,7 @@ least_squares_fit.whylm_lasso <- function(fit, purpose) {
   frame_block(fit, purpose)
   refitted <- as_selected(refit_selection(one_solution(fit)))
   attr(refitted$spec$terms, "removed") <- removed_columns(fit)
-  least_squares_fit(refitted, purpose)
+  least_squares_fit(with_preparation(refitted, fit), purpose)
 }
 
 #' @export

@@ -65,50 +65,66 @@ is_banding <- function(bands, x) {
     any(density * within > 0.1)
 }
 
-# A column is part of a formula for the response if the fit misses this many
-# times more without it: `whole` where it enters by a whole factor or power,
-# and the formula leaves at most `left` of the variance.
-formula_limits <- c(any = 200, whole = 10, left = 0.02)
+# A column is part of a formula if the fit misses this many times more without
+# it.
+least_rise <- 10
 
-# The names of the numeric columns that combine to give `y`, but for rounding,
-# in a sum, a difference, a product or a ratio. With `whole`, only by whole
-# factors or powers, or else exactly.
-formula_parts <- function(columns, y, whole = FALSE) {
+# A formula leaves no more than this share of the variance, if it is exact or a
+# product of whole powers. Real sums with noise are common, so a sum must be
+# exact, or else have a part without which the fit misses this many times more.
+formula_limits <- c(exact = 1e-12, product = 2e-3, completing = 200)
+
+# The names of the numeric columns that combine to give `y`, in a sum, a
+# difference, a product or a ratio. With `strictly`, a close fit is not enough.
+formula_parts <- function(columns, y, strictly = FALSE) {
   rows <- thin(length(y), 1000)
   columns <- lapply(Filter(is.numeric, columns), function(x) as.double(x[rows]))
   y <- as.double(y[rows])
   logs <- function(x) log(replace(x, which(x <= 0), NA))
+  sum <- linear_parts(columns, y)
+  product <- linear_parts(lapply(columns, logs), logs(y))
+  holds <- function(found) {
+    found$left < formula_limits[["exact"]] ||
+      !strictly && any(found$rise > formula_limits[["completing"]])
+  }
+  whole <- all(abs(product$factors - pmax(round(product$factors), 1)) < 0.03) &&
+    product$left < formula_limits[["product"]]
   union(
-    linear_parts(columns, y, whole),
-    linear_parts(lapply(columns, logs), logs(y), whole)
+    if (holds(sum)) names(sum$rise),
+    if (whole || holds(product)) names(product$rise)
   )
 }
 
-linear_parts <- function(columns, y, whole) {
+# The share of `y`'s variance that the columns have `left`, and for those that
+# matter, the `rise` in it without each and the size of its `factors`.
+linear_parts <- function(columns, y) {
+  none <- list(left = 1, factors = numeric())
   known <- is.finite(y)
   columns <- Filter(function(x) mean(is.finite(x[known])) > 0.95, columns)
-  columns <- head(columns, min(200, sum(known) - 8))
+  columns <- head(columns, max(min(200, sum(known) - 8), 0))
   rows <- which(Reduce(`&`, lapply(columns, is.finite), known))
   if (length(columns) < 2 || length(rows) < length(columns) + 8) {
-    return(NULL)
+    return(none)
   }
   x <- vapply(columns, function(x) standardise(x[rows]), y[rows])
   fit <- ridge_solve(x, standardise(y[rows]), rep(1, length(rows)))
   left <- mean((standardise(y[rows]) - core_multiply(x, fit$slopes))^2)
-  exact <- 1e-12
   rise <- fit$slopes^2 /
     diag(chol2inv(fit$triangle)) /
-    (length(rows) * max(left, exact))
+    (length(rows) * max(left, formula_limits[["exact"]]))
   # Without the other columns, chance alone leaves less to explain.
   rise <- rise * (1 - length(columns) / length(rows))
   spreads <- vapply(columns, function(x) stats::sd(x[rows]), 0)
   factors <- abs(fit$slopes) * stats::sd(y[rows]) / spreads
-  parts <- which(rise > formula_limits[["whole"]])
-  is_whole <- all(abs(factors[parts] - pmax(round(factors[parts]), 1)) < 0.03)
-  close <- left < exact || !whole && any(rise > formula_limits[["any"]])
-  if (length(parts) > 1 && left < formula_limits[["left"]]) {
-    if (is_whole || close) names(columns)[parts]
+  parts <- which(setNames(rise, names(columns)) > least_rise)
+  if (length(parts) < 2) {
+    return(none)
   }
+  list(
+    left = left,
+    rise = setNames(rise[parts], names(parts)),
+    factors = factors[parts]
+  )
 }
 
 describe_leaks <- function(leaks) {

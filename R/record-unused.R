@@ -23,7 +23,10 @@ unused_columns <- function(record, data, y) {
   inputs <- Filter(varies, .subset(data, intersect(used, names(data))))
   # A copy of a predictor has nothing to add.
   predictors <- unname(inputs[setdiff(names(inputs), spec$uses[[1]])])
-  columns <- Filter(function(x) !any(vapply(predictors, identical, NA, x)), columns)
+  columns <- Filter(
+    function(x) !any(vapply(predictors, identical, NA, x)),
+    columns
+  )
   clusters <- cluster_columns(record$fit[["covariance"]]$choice)
   keys <- vapply(
     names(columns),
@@ -32,7 +35,8 @@ unused_columns <- function(record, data, y) {
       name %in%
         clusters ||
         looks_like_key(x, name) ||
-        any(vapply(.subset(data, clusters), is_same_grouping, NA, x))
+        is_label(x) &&
+          any(vapply(.subset(data, clusters), is_same_grouping, NA, x))
     },
     NA
   )
@@ -65,7 +69,10 @@ leaking_columns <- function(columns, inputs, response, y) {
   }
   # Night-time deaths are most of the deaths that a death rate is made of.
   open <- Filter(is.numeric, columns[setdiff(names(columns), leaks)])
-  c(leaks, names(Filter(function(x) any(vapply(made, is_stand_in, NA, x)), open)))
+  c(
+    leaks,
+    names(Filter(function(x) any(vapply(made, is_stand_in, NA, x)), open))
+  )
 }
 
 # A column stands in for a part of the response at this correlation.
@@ -73,8 +80,16 @@ stand_in_correlation <- 0.95
 
 is_stand_in <- function(part, x) {
   rows <- thin(length(x), 1000)
-  close <- quietly(stats::cor(as.double(part[rows]), as.double(x[rows]), "complete.obs"))
+  close <- quietly(stats::cor(
+    as.double(part[rows]),
+    as.double(x[rows]),
+    "complete.obs"
+  ))
   isTRUE(abs(close) > stand_in_correlation)
+}
+
+is_label <- function(x) {
+  is_categorical(x) || is.numeric(x) && all(x == round(x), na.rm = TRUE)
 }
 
 is_same_grouping <- function(a, b) {
@@ -96,15 +111,14 @@ looks_like_key <- function(x, name) {
     return(FALSE)
   }
   x <- x[!is.na(x)]
-  whole <- is.numeric(x) && all(x == round(x))
-  if (!whole && !is_categorical(x)) {
+  if (!is_label(x)) {
     return(FALSE)
   }
   distinct <- length(unique(x))
   if (distinct > 2 && is_key_name(name)) {
     return(TRUE)
   }
-  if (!whole) {
+  if (is_categorical(x)) {
     return(distinct > max(length(x) / 3, 10) || distinct > 4 * most_levels)
   }
   years <- min(x) > 1500 && max(x) < 2100

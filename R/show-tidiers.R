@@ -210,3 +210,12 @@ augment.whylm_lasso <- function(
     c(list(.fitted = fitted), new_residuals(fit, newdata, fitted))
   )
 }
+
+#' @export
+augment.whylm_mended <- function(x, data = NULL, newdata = NULL, ...) {
+  rows <- lapply(list(data = data, newdata = newdata), prepared_rows, fit = x)
+  do.call(
+    augment,
+    c(list(without_preparation(x)), without_nulls(rows), list(...))
+  )
+}

@@ -15,7 +15,7 @@ find_leaks <- function(study) {
     names(columns)
   )
   parts <- if (length(alone) == 0 && study$graded) {
-    formula_parts(columns, y, whole = TRUE)
+    formula_parts(columns, y, strictly = TRUE)
   }
   lapply(c(alone, utils::tail(parts, 1)), function(name) {
     terms <- labels(study$record$spec$terms)
@@ -76,7 +76,7 @@ stands_in <- function(study, name, x, y, rows) {
     return(TRUE)
   }
   left < 1 - copy_limits[["explained"]] &&
-    !drift_together(alone$residuals) &&
+    !drift_together(x, alone$residuals) &&
     adds_to(cbind(rep(1, length(y))), others, y) &&
     !adds_to(curve, others, x)
 }
@@ -93,9 +93,12 @@ adds_to <- function(base, others, y) {
   )
 }
 
-# Series that share a trend part slowly, and a copy misses afresh in each row.
-drift_together <- function(misses) {
-  lag_correlation(misses) > max(2.5 / sqrt(length(misses)), 0.3)
+# Series that share a trend part slowly, and take their own steps from row to
+# row. A copy takes the response's.
+drift_together <- function(x, misses) {
+  steps <- sum(diff(misses)^2) / sum((diff(x) - mean(diff(x)))^2)
+  lag_correlation(misses) > 2.5 / sqrt(length(misses)) &&
+    steps > own_effects_share
 }
 
 # Whether one column ranks the two classes all but perfectly.

@@ -35,7 +35,7 @@ describe_timing <- function(study, names) {
   unused <- Filter(function(name) !is_time(study$data[[name]]), unused)
   if (length(unused) > 0) {
     sentence(
-      "Is %s known before %s is? If not, leave it out.",
+      "Is %s known before %s? If not, leave it out.",
       paste(unused, collapse = " or "),
       study$response
     )

@@ -8,6 +8,10 @@ outlier_bounds <- c(response = 0.04, predictors = 0.12)
 # No row nearer than this, in robust standard deviations, is far out.
 least_outlier_z <- 3.5
 
+# The share of rows that count as remote, and the level for far ones among them.
+remote_share <- 0.01
+remote_level <- 1e-4
+
 find_outliers <- function(study) {
   predictors <- setdiff(study$numeric, study$response)
   findings <- lapply(predictors, far_values, study, length(predictors))
@@ -45,7 +49,11 @@ far_values <- function(name, study, looks) {
   scales <- core_column_scales(study$cells$scorer, column)
   scales[is.na(study$own), ] <- NA
   most <- min(most_outliers(nrow(scales)), max(nrow(scales) %/% 20, 1))
-  rows <- sort(beyond_gaps(scales, most, outlier_bounds[["predictors"]] / looks))
+  rows <- sort(beyond_gaps(
+    scales,
+    most,
+    outlier_bounds[["predictors"]] / looks
+  ))
   rows <- rows[rowSums(abs(scales[rows, , drop = FALSE]) > least_outlier_z) > 0]
   x <- study$data[[name]]
   inside <- setdiff(which(!is.na(study$own)), rows)
@@ -101,9 +109,17 @@ far_residuals <- function(study, taken) {
   judged <- study$live & !study$imputed & !fit$alone
   beyond <- function(x) {
     bound <- outlier_bounds[["response"]] / 3
-    beyond_gaps(cbind(replace(x, !judged, NA)), most_outliers(sum(judged)), bound)
+    beyond_gaps(
+      cbind(replace(x, !judged, NA)),
+      most_outliers(sum(judged)),
+      bound
+    )
   }
-  scored <- if (study$numeric_response) study$cells$z[, study$response] else fit$z
+  scored <- if (study$numeric_response) {
+    study$cells$z[, study$response]
+  } else {
+    fit$z
+  }
   rows <- beyond(scored)
   # Many far rows together can capture the reference.
   if (any(fit$w[rows] > 0)) {
@@ -111,16 +127,23 @@ far_residuals <- function(study, taken) {
   }
   z <- raw_misses(study, study$y, fit$held, study$weights)
   z <- z / max(robust_sd(z[fit$counted]), 1e-300)
-  rows <- c(rows, beyond(z), beyond(z * sqrt(fit$variances * study$weights)))
+  leverages <- replace(fit$variances * study$weights, !judged, NA)
+  sizes <- pmin(abs(z), abs(scored))
+  rows <- c(
+    rows,
+    beyond(z),
+    beyond(z * sqrt(leverages)),
+    far_and_remote(sizes, leverages)
+  )
   rows <- sort(setdiff(rows, which(study$settled)))
-  rows <- rows[which(pmin(abs(z[rows]), abs(scored[rows])) > least_outlier_z)]
+  rows <- rows[which(sizes[rows] > least_outlier_z)]
   # A far predictor accounts for its own row's residual.
   if (all(rows %in% taken)) {
     return(NULL)
   }
   name <- study$record$spec$response
   said <- sentence(
-    "%s is %s where the other rows predict %s, a residual of %s standard
+    "%s is %s where a robust fit predicts %s, a residual of %s standard
      deviations.",
     name,
     format_values(study$y[rows]),
@@ -139,6 +162,23 @@ far_residuals <- function(study, taken) {
     )
   }
   outlier_finding(study, study$response, rows, evidence, said)
+}
+
+# However heavy the noise, its largest values fall on any rows alike. So it is no
+# accident if several fall among the few with most leverage.
+far_and_remote <- function(sizes, leverages) {
+  far <- which(sizes > 2 * least_outlier_z & !is.na(leverages))
+  ranks <- match(far, top_positions(leverages))
+  rising <- order(ranks)
+  shares <- ranks[rising] / sum(!is.na(leverages))
+  p <- stats::pbinom(
+    seq_along(far) - 1,
+    length(far),
+    shares,
+    lower.tail = FALSE
+  )
+  clear <- p < remote_level & shares < remote_share & seq_along(far) > 1
+  far[head(rising, max(which(clear), 0))]
 }
 
 outlier_finding <- function(study, name, rows, evidence, said) {

@@ -10,7 +10,9 @@ most_suspects <- 12
 
 find_slips <- function(study) {
   options <- slip_options(study, suspect_cells(study))
-  options <- options[options$log_odds > getOption("least", 0) & options$slip != wrong_digit, ]
+  options <- options[
+    options$log_odds > getOption("least", 0) & options$slip != wrong_digit,
+  ]
   finding <- function(part) {
     switch(
       part$cause[[1]],
@@ -39,20 +41,19 @@ suspect_cells <- function(study) {
 }
 
 # Each row's likeliest repair, with its `log_odds` against all the others.
-slip_options <- function(study, cells) {
+slip_options <- function(study, cells, allowed = function(options) TRUE) {
   options <- rbind(
     typo_options(study, cells),
     swap_options(study, cells),
     lone_code_options(study, cells)
   )
-  options <- options[is.finite(options$log_odds), ]
-  if (nrow(options) == 0) {
-    return(options)
-  }
-  options$log_odds <- odds_against_rivals(options$log_odds, options$row)
-  options <- options[top_positions(options$log_odds), ]
-  options <- options[!duplicated(options$row), ]
-  options[order(options$row), ]
+  options <- options[
+    which(options$log_odds > guess_log_odds & allowed(options)),
+  ]
+  do.call(
+    rbind,
+    c(list(options[0, ]), lapply(split(options, options$row), best_option))
+  )
 }
 
 # Some wrong digit suits almost any outlier. So it is a rival and a guess, and
@@ -75,7 +76,13 @@ slips <- function() {
   c(
     Map(point, c(-3:-1, 1:3), c(0.05, 0.15, 0.35, 0.15, 0.04, 0.02)),
     Map(edit, wrong_digit, 0.005, "^(-?[0.]*)[1-9]", paste0("\\1", 1:9)),
-    Map(edit, wrong_digit, 0.005, "^(-?[0.]*[1-9][.]?)[0-9]", paste0("\\1", 0:9)),
+    Map(
+      edit,
+      wrong_digit,
+      0.005,
+      "^(-?[0.]*[1-9][.]?)[0-9]",
+      paste0("\\1", 0:9)
+    ),
     list(
       slip("a wrong sign", 0.05, `-`),
       edit(
@@ -156,10 +163,22 @@ guessed_slips <- function(study, rows) {
   study$settled[] <- FALSE
   study$asked <- rows
   cells <- suspect_cells(study)
-  options <- slip_options(study, cells[cells$row %in% rows, ])
-  options <- options[
-    options$log_odds > guess_log_odds & options$cause == "typo",
-  ]
+  values <- study$cells$values
+  # A guess is a value like those that the column has.
+  is_usual <- function(options) {
+    vapply(
+      seq_along(options$row),
+      function(k) {
+        others <- values[-options$row[[k]], options$column[[k]]]
+        options$log_odds[[k]] > guess_log_odds &&
+          options$cause[[k]] == "typo" &&
+          any(others <= options$value[[k]], na.rm = TRUE) &&
+          any(others >= options$value[[k]], na.rm = TRUE)
+      },
+      NA
+    )
+  }
+  options <- slip_options(study, cells[cells$row %in% rows, ], is_usual)
   words <- sentence(
     "One guess, which the data cannot confirm, is %s: %s = %s for %s.",
     options$slip,

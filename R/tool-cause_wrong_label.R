@@ -37,7 +37,11 @@ find_wrong_labels <- function(study) {
   others <- setdiff(which(due < 1 & fitting_rows(study)), rows)
   shares <- tabulate(1 + study$y[study$live], 2) / sum(study$live)
   if (all(shares[1 + study$y[rows]] < rare_class)) {
-    luck <- stats::ppois(length(rows) - 1, max(due[rows], 0), lower.tail = FALSE)
+    luck <- stats::ppois(
+      length(rows) - 1,
+      max(due[rows], 0),
+      lower.tail = FALSE
+    )
     rows <- rows[rep(luck < rare_class_level, length(rows))]
   }
   if (length(rows) > 0 && length(others) <= most_other_misses) {

@@ -89,7 +89,11 @@ evaluate.whylm_fit <- function(
       i = "Give one or the other."
     )
   }
-  evaluate_new(fit, outcome, prepared_rows(fit, newdata), by, y)
+  # A source's rows are repaired as they are read.
+  if (is.null(fit[["repairs"]]) || is.null(as_source(newdata))) {
+    newdata <- prepared_rows(fit, newdata)
+  }
+  evaluate_new(fit, outcome, newdata, by, y)
 }
 
 evaluate_own <- function(fit, outcome, by, folds) {

@@ -6,6 +6,9 @@ evaluation_task <- function(chunk, place, fit, outcome) {
   columns <- as.list(chunk)
   columns[known] <- Map(match_storage, columns[known], prototypes[known])
   chunk <- new_data_frame(columns, attr(chunk, "row.names"))
+  if (!is.null(fit[["repairs"]])) {
+    chunk <- repaired_rows(chunk, fit$repairs)
+  }
   error_totals(scored_new_rows(
     fit,
     predict_rows(fit, chunk, "required"),
@@ -17,6 +20,9 @@ source_error_totals <- function(source, fit, outcome) {
   spec <- fit$spec
   needed <- c(
     spec$matrix_names,
+    unlist(lapply(fit[["repairs"]]$edits, function(x) {
+      all.vars(str2lang(x$where))
+    })),
     unlist(spec$uses[c(1, needed_variables(spec))])
   )
   columns <- intersect(c(needed, spec$uses[["(weights)"]]), source$names)

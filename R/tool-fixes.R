@@ -76,48 +76,47 @@ object_name <- function(object, code, env) {
 # rows together with their weights. lm() reads its whole call again.
 can_update_data <- function(fit, env) {
   ours <- !is.null(current_fit(fit))
-  if (!ours && !class(fit)[[1]] %in% c("lm", "glm", "aov")) {
+  call <- if (is_known_model(fit) || ours) fit[["call"]]
+  if (is.null(call$formula) || !is.null(call$subset)) {
     return(FALSE)
   }
-  call <- fit[["call"]]
+  terms <- if (ours) fit$spec$terms else stats::terms(fit)
   columns <- names(value_of(data_name(fit) %||% "NULL", env))
   per_row <- as.list(call)[intersect(names(call), c("weights", "offset"))]
-  read <- c(
-    all.vars(as.call(c(quote(list), per_row))),
-    all.vars(stats::terms(fit))
-  )
-  is.null(call$subset) &&
-    !is.null(call$formula) &&
-    all(read %in% c(columns, "pi")) &&
-    (ours ||
-      identical(environment(stats::terms(fit)), env) ||
-      is.call(call$formula))
+  read <- c(unlist(lapply(per_row, all.vars)), all.vars(terms))
+  all(read %in% c(columns, "pi")) &&
+    (ours || identical(environment(terms), env) || is.call(call$formula))
 }
 
 # The same rows, in any order.
 has_same_rows <- function(a, b) {
-  same <- function(name) {
-    x <- a[[name]]
-    y <- b[[name]]
-    identical(x, y) || is_plain_column(x) && identical(sort(x), sort(y))
+  names <- names(Filter(is_plain_column, b))
+  if (nrow(a) != nrow(b) || !all(names(b) %in% names(a))) {
+    return(FALSE)
   }
-  nrow(a) == nrow(b) &&
-    all(names(b) %in% names(a)) &&
-    all(vapply(names(b), same, NA))
+  sorted <- function(d) {
+    columns <- unname(.subset(d, names))
+    lapply(columns, `[`, do.call(order, c(columns, method = "radix")))
+  }
+  identical(.subset(a, names), .subset(b, names)) ||
+    identical(sorted(a), sorted(b))
 }
 
 # Code in a table's own columns, for the table called `data`.
 in_table <- function(code, data) {
-  expr <- str2lang(code)
-  table <- str2lang(data)
-  columns <- lapply(setNames(nm = all.vars(expr)), function(name) {
-    call("$", table, as.symbol(name))
-  })
-  expr <- do.call(substitute, list(expr, columns))
-  paste(
-    trimws(deparse(expr, 500, TRUE, c("keepNA", "digits17"))),
-    collapse = " "
-  )
+  # deparse() would round the numbers, so they go as names that it copies.
+  spelt <- function(expr) {
+    if (is.call(expr)) {
+      as.call(c(expr[[1]], lapply(as.list(expr)[-1], spelt)))
+    } else if (is.symbol(expr)) {
+      as.symbol(paste0(data, "$", as_code(expr)))
+    } else if (is.numeric(expr)) {
+      as.symbol(number_code(expr))
+    } else {
+      expr
+    }
+  }
+  paste(trimws(deparse(spelt(str2lang(code)), 500, FALSE)), collapse = " ")
 }
 
 edit_code <- function(edit, data) {

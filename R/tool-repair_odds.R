@@ -23,13 +23,22 @@ log_prior <- function(cause, share = 1) {
   log(fault_rates[[cause]] * share)
 }
 
-# Each option's log odds against all other accounts of its row: the innocent
-# one, and the other options.
-odds_against_rivals <- function(log_odds, rows) {
-  top <- pmax(stats::ave(log_odds, rows, FUN = max), 0)
-  odds <- exp(log_odds - top)
-  rivals <- pmax(stats::ave(odds, rows, FUN = sum) - odds, 0) + exp(-top)
-  log_odds - top - log(pmax(rivals, .Machine$double.xmin))
+# Repairs of one cell that differ by less than this share tell the same story.
+same_repair <- 0.05
+
+# The likeliest of one row's `options`, with its log odds against all other
+# accounts of the row: the innocent one, and the options that disagree.
+best_option <- function(options) {
+  best <- options[top_positions(options$log_odds, 1), ]
+  agrees <- options$column == best$column &
+    options$cause == best$cause &
+    options$second %in% best$second &
+    !(abs(options$value / best$value - 1) > same_repair) %in% TRUE
+  rivals <- c(0, options$log_odds[!agrees])
+  best$log_odds <- best$log_odds -
+    max(rivals) -
+    log(sum(exp(rivals - max(rivals))))
+  best
 }
 
 # A finding that rests on a repair's `log_odds`, one for each row or for all.

@@ -7,10 +7,11 @@
 #' coarser verdict:
 #'
 #' * `"one-off"`: suspect the record. The cause is `"typo"`, `"swapped"`,
-#'   `"total row"` or `"wrong label"`, or else `"unknown"`.
+#'   `"total row"`, `"wrong label"` or `"outlier"`, or else `"unknown"`.
 #' * `"systematic"`: other rows share the fault. In the data, that is
-#'   `"missing code"`, `"units"` or `"capped"`. In the model, it is `"omitted"`,
-#'   `"time"`, `"curve"`, `"interaction"`, `"subgroup"` or `"scale"`.
+#'   `"missing code"`, `"units"`, `"label"` or `"capped"`. In the model, it is
+#'   `"omitted"`, `"time"`, `"curve"`, `"interaction"`, `"subgroup"` or
+#'   `"scale"`.
 #' * `"extrapolation"`: the row is plausible, but the training rows do not cover
 #'   it.
 #' * `"noise"`: the miss is ordinary, and its cause is `"chance"`.
@@ -27,8 +28,9 @@
 #' People ask about the worst of many rows, and the worst is always large. So a
 #' miss with no cause counts as a one-off only if chance would give one as
 #' large, among `among` rows, less than 5% of the time. That allows for unequal
-#' variances and heavy tails, as far as the training rows show them. A row that
-#' you ask about needs a little less evidence of a slip than [audit()] demands.
+#' variances and heavy tails, as far as the training rows show them. For an
+#' outlier or an unexplained one-off, the evidence may add a guess at a slip. It
+#' is worded as one, and is never the `cause`.
 #'
 #' A cause is a reading of the evidence, not a proof. "Chance" means that these
 #' columns do not explain the miss; another might. Check a suggested correction

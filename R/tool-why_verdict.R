@@ -47,16 +47,21 @@ judge_rows <- function(found, rows, predictions) {
     match(rows, finding$rows)
   })
   evidence$causes <- causes()
-  guesses <- guessed_slips(study, rows)
-  lapply(seq_along(rows), function(i) {
+  cases <- lapply(seq_along(rows), function(i) {
     case <- carried_fault(evidence, i) %||%
       judge_miss(study, evidence, rows[[i]], i)
-    if (case$cause %in% c("outlier", "unknown") && !is.na(guesses[[i]])) {
-      case$evidence <- c(case$evidence, guesses[[i]])
-    }
     case$neighbours <- evidence$local$neighbours[[i]]
     case
   })
+  open <- which(
+    field_of(cases, "verdict", "") == "one-off" &
+      field_of(cases, "cause", "") %in% c("outlier", "unknown")
+  )
+  guesses <- if (length(open) > 0) guessed_slips(study, rows[open])
+  for (k in which(!is.na(guesses))) {
+    cases[[open[[k]]]]$evidence <- c(cases[[open[[k]]]]$evidence, guesses[[k]])
+  }
+  cases
 }
 
 # The first fault of the data that row i carries, with any others as evidence.

@@ -36,14 +36,16 @@ A data frame with a row per finding, and none for a passed check:
 For a fault of the model with no \code{rule}, they are the rows whose
 predictions the fix moves most.
 \item \code{gain}: the share of the held-out RMSE that mending removes, once the
-faults found before it are mended. It is \code{NA} for faults that hide error.
+faults found before it are mended. It is \code{NA} for faults that hide error or
+have no repair. For an outlier it is of the other rows' error.
 For \code{"scale"} it is of the mean absolute error, and later gains are in
-logs, and listed after it. A clustered fit holds out whole clusters,
-except for a term that can only help the clusters that it has seen.
+logs, and listed after it. A clustered fit holds out whole clusters.
 \item \code{p_adjusted}: the chance of such evidence without the fault, allowing for
-the search. It is \code{NA} where a rule decides, and not a test.
+the search. It is \code{NA} where no test decides.
 \item \code{fix}: R code that mends the data or the model, and fits again.
 \item \code{evidence}: the finding in plain words.
+\item \code{kind}: \code{"data"} or \code{"prediction"}.
+\item \code{sure}: whether \code{\link[=mend]{mend()}} applies it unasked.
 }
 
 Its attributes hold \code{looked_for}, the \code{evaluation} from \code{\link[=evaluate]{evaluate()}}, the
@@ -51,34 +53,50 @@ errors by \code{groups}, the \code{checks} of \code{\link[=diagnose]{diagnose()}
 \code{plot()} ranks the findings, and \code{plot(x, finding = 1)} shows the first.
 }
 \description{
-Looks for every fault that whylm can name, and ranks them by the held-out
+Looks for faults of the data and of the model, and ranks them by the held-out
 error that mending would remove. Each finding has its rows, its evidence, a
-plot, and a line of R that mends it. Nothing is changed until you run that.
+plot, and R code. Nothing is changed until you run that, or \code{\link[=mend]{mend()}}.
 }
 \details{
-Rows are judged against a fit that faulty rows cannot bend, and each value
-against the rest of its row. Faults of the data are found and mended first,
-so that no term is advised to fit a mistake:
+Faults of the data come first, so that no term is advised to fit a mistake.
+These five name a cause and a repair:
 \itemize{
 \item \code{"typo"}: a slipped decimal point, sign or digit.
 \item \code{"swapped"}: two columns are exchanged in a row.
 \item \code{"total row"}: a row of sums or means was read as a case.
-\item \code{"wrong label"}: the recorded class is very unlikely.
 \item \code{"missing code"}: a number such as -99, 0 or 9999 stands for "unknown".
-\item \code{"units"}: some rows of a column are a fixed multiple too large or small,
-or mix Fahrenheit with Celsius.
-\item \code{"capped"}: the response is cut off at a limit.
-\item \code{"missing rows"}: the rows dropped for their gaps differ from the rest.
-\item \code{"duplicates"}: repeated rows, or new rows that were trained on.
-\item \code{"leak"}: a predictor seems to be made from the response.
-\item \code{"extrapolation"}: new rows lie beyond the training data.
+\item \code{"units"}: some rows of a column are off by a customary factor, or mix
+Fahrenheit with Celsius.
 }
 
-Faults of the model are then found one at a time, each with those before it
-mended, so that one fault is one finding:
+Such faults are rare, so each repair must be likelier than the best innocent
+account of the same rows: a skewed or heavy tail, a mass at zero, bands or
+counts, a second population, or a bend. The other findings about the data say
+only what is seen:
 \itemize{
-\item \code{"omitted"}: a column that the model does not use would improve it. One
-that looks like a leak is not advised, and a note names it.
+\item \code{"outlier"}: a few values of a predictor, or a few residuals, lie far beyond
+the rest, and no cause is proven. The evidence says how the fit changes
+without those rows.
+\item \code{"wrong label"}: the recorded class is very unlikely, even among all the
+rows.
+\item \code{"label"}: one category is spelt in several ways, by case, spaces, a final
+dot or wide letters.
+\item \code{"capped"}: the response piles up at its largest or smallest value, which
+may be a limit or true zeros. Its rows are kept.
+\item \code{"missing rows"}: the rows dropped for their gaps differ from the rest.
+\item \code{"duplicates"}: more repeated rows than chance gives, or new rows that were
+trained on.
+\item \code{"leak"}: a predictor seems to be made from the response.
+}
+
+Findings about prediction follow one at a time, each with those before it
+mended and without the outliers, so that one fault is one finding:
+\itemize{
+\item \code{"extrapolation"}: new rows lie beyond the training data.
+\item \code{"omitted"}: a column that the model does not use would improve it. That is
+a chance and no fault, since no data shows whether the column is known in
+time. Identifiers, the fit's clusters and columns that seem to be made from
+the response are never advised.
 \item \code{"time"}: a date or time does, by a trend, season, break or special days.
 \item \code{"curve"}: an effect bends.
 \item \code{"interaction"}: one effect depends on another.
@@ -89,16 +107,26 @@ that looks like a leak is not advised, and a note names it.
 \section{Limits}{
 
 A finding is a lead to check against the source, not a proof. Sound models
-draw a false one about the model or the response in about one data set in
-twenty.
+draw a false one in about one data set in thirty, and more often if their
+noise has very heavy tails. A slip that leaves a plausible value is at most an
+outlier.
 
-Run one fix and audit again, since faults overlap. A large fault can hide the
+Audit again after mending, since faults overlap. A large fault can hide the
 gain of another, and a fault of the model that is slight beside the others is
 not listed.
 
-Only the model's own numeric columns are searched for wrong values, and of a
-row's predictors, only the 16 oddest. Of over 10,000 rows, a sample of that
-size is studied, with the worst rows and the ends of each column.
+Only the model's own columns are searched for wrong values. Of over 10,000
+rows, a sample of that size is studied, with the worst rows and the ends of
+each column.
+}
+
+\section{Fixes}{
+
+A \code{fix} picks rows by their values, and stops unless the old value is there.
+So it suits data that was sorted since, and fixes can be run together. It edits
+your data frame only if that name holds the model's rows where you called
+\code{audit()}. Otherwise it changes only the model, through \code{\link[=revise]{revise()}}. For an
+outlier or a doubted label it changes nothing, and shows the fit without them.
 }
 
 \examples{
@@ -109,11 +137,10 @@ found <- audit(fit)
 found
 plot(found, finding = 1)
 
-# Run the fix, which changes `cars` and `fit`.
-eval(str2expression(found$fix[[1]]))
-coef(fit)
+mend(found)
 }
 \seealso{
-\code{\link[=why]{why()}} for single rows, \code{\link[=write_report]{write_report()}} for a page to pass on, and
+\code{\link[=mend]{mend()}} to apply the findings, \code{\link[=why]{why()}} for single rows,
+\code{\link[=write_report]{write_report()}} for a page to pass on, and
 \code{vignette("messy")} for a worked case.
 }

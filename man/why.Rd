@@ -43,10 +43,11 @@ The causes are the findings of \code{\link[=audit]{audit()}} that bear on the ro
 coarser verdict:
 \itemize{
 \item \code{"one-off"}: suspect the record. The cause is \code{"typo"}, \code{"swapped"},
-\code{"total row"} or \code{"wrong label"}, or else \code{"unknown"}.
+\code{"total row"}, \code{"wrong label"} or \code{"outlier"}, or else \code{"unknown"}.
 \item \code{"systematic"}: other rows share the fault. In the data, that is
-\code{"missing code"}, \code{"units"} or \code{"capped"}. In the model, it is \code{"omitted"},
-\code{"time"}, \code{"curve"}, \code{"interaction"}, \code{"subgroup"} or \code{"scale"}.
+\code{"missing code"}, \code{"units"}, \code{"label"} or \code{"capped"}. In the model, it is
+\code{"omitted"}, \code{"time"}, \code{"curve"}, \code{"interaction"}, \code{"subgroup"} or
+\code{"scale"}.
 \item \code{"extrapolation"}: the row is plausible, but the training rows do not cover
 it.
 \item \code{"noise"}: the miss is ordinary, and its cause is \code{"chance"}.
@@ -64,8 +65,9 @@ rows, it also says what they share, in any column of the data.
 People ask about the worst of many rows, and the worst is always large. So a
 miss with no cause counts as a one-off only if chance would give one as
 large, among \code{among} rows, less than 5\% of the time. That allows for unequal
-variances and heavy tails, as far as the training rows show them. A row that
-you ask about needs a little less evidence of a slip than \code{\link[=audit]{audit()}} demands.
+variances and heavy tails, as far as the training rows show them. For an
+outlier or an unexplained one-off, the evidence may add a guess at a slip. It
+is worded as one, and is never the \code{cause}.
 
 A cause is a reading of the evidence, not a proof. "Chance" means that these
 columns do not explain the miss; another might. Check a suggested correction

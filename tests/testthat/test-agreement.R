@@ -100,5 +100,5 @@ test_that("both tools doubt a column that completes the response", {
   d <- within(sound_rows(), rest <- y - a - 2 * b + rnorm(300, sd = 0.02))
   fit <- fit_ols(y ~ a + b, d[-3])
   expect_match(printed(suggest_terms(fit)), "Possible leak: rest")
-  expect_match(printed(audit(fit)), "Possible leak: rest")
+  expect_match(printed(audit(fit)), "leak of the response: rest")
 })

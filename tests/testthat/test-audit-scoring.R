@@ -10,20 +10,6 @@ test_that("spline columns span what splines::ns() does", {
   }
 })
 
-test_that("two_clumps() finds the smaller clump on either side", {
-  withr::local_seed(2)
-  x <- c(rnorm(30, 3, 0.2), rnorm(170, 0, 0.2))
-  for (side in c(-1, 1)) {
-    found <- two_clumps(side * x)
-    expect_setequal(found$rows, 1:30)
-    expect_equal(found$shift, side * (median(x[1:30]) - median(x[-(1:30)])))
-    expect_gt(found$merit, 50)
-    expect_true(found$parted)
-  }
-  expect_lt(two_clumps(rnorm(200))$merit, 3)
-  expect_false(two_clumps(log(abs(rnorm(2000))))$parted)
-})
-
 test_that("products with many vectors, and the root, match base R", {
   withr::local_seed(3)
   x <- matrix(rnorm(7001 * 13), 7001)
@@ -47,9 +33,7 @@ test_that("a clustered fit's gains hold whole clusters out", {
     sqrt(mean(unlist(misses)^2))
   }
   found <- audit(fit_ols(y ~ x, d, vcov = ~g), data = d)
-  expect_match(found$evidence[found$variable == "g"], "cannot for new")
-  d$g <- NULL
-  found <- audit(fit_ols(y ~ x, d, vcov = ~g), data = d)
+  expect_equal(found$variable, "z")
   expect_equal(
     found$gain[found$variable == "z"],
     1 - error(y ~ x + z) / error(y ~ x),

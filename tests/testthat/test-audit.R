@@ -1,19 +1,3 @@
-sound_data <- function(n = 400, seed = 1) {
-  withr::local_seed(seed)
-  d <- data.frame(
-    age = round(rnorm(n, 50, 10)),
-    dose = round(runif(n, 1, 5), 2),
-    mass = round(rnorm(n, 170, 12), 1),
-    arm = sample(c("u", "v"), n, TRUE),
-    site = sample(letters[1:5], n, TRUE),
-    date = as.Date("2020-01-01") + sample(900, n, TRUE)
-  )
-  mean <- 0.2 * d$age + 1.5 * d$dose + 0.1 * d$mass + (d$arm == "v")
-  cbind(d, y = round(mean + rnorm(n), 3))
-}
-
-sound_formula <- y ~ age + dose + mass + arm
-
 # The cause, the column at fault, and code that plants it in `d`.
 faults <- list(
   list("typo", "dose", quote(d$dose[7] <- 10 * d$dose[7])),
@@ -30,6 +14,11 @@ faults <- list(
     quote(d$y[d$site == d$site[7]] <- d$y[d$site == d$site[7]] * 1000)
   ),
   list("units", "dose", quote(d$dose[1:40] <- d$dose[1:40] * 1.609)),
+  list(
+    "label",
+    "arm",
+    quote(d$arm[d$arm == d$arm[7]][1:9] <- paste0(toupper(d$arm[7]), " "))
+  ),
   list("capped", "y", quote(d$y <- pmin(replace(d$y, 7, 40), 36))),
   list("missing rows", "age", quote(d$age[d$y > 34 & d$site < "c"] <- NA)),
   list("duplicates", NA, quote(d <- rbind(d, d[1:20, ]))),
@@ -64,7 +53,7 @@ for (fault in faults) {
       d <- sound_data()
       eval(fault[[3]])
       given <- d
-      fit <- fit_ols(sound_formula, d)
+      fit <- suppressWarnings(fit_ols(sound_formula, d), "whylm_warning_levels")
       found <- audit(fit)
       expect_identical(d, given)
       expect_equal(found$cause, cause)
@@ -87,7 +76,16 @@ for (fault in faults) {
         )
       }
       eval(str2expression(found$fix))
-      expect_false(cause %in% audit(fit)$cause)
+      # A pile at a limit keeps its rows, and so is still there.
+      expect_equal(cause %in% audit(fit)$cause, cause == "capped")
+      expect_equal(
+        identical(d, given),
+        found$kind != "data" || cause %in% c("capped", "leak", "missing rows")
+      )
+      expect_equal(
+        is.na(found$p_adjusted),
+        found$kind == "data" && !cause %in% c("capped", "missing rows")
+      )
     }
   )
 }
@@ -102,8 +100,12 @@ test_that("a wrong label is found by least squares and by a glm", {
     expect_equal(found$cause, "wrong label")
     expect_equal(found$rows, list(as.character(row)))
     expect_equal(why(fit, d[row, ])$cause, "wrong label")
-    eval(str2expression(found$fix))
-    expect_equal(nrow(audit(fit)), 0)
+    expect_equal(
+      coef(run_fixes(found$fix)),
+      coef(update(fit, data = d[-row, ]))
+    )
+    expect_equal(c(nrow(d), nobs(fit)), c(400, 400))
+    expect_identical(mend(found), fit)
   }
 })
 
@@ -246,8 +248,8 @@ test_that("where effects multiply, large responses are not taken for slips", {
   row <- which.min(d$y)
   d$y[row] <- d$y[row] * 1000
   found <- audit(fit_ols(sound_formula, d))
-  expect_setequal(found$cause, c("scale", "typo"))
-  expect_equal(found$rows[[which(found$cause == "typo")]], as.character(row))
+  expect_setequal(found$cause, c("scale", "outlier"))
+  expect_equal(found$rows[found$cause == "outlier"], list(as.character(row)))
 })
 
 test_that("a total row does not upset a model that is mended in logs", {

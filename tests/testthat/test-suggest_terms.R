@@ -139,8 +139,11 @@ test_that("a clustered fit does not take its clusters' noise for a term", {
   d <- data.frame(x = rnorm(300), cl = factor(sample(12, 300, TRUE)))
   d$y <- d$x + rnorm(12)[d$cl] + rnorm(300)
   found <- suggest_terms(fit_ols(y ~ x, d, vcov = ~cl))
-  expect_gt(found$p_adjusted[found$term == "cl"], 0.2)
-  expect_false(found$helps[found$term == "cl"])
+  expect_false("cl" %in% found$term)
+  d$half <- factor(as.integer(d$cl) %% 6)
+  found <- suggest_terms(fit_ols(y ~ x, d, vcov = ~cl))
+  expect_gt(found$p_adjusted[found$term == "half"], 0.2)
+  expect_false(found$helps[found$term == "half"])
 })
 
 test_that("weights from the workspace are not offered as a term", {

@@ -41,7 +41,7 @@ test_that("the page has every part, and needs nothing else", {
   expect_equal(texts(page, "//body/text()[normalize-space()]"), character())
   expect_match(texts(page, "//head/meta[@name='viewport']/@content"), "device")
   expect_match(texts(page, "//article/h3")[[1]], "mistyped (x)", fixed = TRUE)
-  expect_equal(texts(page, "//pre"), found$fix)
+  expect_equal(texts(page, "//pre"), gsub("\\s+", " ", found$fix))
   expect_length(texts(page, "//img[string-length(@alt) > 20]"), nrow(found))
   for (source in texts(page, "//@src")) {
     bytes <- base64enc::base64decode(sub("^data:image/png;base64,", "", source))

@@ -93,6 +93,14 @@ double Digits::mixed_width(const Vector& step, bool counted) const {
   return width / std::max(total_, 1.0);
 }
 
+bool Digits::has_precision_of(double value) const {
+  if (value == 0) return true;
+  const Vector step = steps(form_of(value));
+  double count = 0;
+  for (Index k = 0; k < length(step); ++k) count += step[k] > 0 ? counts_[k] : 0;
+  return count > 0.5;
+}
+
 double Digits::width(double value, bool counted) const {
   if (value == 0) return usual_width_;
   const Form form = form_of(value);

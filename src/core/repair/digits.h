@@ -18,6 +18,8 @@ class Digits {
   // The width of the interval that rounds to `value`, averaged over the grids that it is on. A
   // value that is `counted` in the column does not vouch for its own precision.
   double width(double value, bool counted) const;
+  // Whether any of the column's values is recorded as finely as this one.
+  bool has_precision_of(double value) const;
   double usual_width() const { return usual_width_; }
 
  private:

@@ -25,6 +25,7 @@ Scorer::Scorer(Table table, Index judged) : table_(std::move(table)), models_(ju
 
 double Scorer::slip(Index row, Index column, double value) const {
   const ColumnModel& cells = models_[column];
+  if (!cells.digits().has_precision_of(value)) return -kInfinity;
   return std::log(cells.mended_mass(row, value) / cells.mass(row, cells.value(row)));
 }
 

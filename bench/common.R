@@ -106,6 +106,19 @@ percent <- function(share) {
   sprintf("%.1f%%", 100 * share)
 }
 
+# For the figures that CI guards.
+check_floor <- function(what, value, least = -Inf, most = Inf) {
+  limit <- if (least > -Inf) {
+    paste("at least", least)
+  } else {
+    paste("at most", most)
+  }
+  cat(what, ": ", signif(value, 3), ", and must be ", limit, ".\n", sep = "")
+  if (!isTRUE(value >= least && value <= most)) {
+    stop(what, " is past its limit.", call. = FALSE)
+  }
+}
+
 # Runs the parts named on the command line, or all of them.
 run_parts <- function(...) {
   parts <- list(...)

@@ -1,15 +1,19 @@
 # Plants every cause in real data, and counts how often audit() and why() name
 # it. Needs MASS, ISLR, modeldata, AER, carData and, for the timing, ranger.
-# Parts: tuning, unseen, pairs, clean, timing. WHYLM_REPEATS sets the effort.
+# Parts: tuning, unseen, pairs, clean, sound, timing, floors. WHYLM_REPEATS sets
+# the effort.
 source("bench/common.R")
 source("bench/public_data.R")
 source("bench/planted_faults.R")
 
 repeats <- as.integer(Sys.getenv("WHYLM_REPEATS", "6"))
 
-tuning_sets <- function() {
+tuning_sets <- function(packages = NULL) {
+  of_packages <- function(sets) {
+    sets[is.null(packages) | sub("::.*", "", sets) %in% packages]
+  }
   c(
-    data_sets(c(
+    data_sets(of_packages(c(
       "MASS::Boston medv",
       "ISLR::Auto mpg displacement horsepower weight acceleration year",
       "ISLR::College Outstate Private Room.Board PhD Expend Grad.Rate
@@ -36,8 +40,8 @@ tuning_sets <- function() {
       "modeldata::two_class_dat Class",
       "MASS::biopsy class V1 V2 V3 V4 V5 V6 V7 V8 V9",
       "whylm::heart disease age sex cp thalach oldpeak exang"
-    )),
-    data_sets("ISLR::Default default", 3000)
+    ))),
+    data_sets(of_packages("ISLR::Default default"), 3000)
   )
 }
 
@@ -69,7 +73,7 @@ names_it <- function(causes, variables, planted) {
 }
 
 # Plants one cause, and asks about the whole model and about one faulty row.
-trial <- function(d, cause) {
+trial <- function(d, cause, asking) {
   planted <- plant(d, cause)
   if (is.null(planted)) {
     return(NULL)
@@ -81,7 +85,7 @@ trial <- function(d, cause) {
   } else {
     planted$data[planted$asked, ]
   }
-  asked <- if (!is.null(row)) why(fit, row)
+  asked <- if (asking && !is.null(row)) why(fit, row)
   data.frame(
     cause = cause,
     variant = planted$variant,
@@ -95,11 +99,11 @@ trial <- function(d, cause) {
   )
 }
 
-trials <- function(sets, causes = names(planters)) {
+trials <- function(sets, turns = repeats, asking = TRUE) {
   plan <- expand.grid(
-    cause = causes,
+    cause = names(planters),
     set = names(sets),
-    turn = seq_len(repeats),
+    turn = seq_len(turns),
     stringsAsFactors = FALSE
   )
   results <- parallel::mclapply(
@@ -107,11 +111,14 @@ trials <- function(sets, causes = names(planters)) {
     function(k) {
       options(whylm.threads = 1)
       set.seed(k)
-      result <- trial(sets[[plan$set[[k]]]], plan$cause[[k]])
+      result <- trial(sets[[plan$set[[k]]]], plan$cause[[k]], asking)
       if (!is.null(result)) cbind(result, set = plan$set[[k]], seed = k)
     },
     mc.cores = threads
   )
+  for (failure in Filter(is.character, results)) {
+    stop(failure)
+  }
   do.call(rbind, results)
 }
 
@@ -197,18 +204,101 @@ clean <- function(sets = c(tuning_sets(), unseen_sets())) {
         alarms <- simulate_sets(2 * repeats * length(sets), function() {
           paste(false_alarms(sample(sets, 1)[[1]], noise), collapse = "+")
         })
-        counts <- table(alarms[alarms != ""])
-        list(
-          Noise = name,
-          Trials = length(alarms),
-          Blamed = percent(mean(alarms != "")),
-          For = paste(names(counts), counts, collapse = ", ")
-        )
+        alarm_row(name, alarms)
       },
       noises,
       names(noises)
     )
   )
+}
+
+# Each gives a response with the linear predictor `m`, for its `family`.
+sound_responses <- c(
+  lapply(noises, function(noise) {
+    list(draw = function(m) m + noise(m), family = "gaussian")
+  }),
+  list(
+    lognormal = list(
+      draw = function(m) m + rlnorm(length(m)),
+      family = "gaussian"
+    ),
+    counts = list(
+      draw = function(m) rpois(length(m), exp(m / 2 - 2)),
+      family = "poisson"
+    ),
+    "two classes" = list(
+      draw = function(m) runif(length(m)) < plogis(m - 5.5),
+      family = "binomial"
+    ),
+    "1% events" = list(
+      draw = function(m) runif(length(m)) < plogis(m - 10.7),
+      family = "binomial",
+      rows = 3000
+    )
+  )
+)
+
+# The causes of all the findings in one simulated data set with a true model.
+sound_findings <- function(response) {
+  n <- c(response$rows, pick(c(30, 100, 300, 1000)))[[1]]
+  d <- data.frame(
+    age = round(rnorm(n, 50, 10)),
+    income = round(rlnorm(n, 1, 0.6), 2),
+    dose = runif(n),
+    arm = sample(c("u", "v"), n, TRUE),
+    spare = rexp(n),
+    site = sample(letters[1:5], n, TRUE)
+  )
+  m <- 0.08 * d$age + 0.2 * d$income + d$dose + 0.5 * (d$arm == "u")
+  d$y <- round(response$draw(m), 2)
+  fit <- suppressWarnings(fit_glm(
+    y ~ age + income + dose + arm,
+    d,
+    response$family
+  ))
+  tryCatch(
+    paste(audit(fit)$cause, collapse = "+"),
+    whylm_error_exact_fit = function(error) ""
+  )
+}
+
+sound_alarms <- function(count) {
+  lapply(sound_responses, function(response) {
+    c(simulate_sets(count, function() sound_findings(response)))
+  })
+}
+
+sound <- function() {
+  alarms <- sound_alarms(60 * repeats)
+  alarms$all <- unlist(alarms)
+  report(
+    "Simulated sound data: data sets with any finding",
+    Map(alarm_row, names(alarms), alarms)
+  )
+}
+
+alarm_row <- function(name, alarms) {
+  counts <- table(alarms[alarms != ""])
+  list(
+    Noise = name,
+    Trials = length(alarms),
+    Blamed = percent(mean(alarms != "")),
+    For = paste(names(counts), counts, collapse = ", ")
+  )
+}
+
+# These sets are in Debian's packages, so CI has them. The floors leave room for
+# the few trials of each cause.
+floors <- function() {
+  sets <- tuning_sets(words("MASS carData AER datasets whylm"))
+  results <- trials(sets, turns = 1, asking = FALSE)
+  check_floor("Planted faults named", mean(results$audit), least = 0.9)
+  by_cause <- tapply(results$audit, results$cause, mean)
+  for (cause in names(by_cause)[table(results$cause) >= 10]) {
+    check_floor(paste("  of", cause), by_cause[[cause]], least = 0.6)
+  }
+  alarms <- unlist(sound_alarms(25))
+  check_floor("Sound data with a finding", mean(alarms != ""), most = 0.05)
 }
 
 timing <- function() {
@@ -274,5 +364,7 @@ run_parts(
     )
   },
   clean = clean,
-  timing = timing
+  sound = sound,
+  timing = timing,
+  floors = floors
 )

@@ -10,7 +10,10 @@ library(lintr)
 library(testthat)
 library(whylm)
 shared <- c(
-  file.path("bench", c("common.R", "public_data.R", "planted_faults.R")),
+  file.path(
+    "bench",
+    paste0(c("common", "public_data", "planted_faults", "authors_models"), ".R")
+  ),
   Sys.glob("tests/*/helper-*.R")
 )
 for (expr in unlist(lapply(shared, function(file) as.list(parse(file))))) {

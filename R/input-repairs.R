@@ -4,15 +4,23 @@
 # Without a column, it removes them. Both are code in the rows' own columns, and
 # base R. Rows are picked by their values and never by their places, so an edit
 # suits the rows however they are sorted or subset. One that is not `general`
-# concerns the training rows as a whole, and is not applied to new ones.
-new_edit <- function(where, column = NULL, value = NULL, general = TRUE) {
+# concerns the training rows as a whole, and is not applied to new ones. New
+# rows must have the columns of one that is `needed`.
+new_edit <- function(
+  where,
+  column = NULL,
+  value = NULL,
+  general = TRUE,
+  needed = FALSE
+) {
   check_record(
-    mget(c("where", "column", "value", "general")),
+    mget(c("where", "column", "value", "general", "needed")),
     list(
       where = "character",
       column = "character",
       value = "character",
-      general = "logical"
+      general = "logical",
+      needed = "logical"
     )
   )
 }
@@ -54,8 +62,13 @@ without_response <- function(rows, at, response) {
 
 set_cells <- function(rows, name, at, values) {
   x <- by_value(rows[[name]])
-  if (is.factor(x)) {
+  if (length(at) == 0) {
+    return(rows)
+  }
+  if (is.factor(x) || is.factor(values)) {
     values <- as.character(values)
+  }
+  if (is.factor(x)) {
     levels(x) <- union(levels(x), values[!is.na(values)])
   }
   if (is.matrix(x)) {
@@ -93,13 +106,58 @@ as_plain_rows <- function(rows) {
   new_data_frame(.subset(rows, seq_along(rows)), attr(rows, "row.names"))
 }
 
-# `repairs` has `edits`, `fills`, and the columns of the `response`.
+# A label without its case, spaces, final dot and wide letters.
+plain_spelling <- function(labels, map_case = TRUE) {
+  plain <- utf8::utf8_normalize(
+    labels,
+    map_case = map_case,
+    map_compat = TRUE,
+    remove_ignorable = TRUE
+  )
+  noise <- "(?<![0-9])\\s+|\\s+(?![0-9])|(?<=[^.])[.](?=\\s*$)"
+  gsub(noise, "", plain, perl = TRUE)
+}
+
+# A column whose spellings were merged may come with yet others.
+with_known_spellings <- function(rows, name, labels) {
+  x <- as.character(rows[[name]])
+  keys <- plain_spelling(labels)
+  keys[keys %in% keys[duplicated(keys)]] <- NA
+  at <- which(!x %in% c(labels, NA) & utf8::utf8_valid(x))
+  known <- labels[match(plain_spelling(x[at]), keys)]
+  if (all(is.na(known))) {
+    return(rows)
+  }
+  set_cells(rows, name, at[!is.na(known)], known[!is.na(known)])
+}
+
+# Rows in other units may show only by a column that the model does not use.
+check_has_sources <- function(rows, edits) {
+  for (edit in Filter(function(edit) edit$needed, edits)) {
+    lacking <- setdiff(all.vars(str2lang(edit$where)), names(rows))
+    if (edit$column %in% names(rows) && length(lacking) > 0) {
+      abort(
+        "newdata",
+        "These rows need {.var {lacking}}, which says where {.var {edit$column}}
+         is in other units.",
+        i = "The model converts the rows with {.code {edit$where}}."
+      )
+    }
+  }
+}
+
+# `repairs` has `edits`, `fills`, the `labels` of columns whose spellings were
+# merged, and the columns of the `response`.
 repaired_rows <- function(rows, repairs, training = FALSE) {
   rows <- as_plain_rows(rows)
+  check_has_sources(rows, repairs$edits)
   for (edit in repairs$edits) {
     if (training || edit$general) {
       rows <- apply_edit(rows, edit, repairs$response)
     }
+  }
+  for (name in intersect(names(repairs$labels), names(rows))) {
+    rows <- with_known_spellings(rows, name, repairs$labels[[name]])
   }
   Reduce(apply_fill, repairs$fills, rows)
 }

@@ -74,6 +74,14 @@ fit_again.whylm_fit <- function(fit, rows, formula = NULL) {
   if (!is.null(fit$call$na.action) && is.null(fit[["na.action"]])) {
     changes$na.action <- as_change(stats::na.omit, "na.omit")
   }
+  # Another fitter's call has arguments of its own, and may imply its family.
+  if (inherits(fit, "whylm_glm")) {
+    foreign <- setdiff(names(fit$call)[-1], names(formals(fit_glm)))
+    changes[foreign] <- list(list(expr = NULL))
+    if (is.null(fit$call$family) && length(foreign) > 0) {
+      changes$family <- as_change(stored_settings(fit)$family, "own_family")
+    }
+  }
   if (rows$stored) {
     values <- stored_rows(fit)
     if (is.null(fit$call$vcov) && !is.null(fit[["covariance"]]$choice)) {
@@ -129,4 +137,8 @@ fit_again.whylm_wrapped <- function(fit, rows, formula = NULL) {
     environment(fit$spec$terms)
   )
   wrap_model(predictor$model, rows$data, response, predictor$predict)
+}
+
+gap_indicators <- function(fit) {
+  unlist(lapply(fit[["repairs"]]$fills, `[[`, "indicator"), use.names = FALSE)
 }

@@ -56,6 +56,13 @@ waldtest.whylm_ols <- function(object, ..., vcov = NULL) {
   )
 }
 
+# Marginal means are for rows without gaps, and not halfway to them.
+#' @exportS3Method emmeans::emm_basis
+emm_basis.whylm_mended <- function(object, trms, xlev, grid, ...) {
+  grid[intersect(gap_indicators(object), names(grid))] <- 0
+  emmeans::emm_basis(without_preparation(object), trms, xlev, grid, ...)
+}
+
 #' @exportS3Method emmeans::emm_basis
 emm_basis.whylm_ols <- function(object, trms, xlev, grid, ...) {
   for_lm <- utils::getS3method(

@@ -47,7 +47,10 @@ witness_columns <- function(study) {
   unused <- unused_in_study(study)
   unused <- Filter(
     function(x) is.numeric(x) && mean(is.na(x)) <= most_witness_gaps,
-    unused$columns[setdiff(names(unused$columns), unused$leaks)]
+    unused$columns[setdiff(
+      names(unused$columns),
+      c(unused$leaks, study$numeric)
+    )]
   )
   cbind(
     others[, seq_len(min(ncol(others), most_witnesses)), drop = FALSE],
@@ -70,7 +73,7 @@ cell_model <- function(study) {
   scorer <- core_new_scorer(
     table,
     ncol(values),
-    which(study$sampled),
+    which(study$sampled & !study$removed),
     match(study$response, study$numeric, ncol(values) + 1L),
     ncol(table)
   )

@@ -70,9 +70,14 @@ is_banding <- function(bands, x) {
 least_rise <- 10
 
 # A formula leaves no more than this share of the variance, if it is exact or a
-# product of whole powers. Real sums with noise are common, so a sum must be
+# product of whole powers, which may have been rounded. Real sums with noise are common, so a sum must be
 # exact, or else have a part without which the fit misses this many times more.
-formula_limits <- c(exact = 1e-12, product = 2e-3, completing = 200)
+formula_limits <- c(
+  exact = 1e-12,
+  product = 2e-3,
+  rounded = 0.02,
+  completing = 200
+)
 
 # The names of the numeric columns that combine to give `y`, in a sum, a
 # difference, a product or a ratio. With `strictly`, a close fit is not enough.
@@ -87,8 +92,8 @@ formula_parts <- function(columns, y, strictly = FALSE) {
     found$left < formula_limits[["exact"]] ||
       !strictly && any(found$rise > formula_limits[["completing"]])
   }
-  whole <- all(abs(product$factors - pmax(round(product$factors), 1)) < 0.03) &&
-    product$left < formula_limits[["product"]]
+  whole <- all(abs(product$factors - pmax(round(product$factors), 1)) < 0.05) &&
+    product$left < formula_limits[[if (strictly) "product" else "rounded"]]
   union(
     if (holds(sum)) names(sum$rise),
     if (whole || holds(product)) names(product$rise)

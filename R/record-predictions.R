@@ -43,7 +43,14 @@ prediction_record <- function(fit, purpose, folds = "rows", errors = TRUE) {
       )
     }
   )
-  c(linear_record(fit, block, validation, note), selected = selected)
+  c(
+    linear_record(fit, block, validation, note),
+    # A lasso's formula has columns that its selection may lack.
+    list(
+      selected = selected,
+      candidates = if (selected) predictor_inputs(model$spec)
+    )
+  )
 }
 
 new_record <- function(fit, block, residuals, sse, df, has_algebra, ...) {

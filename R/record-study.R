@@ -4,7 +4,7 @@
 # `offset`. For each row: `own`, its place in the record, and `fresh`, its place
 # in the block of new rows; whether it is in the `sampled` part, which fits are
 # made from; whether it is `live`, and not set aside as faulty; and whether a
-# finding has `settled` it, or `imputed` its response. Other rows are judged
+# finding has `settled` it, or `imputed` its response, or `removed` it. Other rows are judged
 # without having a say.
 
 # Enough rows to see a fault that costs 1% of the error.
@@ -54,10 +54,12 @@ new_study <- function(record, data, new = NULL, asked = NULL) {
 
     among = max(count, new$rows)
   )
+  others <- c(unlist(spec$uses[spec$offsets]), head(record$candidates, 200))
+  others <- setdiff(others, response)
   study$numeric <- c(
     Filter(
       function(name) is.null(up_to_two_values(stats::na.omit(columns[[name]]))),
-      intersect(predictors, numeric)
+      intersect(c(predictors, others), numeric)
     ),
     if (study$numeric_response) response
   )
@@ -70,7 +72,7 @@ new_study <- function(record, data, new = NULL, asked = NULL) {
   study$y <- unlist(lapply(parts, `[[`, "y"))
   study$offset <- unlist(lapply(parts, `[[`, "offset"))
   study$live <- is.finite(study$y) & study$weights > 0
-  study$settled <- study$imputed <- logical(length(study$y))
+  study$settled <- study$imputed <- study$removed <- logical(length(study$y))
   if (by_offset) with_effects_offset(study) else study
 }
 
@@ -224,6 +226,7 @@ changed_design <- function(study, rows, values) {
 mend_study <- function(study, repair) {
   rows <- repair$rows
   study$settled[rows] <- TRUE
+  study$removed[rows] <- isTRUE(repair$remove) && !isTRUE(repair$doubted)
   if (!is.null(repair$drop)) {
     return(without_predictor(study, repair$drop))
   }

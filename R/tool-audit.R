@@ -132,7 +132,8 @@ audit <- function(fit, newdata = NULL, data = NULL) {
     list(fit = fit, newdata = newdata),
     list(fit = substitute(fit), newdata = substitute(newdata)),
     parent.frame(),
-    given
+    given,
+    record$spec
   )
   rows <- lapply(findings, finding_row_names, study)
   new_result(

@@ -2,7 +2,7 @@
 # they go on straight beyond the data.
 
 curve_remedies <- function(study) {
-  names <- setdiff(study$numeric, study$response)
+  names <- intersect(study$numeric, study$predictors)
   labels <- labels(study$record$spec$terms)
   join_lists(lapply(head(names, 200), function(name) {
     x <- filled(study$data[[name]])

@@ -50,7 +50,7 @@ duplicates_finding <- function(study, names, all, repeated, excess) {
   place <- ifelse(is.na(study$own), count + study$fresh, study$own)
   trained <- sum((all %in% all[seq_len(count)])[-seq_len(count)])
   rows <- which(repeated[place])
-  others <- setdiff(names(study$data), names)
+  others <- setdiff(c(names(study$data), names(study$source$data)), names)
   new_finding(
     "duplicates",
     NULL,

@@ -14,28 +14,13 @@ find_spellings <- function(study) {
   Map(spelling_finding, names(columns), columns, list(study), USE.NAMES = FALSE)
 }
 
-# A label without its spaces, final dots and wide letters.
-plain_spelling <- function(labels) {
-  plain <- utf8::utf8_normalize(
-    labels,
-    map_compat = TRUE,
-    remove_ignorable = TRUE
-  )
-  gsub(
-    "(?<![0-9])\\s+|\\s+(?![0-9])|(?<=[^.])[.](?=\\s*$)",
-    "",
-    plain,
-    perl = TRUE
-  )
-}
-
 spelling_finding <- function(name, x, study) {
   x <- as.character(x)
   labels <- unique(x[!is.na(x)])
   labels <- labels[utf8::utf8_valid(labels)]
   labels <- labels[top_positions(tabulate(match(x, labels), length(labels)))]
-  plain <- plain_spelling(labels)
-  keys <- utf8::utf8_normalize(plain, map_case = TRUE)
+  plain <- plain_spelling(labels, map_case = FALSE)
+  keys <- plain_spelling(labels)
   main <- match(keys, keys)
   odd <- Filter(
     function(k) !differ_in_response(study, x, labels[c(main[[k]], k)]),

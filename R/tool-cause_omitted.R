@@ -6,9 +6,8 @@ omitted_remedies <- function(study) {
     function(x, name) {
       code <- name_code(name)
       says <- sentence(
-        "The model leaves out %s, which accounts for part of its error. %s",
-        name,
-        describe_timing(study, name)
+        "The model leaves out %s, which accounts for part of its error.",
+        name
       )
       remedy <- function(code, columns) {
         new_remedy("omitted", name, code, columns, says, x)
@@ -30,8 +29,12 @@ omitted_remedies <- function(study) {
 }
 
 # No data shows which column was measured first.
-describe_timing <- function(study, names) {
-  unused <- setdiff(names, study$predictors)
+describe_timing <- function(study, terms) {
+  names <- all.vars(str2expression(field_of(terms, "code", "")))
+  unused <- intersect(
+    names,
+    setdiff(names(study$spare), study$record$candidates)
+  )
   unused <- Filter(function(name) !is_time(study$data[[name]]), unused)
   if (length(unused) > 0) {
     sentence(

@@ -47,8 +47,8 @@ beyond_gaps <- function(scales, most, bound) {
 far_values <- function(name, study, looks) {
   column <- match(name, study$numeric)
   scales <- core_column_scales(study$cells$scorer, column)
-  scales[is.na(study$own), ] <- NA
-  most <- min(most_outliers(nrow(scales)), max(nrow(scales) %/% 20, 1))
+  scales[is.na(study$own) | study$removed, ] <- NA
+  most <- min(most_outliers(nrow(scales)), max(nrow(scales) %/% 10, 1))
   rows <- sort(beyond_gaps(
     scales,
     most,
@@ -106,7 +106,12 @@ lone_values <- function(study) {
 # lie beyond a gap in either, or in its pull on the fit.
 far_residuals <- function(study, taken) {
   fit <- study$reference
-  judged <- study$live & !study$imputed & !fit$alone
+  # A filled gap accounts for its row's residual.
+  filled <- cell_values(
+    study,
+    intersect(gap_indicators(study$record$fit), names(study$data))
+  )
+  judged <- study$live & !study$imputed & !fit$alone & rowSums(filled) %in% 0
   beyond <- function(x) {
     bound <- outlier_bounds[["response"]] / 3
     beyond_gaps(

@@ -82,7 +82,7 @@ slice_remedy <- function(study, fit, rule, looks) {
   lean <- sum((fit$w * fit$residuals)[inside])
   # Counting the rows takes a pass over all of them, so it waits for a finding.
   says <- function() {
-    found <- sentence(
+    sentence(
       "Predictions are too %s for the %s with %s%s.",
       if (lean > 0) "low" else "high",
       count_of(rule_count(study, rule), "row"),
@@ -91,7 +91,6 @@ slice_remedy <- function(study, fit, rule, looks) {
         ", which pulls the fit off the rows beside them too"
       }
     )
-    paste(c(found, describe_timing(study, names)), collapse = " ")
   }
   by <- list("In the slice" = inside)
   code <- sprintf("I(%s)", rule)

@@ -162,7 +162,9 @@ units_finding <- function(study, found) {
       )
     ))
   }
-  rule <- found[["source"]] %||% parting_rule(name, x, rows, values)
+  # A cut needs no other column, and never converts a value twice.
+  cut <- parting_rule(name, x, rows, values)
+  rule <- found[["source"]] %||% cut
   scored_finding(
     "units",
     name,
@@ -192,7 +194,7 @@ units_finding <- function(study, found) {
     repair = list(
       rows = rows,
       values = setNames(list(values), name),
-      rule = rule,
+      rule = cut %||% rule,
       code = conversion_code(conversion, name_code(name))
     ),
     plot = column_picture(name, rows)

@@ -21,8 +21,9 @@ finding_fields <- list(
   # A fault of the data has a `repair`: see mend_study() and repair_edits().
   repair = "list",
   # A fault of the model has `terms` to add, or a new `formula`, which `shift`
-  # each row's held-out prediction.
+  # each row's held-out prediction. Its evidence starts with a `statement`.
   terms = "list",
+  statement = "character",
   formula = "character",
   shift = "double",
   gain = "double",

@@ -21,6 +21,7 @@ finding_repairs <- function(findings, study, given) {
     repair <- finding$repair
     edited <- lapply(tables, function(table) {
       table$keys <- key_columns(study, table$data, repair, findings[-k])
+      table$predictors <- study$predictors
       repair_edits(repair, table)
     })
     c(
@@ -75,6 +76,7 @@ repair_edits <- function(repair, table) {
   rows <- table$places[repair$rows[at]]
   names <- if (!removes) names(repair$values)
   picking <- function(rows) picking_rule(table, rows, names)
+  check <- picking(rows[[1]])
   edits <- if (!is.null(repair$repeats)) {
     repeat_edits(repair$repeats, table, rows)
   } else if (removes) {
@@ -83,11 +85,18 @@ repair_edits <- function(repair, table) {
     spelling_edits(names, repair$spellings)
   } else if (!is.null(repair$code)) {
     where <- if (!is.null(repair$rule)) only_own_rule(repair, table, rows)
-    list(new_edit(where %||% picking(rows), names, repair$code))
+    list(new_edit(
+      where %||% picking(rows),
+      names,
+      repair$code,
+      needed = !is.null(where)
+    ))
   } else {
+    # A row is then mended in new data too, with or without its response.
+    table$keys <- table$keys[order(!table$keys %in% table$predictors)]
     join_lists(Map(cell_edits, rows, at, list(repair$values), list(table)))
   }
-  list(edits = edits, check = picking(rows[[1]]))
+  list(edits = edits, check = check)
 }
 
 # A repeat has the values of the row that stays, unless that is a training row

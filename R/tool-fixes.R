@@ -6,13 +6,18 @@ longest_call <- 500
 # What the user calls the `fit`, its `data` and the `newdata`, from the `objects`
 # that audit() was given and their `code`. A name is used only if it means that
 # very object in `env`. A fit without one gets a new one, by the code in `setup`.
-user_names <- function(objects, code, env, given) {
+user_names <- function(objects, code, env, given, spec) {
   names <- Map(object_name, objects, code, list(env))
   if (is.null(names$fit)) {
-    taken <- function(name) exists(name, env)
-    names$fit <- Find(Negate(taken), c("fit", paste0("fit_", 2:99))) %||%
-      "model"
     text <- if (is.call(code$fit)) as_code(code$fit)
+    # No other audit, and no user, will come to use this name.
+    names$fit <- paste0(
+      "fit_",
+      substr(rlang::hash(list(text, head(given$data))), 1, 4)
+    )
+    while (exists(names$fit, env)) {
+      names$fit <- paste0(names$fit, "_")
+    }
     names$setup <- if (isTRUE(nchar(text) < longest_call)) {
       sprintf("if (!exists(\"%1$s\")) %1$s <- %2$s", names$fit, text)
     } else {
@@ -33,6 +38,7 @@ user_names <- function(objects, code, env, given) {
     updates = !is.null(names[["data"]]) ||
       ours && !is.null(fit[["call"]]$formula),
     refits = !inherits(fit, "whylm_wrapped"),
+    fills = "poly" %in% all.names(spec$terms),
     selects = inherits(fit, "whylm_lasso")
   )
 }
@@ -84,7 +90,9 @@ can_update_data <- function(fit, env) {
   columns <- names(value_of(data_name(fit) %||% "NULL", env))
   per_row <- as.list(call)[intersect(names(call), c("weights", "offset"))]
   read <- c(unlist(lapply(per_row, all.vars)), all.vars(terms))
+  # poly() stops at a gap, which revise() fills.
   all(read %in% c(columns, "pi")) &&
+    !"poly" %in% all.names(terms) &&
     (ours || identical(environment(terms), env) || is.call(call$formula))
 }
 
@@ -213,7 +221,8 @@ refit_code <- function(repair, names) {
       "\n",
       collapse = ""
     )
-    assign("revise", fit, sprintf("function(d) {\n%s}", body))
+    fill <- if (names$fills && repair$cause == "missing code") "fill = TRUE"
+    assign("revise", fit, sprintf("function(d) {\n%s}", body), fill)
   } else if (is.null(repair$formula)) {
     NULL
   } else if (!names$refits) {

@@ -12,7 +12,8 @@
 #'
 #' The repairs travel with the model, also through [saveRDS()] and [update()].
 #' So [predict()] and every tool take raw rows: codes become gaps, spellings are
-#' merged, and other units are converted if a rule picks out their rows. A
+#' merged, and other units are converted if a rule picks out their rows. If that
+#' rule reads a column such as `site`, new rows need it, and must be raw. A
 #' mistyped value is mended only in a row with the same values.
 #'
 #' @section Gaps:
@@ -20,7 +21,8 @@
 #' column's median or commonest level, and a column with gaps in training gets
 #' an indicator of them, named like `age_missing`. That serves prediction. It
 #' can bias the coefficients, so to report an effect use multiple imputation.
-#' Rows that lack the response are left out.
+#' Rows that lack the response are left out. So is a dropped row with a value far
+#' outside the others', since the audit did not see it.
 #'
 #' @param found A result of [audit()].
 #' @param which The findings to apply: a logical vector with an entry for each,

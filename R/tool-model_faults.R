@@ -145,15 +145,19 @@ with_remedy <- function(findings, trial, study, fit) {
     which(rule_rows(rule, study$data, length(y)))
   }
   says <- if (is.function(remedy$says)) remedy$says() else remedy$says
+  statement <- join_sentences(earlier$statement, squish(says))
+  terms <- c(earlier$terms, list(remedy[c("code", "replaces")]))
   findings[[key]] <- new_finding(
     remedy$cause,
     remedy$variable,
     rows,
-    join_sentences(earlier$evidence, squish(says)),
+    paste(c(statement, describe_timing(study, terms)), collapse = " "),
+    statement = statement,
     p = earlier$p %||% (trial$p * causes_searched),
     rule = rule,
-    sure = is_sure_remedy(study, remedy, trial$p) && (earlier$sure %||% TRUE),
-    terms = c(earlier$terms, list(remedy[c("code", "replaces")])),
+    sure = is_sure_remedy(remedy, trial$p) &&
+      all(field_of(findings, "sure", NA)),
+    terms = terms,
     formula = if (remedy$cause == "scale") remedy$code,
     shift = total,
     gain = 1 - (1 - trial$gain) * (1 - (earlier$gain %||% 0)),
@@ -163,12 +167,11 @@ with_remedy <- function(findings, trial, study, fit) {
 }
 
 # A bend or an interaction needs no new column, and leaves the response as it
-# is. One that was found in logs may not hold without them.
-is_sure_remedy <- function(study, remedy, p) {
+# is. Each assumes those found before it, so they must be sure too.
+is_sure_remedy <- function(remedy, p) {
   remedy$cause %in%
     c("curve", "interaction") &&
     is.null(remedy$rule) &&
-    !isTRUE(study$logged) &&
     p < sure_term_level
 }
 

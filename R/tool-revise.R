@@ -96,19 +96,11 @@ revised_model <- function(
   repairs$response <- fit$spec$uses[[1]]
   rows <- change(given$data[given$rows, , drop = FALSE], repairs$response)
   if (fill && !inherits(fit, "whylm_improved")) {
+    rows <- without_unchecked_rows(rows, given, fit$spec)
     names <- c(predictor_inputs(fit$spec), unlist(lapply(formulas, all.vars)))
     fills <- new_fills(fit, given, rows, names, repairs$fills)
     rows <- Reduce(apply_fill, fills, rows)
-    added <- unlist(lapply(fills, `[[`, "indicator"))
-    formulas <- c(
-      formulas,
-      lapply(added, function(name) {
-        stats::as.formula(
-          call("~", quote(.), call("+", quote(.), as.symbol(name))),
-          baseenv()
-        )
-      })
-    )
+    formulas <- c(formulas, added_indicators(fills))
     repairs$fills[names(fills)] <- fills
   }
   given$data <- put_rows(given$data, given$rows, rows)
@@ -120,38 +112,13 @@ revised_model <- function(
     revised$spec <- amend_spec(revised$spec, response = model$spec$response)
   }
   repairs$edits <- c(repairs$edits, edits)
+  for (name in unique(unlist(lapply(edits, `[[`, "column")))) {
+    if (is_categorical(rows[[name]])) {
+      repairs$labels[[name]] <- unique(as.character(stats::na.omit(rows[[
+        name
+      ]])))
+    }
+  }
   revised$prepare <- model[["prepare"]]
   with_repairs(revised, repairs)
-}
-
-# A fill for each of the `names` in `rows` whose gaps the model cannot read,
-# unless an `earlier` one covers them.
-new_fills <- function(fit, given, rows, names, earlier) {
-  response <- fit$spec$uses[[1]]
-  labelled <- stats::complete.cases(rows[intersect(response, names(rows))])
-  fills <- patterns <- list()
-  for (name in setdiff(intersect(names, names(rows)), response)) {
-    x <- unused_by_value(rows[[name]])
-    reads_gaps <- name %in%
-      predictor_inputs(fit$spec) &&
-      anyNA(take_rows(given$data[[name]], given$fitted))
-    if (!is_plain_column(x) || reads_gaps || all(is.na(x[labelled]))) {
-      next
-    }
-    gaps <- which(is.na(x) & labelled)
-    if (length(gaps) == 0 && name %in% names(earlier)) {
-      next
-    }
-    fill <- list(column = name, value = unname(typical_value(x[labelled])))
-    # Columns that are missing together need one indicator between them.
-    if (
-      length(gaps) > 0 && !list(gaps) %in% patterns && !is.null(fit[["call"]])
-    ) {
-      taken <- c(names(rows), paste0(name, "_missing"))
-      fill$indicator <- utils::tail(make.unique(taken, "_"), 1)
-      patterns <- c(patterns, list(gaps))
-    }
-    fills[[name]] <- fill
-  }
-  fills
 }

@@ -76,9 +76,8 @@ test_that("a fit with no name gets a new one", {
   given <- slipped_data()
   d <- given$faulty
   fit <- "the user's own"
-  run_fixes(audit(lm(y ~ a + b + g, d))$fix)
+  expect_equal(coef(run_fixes(audit(lm(y ~ a + b + g, d))$fix)), given$coef)
   expect_equal(fit, "the user's own")
-  expect_equal(coef(fit_2), given$coef)
 })
 
 test_that("a wrapped model's fix leaves the workspace alone", {
@@ -236,5 +235,28 @@ test_that("neither mend() nor a fix changes a cell outside its finding", {
       nobs(fit),
       nobs(mended) - sum(found$n[found$cause == "missing code"])
     )
+  }
+})
+
+test_that("a code's fix runs under poly(), and a typo is found in a repeat", {
+  given <- slipped_data()
+  d <- given$sound
+  d$b[1:6] <- -99
+  fit <- lm(y ~ a + poly(b, 2) + g, d)
+  run_fixes(audit(fit)$fix)
+  expect_equal(nobs(fit), 200)
+  expect_gt(summary(fit)$r.squared, 0.8)
+  twice <- rbind(given$faulty, given$faulty[1:20, ])
+  expect_equal(coef(mend(audit(lm(y ~ a + b + g, twice)))), given$coef)
+})
+
+test_that("a typo is found in an offset, and in a column that a lasso lost", {
+  given <- slipped_data()
+  d <- given$faulty
+  for (fit in list(
+    fit_lasso(y ~ a + b + g, d, k = 1),
+    lm(y ~ b + g + offset(a), d)
+  )) {
+    expect_true("typo a" %in% named(audit(fit)))
   }
 })

@@ -212,3 +212,56 @@ test_that("a plot shows the data with its other faults mended", {
   expect_lt(max(points("capped")$x), 60)
   expect_equal(max(points("typo")$x), 60.04)
 })
+
+test_that("a dropped row that was never audited cannot spoil the fit", {
+  d <- sound_data()
+  d$dose[1:30] <- NA
+  d$age[10] <- 476
+  d$mass[40:45] <- -99
+  found <- audit(fit_ols(sound_formula, d))
+  expect_message(
+    mended <- mend(found),
+    "row: 10",
+    class = "whylm_message_not_mended"
+  )
+  expect_equal(names(fitted(mended)), rownames(d)[-10])
+})
+
+test_that("new rows may have text for a factor, gaps, and yet other spellings", {
+  d <- transform(
+    sound_data(),
+    arm = factor(arm, c("v", "u"), c("Early", "Late"))
+  )
+  levels(d$arm)[[3]] <- "late"
+  d$arm[which(d$arm == "Late")[1:4]] <- "late"
+  mended <- mend(audit(suppressWarnings(fit_ols(sound_formula, d))))
+  new <- function(arm) transform(d[c(1, 1), ], arm = arm)
+  commonest <- names(which.max(table(model.frame(mended)$arm)))
+  expect_equal(
+    predict(mended, new(c("EARLY ", NA))),
+    predict(mended, new(c("Early", commonest)))
+  )
+})
+
+test_that("units that only their source shows need that column", {
+  d <- sound_data()
+  d$dose[d$site == "b"] <- d$dose[d$site == "b"] * 2.54
+  mended <- mend(audit(fit_ols(sound_formula, d)))
+  expect_refusal(
+    predict(mended, d[all.vars(sound_formula)]),
+    "newdata",
+    "need `site`"
+  )
+})
+
+test_that("other packages' fits and tools work with a mended model", {
+  skip_if_not_installed("MASS")
+  skip_if_not_installed("emmeans")
+  counts <- MASS::glm.nb(Days ~ Age + Sex, MASS::quine)
+  expect_close(coef(revise(counts)), coef(counts), 1e-6)
+  d <- sound_data()
+  d$mass[1:12] <- -99
+  mended <- mend(audit(fit_ols(sound_formula, d)))
+  means <- function(fit) summary(emmeans::emmeans(fit, "arm"))$emmean
+  expect_close(means(mended), means(lm(sound_formula, d[-(1:12), ])), 2e-3)
+})

@@ -174,6 +174,7 @@ test_that("identifiers and columns made from the response are never advised", {
       logged = log(y),
       high = y > 1.2,
       gap = y - x,
+      ratio = round(y / size, 2),
       total = round(y * size * 1000),
       patient_id = ward + 1000,
       serial = rank(y + rnorm(400, sd = 0.5))

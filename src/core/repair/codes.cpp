@@ -87,7 +87,7 @@ double Scorer::code(Index column, double code, const Vector& others) const {
   // A scale may start at -1, but a measurement that is never negative does not.
   const double beside = static_cast<double>(rest.repeats(code + 1)) / count;
   const bool banded = beside > 1 / kBandRatio && beside < kBandRatio;
-  if (code < 0 && rest.negatives() == 0 && !banded) adjoins *= priors::kLoneNegative;
+  if (code < 0 && rest.negatives() == 0 && !banded) adjoins *= priors::kNegativeLimit;
   const double pile = code == 0 ? priors::kZeros * (adjoins + priors::kPileApart)
                                 : (banded ? priors::kHeap : priors::kLimit) * adjoins +
                                       priors::kHeap * std::exp(ordinary / count);

@@ -16,7 +16,7 @@ constexpr double kRepeat = 1;        // a value that repeats another
 constexpr double kJustZero = 0.3;
 
 // Where no other value is negative, one is this much rarer than its distance implies.
-constexpr double kLoneNegative = 0.1;
+constexpr double kLoneNegative = 0.25;
 
 // Many columns end at a limit, so a value beyond all the others is this much rarer than its
 // distance implies.
@@ -38,7 +38,10 @@ constexpr double kZeros = 0.2;
 constexpr double kLimit = 0.008;
 constexpr double kHeap = 0.2;
 
+// A limit is this much rarer below zero, if no other value is.
+constexpr double kNegativeLimit = 0.02;
+
 // Most piles adjoin the other values. This share lies apart, as hours of work do.
-constexpr double kPileApart = 0.01;
+constexpr double kPileApart = 0.03;
 
 }  // namespace whylm::priors

@@ -1,32 +1,50 @@
 # A response that piles up at its largest or smallest value.
 
+# With fewer values, a response is a rating, whose end grades are just grades.
+fewest_capped_values <- 8
+
+# A pile is compared with the nearest few values, and with a wider run of them.
+# Values that people round to, such as tens, draw more rows than their
+# neighbours, so it must also exceed the wider run's largest by this share.
+compared_values <- c(near = 3, wide = 10)
+heaped_share <- 0.5
+
+# Repeats at an end are this many times as common as beside it, by chance.
+end_allowance <- 1.5
+capped_level <- 0.003
+
+# A limit adjoins the other values, within this share of their range.
+widest_limit_gap <- 0.5
+
 find_caps <- function(study) {
-  if (!study$numeric_response) {
+  if (study$numeric_response) lapply(c(1, -1), find_cap, study)
+}
+
+find_cap <- function(side, study) {
+  y <- as.double(study$data[[study$response]])
+  runs <- rle(sort(side * y[fitting_rows(study)], decreasing = TRUE))
+  values <- runs$values
+  if (length(values) < fewest_capped_values) {
     return(NULL)
   }
-  y <- as.double(study$data[[study$response]])
-  lapply(c(1, -1), function(side) {
-    runs <- rle(sort(side * y[fitting_rows(study)], decreasing = TRUE))
-    if (length(runs$values) < 8) {
-      return(NULL)
-    }
-    limit <- side * runs$values[[1]]
-    counts <- runs$lengths
-    # Counts pile up at their lower end of their own accord.
-    natural <- side < 0 &&
-      (limit %in%
-        0:1 &&
-        all(y == round(y), na.rm = TRUE) ||
-        limit == 0 && !is_additive(study))
-    beside <- counts[2:min(length(counts), 11)]
-    # Values that people round to, such as tens, draw more rows than their
-    # neighbours.
-    usual <- max(mean(beside[1:3]), mean(beside), 0.5 * max(beside))
-    p <- stats::ppois(counts[[1]] - 2, 1.5 * usual - 1.25, lower.tail = FALSE)
-    if (all(!natural, p < 0.003, counts[[1]] > max(beside[1:3]))) {
-      cap_finding(study, which(y == limit & study$live), limit, side, 2 * p)
-    }
-  })
+  limit <- side * values[[1]]
+  # Counts pile up at their lower end of their own accord.
+  counts <- limit %in% 0:1 && all(y == round(y), na.rm = TRUE)
+  natural <- side < 0 && (counts || limit == 0 && !is_additive(study))
+  apart <- values[[1]] - values[[2]] >
+    widest_limit_gap * diff(range(values[-1]))
+  pile <- runs$lengths[[1]]
+  near <- head(runs$lengths[-1], compared_values[["near"]])
+  wide <- head(runs$lengths[-1], compared_values[["wide"]])
+  usual <- max(mean(near), mean(wide), heaped_share * max(wide))
+  # Every value that occurs has one row, so only the others count.
+  due <- end_allowance * (usual - 1) + 1 / (length(near) + 1)
+  p <- stats::ppois(pile - 2, due, lower.tail = FALSE)
+  if (
+    !natural && (!apart || limit == 0) && p < capped_level && pile > max(near)
+  ) {
+    cap_finding(study, which(y == limit & study$live), limit, side, 2 * p)
+  }
 }
 
 # Nothing in the data tells a limit of the instrument from a true pile. No row
@@ -72,7 +90,10 @@ uncensored <- function(study, rows, side) {
   fitting <- fitting_rows(study)
   rising <- stats::cor(study$y[fitting], study$data[[study$response]][fitting])
   side <- side * if (isTRUE(rising < 0)) -1 else 1
-  trusted <- study$reference$w > 0 | seq_along(fitting) %in% rows
+  # If most rows are in the pile, the reference fits them and sheds the rest.
+  trusted <- study$reference$w > 0 |
+    seq_along(fitting) %in% rows |
+    length(rows) > sum(fitting) / 2
   w <- study$weights * (fitting & trusted & !study$wild)
   triangle <- ridge_solve(study$x, 0 * w, w)$triangle
   z <- replace(study$y - study$offset, !study$live, 0)

@@ -18,6 +18,10 @@ most_later_copies <- 0.15
 # allows, and less than one of them is due to be innocent.
 sure_repeats <- 2
 
+# Where some repeats are innocent, fewer than this share of the rows are not worth
+# the doubt.
+least_repeated_share <- 0.01
+
 # Near repeats are counted among this many rows.
 most_compared <- 20000
 
@@ -39,7 +43,9 @@ find_duplicates <- function(study) {
   excess <- if (any(repeated)) {
     excess_of_repeats(keys, all, names %in% study$record$spec$uses[[1]])
   }
-  if (isTRUE(excess[["excess"]] > 1)) {
+  matters <- mean(repeated) > least_repeated_share ||
+    isTRUE(excess[["due"]] < 1)
+  if (matters && isTRUE(excess[["excess"]] > 1)) {
     names <- intersect(names(study$data), names)
     list(duplicates_finding(study, names, all, repeated, excess))
   }

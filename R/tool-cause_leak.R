@@ -1,10 +1,13 @@
 # A predictor that is made from the response: it all but determines it, alone
 # or with others in a sum or a ratio.
 
+# Fewer rows than this can be matched closely by chance.
+fewest_for_leak <- 20
+
 find_leaks <- function(study) {
   rows <- which(fitting_rows(study))
   rows <- rows[thin(length(rows), 3000)]
-  if (length(study$predictors) < 2 || length(rows) < 20) {
+  if (length(study$predictors) < 2 || length(rows) < fewest_for_leak) {
     return(NULL)
   }
   columns <- lapply(study$data[study$predictors], `[`, rows)

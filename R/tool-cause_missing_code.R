@@ -7,7 +7,7 @@ code_shares <- function(x) {
     "^0$" = 0.12,
     "^-1$" = 0.1,
     "^-9+$" = 0.08,
-    "^99$" = 0.02,
+    "^99$" = 0.008,
     "^999+$" = 0.08,
     "^-?(99+[.]9+|99*[78]|888+|777+)$|^-(88|77)$" = 0.005
   )
@@ -61,7 +61,7 @@ find_missing_codes <- function(study) {
   lapply(seq_along(study$numeric), function(column) {
     x <- study$cells$values[, column]
     scored <- study_codes(study, column, unique(x))
-    found <- scored$log_odds > getOption("leastcode", 0)
+    found <- scored$log_odds > least_log_odds
     # A lone code competes with the other slips of its row.
     if (sum(x %in% scored$code[found]) > 1) {
       code_finding(study, column, scored$code[found], scored$log_odds[found])

@@ -1,11 +1,17 @@
 # Rows that the fit dropped for their gaps, and whose response is unlike the
 # rest's.
 
+# It takes this many rows that lack one column, a test at this level, and a
+# difference of this many standard deviations.
+fewest_dropped <- 5
+dropped_level <- 0.005
+least_difference <- 0.2
+
 find_missing_rows <- function(study) {
   record <- study$record
   data <- study$source$data
   dropped <- length(record$fit[["na.action"]])
-  if (any(is.null(data), dropped < 5)) {
+  if (any(is.null(data), dropped < fewest_dropped)) {
     return(NULL)
   }
   spec <- record$spec
@@ -32,12 +38,13 @@ find_missing_rows <- function(study) {
       sqrt(1 / count - 1 / length(ranks))
   }
   lost <- Reduce(`|`, gaps) & known
-  z <- abs(vapply(gaps, z_of, 0))
+  counts <- vapply(gaps, function(rows) sum(rows & known), 0)
+  z <- abs(vapply(gaps, z_of, 0)) * (counts >= fewest_dropped)
   name <- names(which.max(z))
   p <- 2 * stats::pnorm(-max(z, 0, na.rm = TRUE)) * length(gaps)
   gap <- abs(mean(y[gaps[[c(name, names(gaps))[[1]]]] & known]) - mean(kept)) /
     stats::sd(kept)
-  if (!isTRUE(all(sum(lost) >= 5, p < 0.005, gap > 0.2))) {
+  if (!isTRUE(p < dropped_level && gap > least_difference)) {
     return(NULL)
   }
   means <- c(mean(y[gaps[[name]] & known]), mean(kept))

@@ -6,7 +6,7 @@
 outlier_bounds <- c(response = 0.04, predictors = 0.12)
 
 # No row nearer than this, in robust standard deviations, is far out.
-least_outlier_z <- 3.5
+least_outlier_z <- c(residual = 4.5, value = 3.5)
 
 # The share of rows that count as remote, and the level for far ones among them.
 remote_share <- 0.01
@@ -26,15 +26,15 @@ most_outliers <- function(count) {
 }
 
 # The rows beyond a gap at either end. It must hold on each of the `scales`, the
-# columns of a matrix.
-beyond_gaps <- function(scales, most, bound) {
+# columns of a matrix, and lie beyond `least` on one.
+beyond_gaps <- function(scales, most, bound, least = -Inf) {
   rows <- which(is.finite(rowSums(scales)))
   unlist(lapply(c(-1, 1), function(side) {
     x <- side * scales[rows, , drop = FALSE]
     top <- top_positions(x[, 1], most)
     # Each count of distinct values gets its share of the bound.
     counts <- cumsum(!duplicated(x[top, 1]))
-    open <- rep(TRUE, length(top))
+    open <- rowSums(x[top, , drop = FALSE] > least) > 0
     for (j in seq_len(ncol(x))) {
       p <- if (any(open)) core_gap_p_values(x[, j], length(top)) else 1
       open <- open & 2 * p * counts * sum(1 / seq_len(most)) < bound
@@ -52,9 +52,9 @@ far_values <- function(name, study, looks) {
   rows <- sort(beyond_gaps(
     scales,
     most,
-    outlier_bounds[["predictors"]] / looks
+    outlier_bounds[["predictors"]] / looks,
+    least_outlier_z[["value"]]
   ))
-  rows <- rows[rowSums(abs(scales[rows, , drop = FALSE]) > least_outlier_z) > 0]
   x <- study$data[[name]]
   inside <- setdiff(which(!is.na(study$own)), rows)
   rows <- rows[!study$settled[rows] | study$imputed[rows]]
@@ -131,17 +131,19 @@ far_residuals <- function(study, taken) {
     fit <- reference_fit(study, replace(study$wild, rows, TRUE))
   }
   z <- raw_misses(study, study$y, fit$held, study$weights)
-  z <- z / max(robust_sd(z[fit$counted]), 1e-300)
+  # Most residuals of sparse counts are tiny, but the family knows their spread.
+  counted <- grepl("poisson|binomial", study$family$family, ignore.case = TRUE)
+  z <- z / max(robust_sd(z[fit$counted]), counted, 1e-300)
   leverages <- replace(fit$variances * study$weights, !judged, NA)
-  sizes <- pmin(abs(z), abs(scored))
+  sizes <- abs(z) * (abs(scored) > least_outlier_z[["value"]])
   rows <- c(
     rows,
     beyond(z),
     beyond(z * sqrt(leverages)),
-    far_and_remote(sizes, leverages)
+    far_and_remote(pmin(sizes, abs(scored)), leverages)
   )
   rows <- sort(setdiff(rows, which(study$settled)))
-  rows <- rows[which(sizes[rows] > least_outlier_z)]
+  rows <- rows[which(sizes[rows] > least_outlier_z[["residual"]])]
   # A far predictor accounts for its own row's residual.
   if (all(rows %in% taken)) {
     return(NULL)
@@ -172,7 +174,7 @@ far_residuals <- function(study, taken) {
 # However heavy the noise, its largest values fall on any rows alike. So it is no
 # accident if several fall among the few with most leverage.
 far_and_remote <- function(sizes, leverages) {
-  far <- which(sizes > 2 * least_outlier_z & !is.na(leverages))
+  far <- which(sizes > 1.5 * least_outlier_z[["residual"]] & !is.na(leverages))
   ranks <- match(far, top_positions(leverages))
   rising <- order(ranks)
   shares <- ranks[rising] / sum(!is.na(leverages))

@@ -117,7 +117,7 @@ likely_totals <- function(study, options) {
     },
     0
   )
-  found <- which(log_odds > getOption("least", 0))
+  found <- which(log_odds > least_log_odds)
   list(rows = field_of(options[found], "row"), log_odds = log_odds[found])
 }
 

@@ -11,7 +11,7 @@ most_suspects <- 12
 find_slips <- function(study) {
   options <- slip_options(study, suspect_cells(study))
   options <- options[
-    options$log_odds > getOption("least", 0) & options$slip != wrong_digit,
+    options$log_odds > least_log_odds & options$slip != wrong_digit,
   ]
   finding <- function(part) {
     switch(

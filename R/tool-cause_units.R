@@ -28,20 +28,7 @@ find_units <- function(study) {
   clearest <- top_positions(field_of(proposals, "gain"), most_unit_proposals)
   found <- lapply(proposals[clearest], scored_units, study)
   found <- found[top_positions(field_of(found, "log_odds"))]
-  if (isTRUE(getOption("dbg"))) {
-    for (f in found) {
-      cat(
-        study$numeric[[f$column]],
-        f$conversion$slope,
-        length(f$rows),
-        f$gain,
-        f$log_odds,
-        f$source,
-        "\n"
-      )
-    }
-  }
-  found <- Filter(function(x) x$log_odds > getOption("least", 0), found)
+  found <- Filter(function(x) x$log_odds > least_log_odds, found)
   # One column's fault can show in another's misses, in the same rows.
   findings <- list()
   for (units in found[!duplicated(field_of(found, "column"))]) {

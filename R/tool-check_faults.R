@@ -94,7 +94,10 @@ with_plain_codes <- function(codes, record, newdata) {
       x <- unlist(x)
       scorer <- core_new_scorer(x, 1L, seq_along(x), 0L, 0L)
       scored <- scored_codes(scorer, 1L, x, fresh)
-      codes[[name]] <- union(codes[[name]], scored$code[scored$log_odds > 0])
+      codes[[name]] <- union(
+        codes[[name]],
+        scored$code[scored$log_odds > least_log_odds]
+      )
     }
   }
   codes

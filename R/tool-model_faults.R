@@ -2,7 +2,7 @@
 # before the next is sought, so one fault is not found again under other names.
 
 # The chance of a false alarm that each cause is allowed.
-model_fault_level <- 0.006
+model_fault_level <- 0.005
 
 # A smaller share of the held-out error is not worth a term.
 least_gain <- 0.004

@@ -5,15 +5,17 @@
 # The share of the numeric columns of real tables that have each fault, and for
 # a total row, the share of tables.
 fault_rates <- c(
-  typo = 0.03,
-  swapped = 0.01,
-  "missing code" = 0.02,
-  units = 0.015,
+  typo = 0.04,
+  swapped = 0.015,
+  "missing code" = 0.03,
+  units = 0.02,
   "total row" = 0.005
 )
 
-# A repair is reported if it is likelier than all its rivals together. mend()
-# applies it unasked at these odds.
+# A repair is reported at these odds against all its rivals together, since a
+# false story costs more than a missed one. mend() applies it unasked at the
+# second.
+least_log_odds <- log(2)
 sure_log_odds <- log(19)
 
 # why() offers a repair as a guess at these.

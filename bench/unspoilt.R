@@ -40,8 +40,7 @@ audit_sets <- function(sets) {
     sets,
     names(sets),
     SIMPLIFY = FALSE,
-    mc.cores = threads,
-    mc.preschedule = FALSE
+    mc.cores = threads
   )
   for (name in names(Filter(is.character, found))) {
     stop(name, ": ", found[[name]])

@@ -203,3 +203,10 @@ test_that("an unused column is a question, and no fault", {
     "no fault was found, and.*Is later known before y"
   )
 })
+
+test_that("a response that is nearly always zero is a pile, and no more", {
+  d <- transform(sound_data(), y = pmax(y - 37, 0))
+  found <- audit(fit_ols(sound_formula, d))
+  expect_gt(mean(d$y == 0), 0.9)
+  expect_equal(found$cause[found$kind == "data"], "capped")
+})

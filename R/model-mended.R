@@ -46,9 +46,12 @@ model_rows <- function(fit, data = NULL) {
       value <- value_of(name, live_environment(fit))
       if (NROW(value) == nrow(given)) given[[name]] <- value
     }
-    taken <- is.null(fit[["call"]]$subset) |
+    taken <- if (is.null(fit[["call"]]$subset)) {
+      rep(TRUE, nrow(given))
+    } else {
       rownames(given) %in% names(fit[["na.action"]])
-    rows <- sort(union(fitted, which(taken)))
+    }
+    rows <- which(replace(taken, fitted, TRUE))
     return(list(data = given, rows = rows, fitted = fitted, stored = FALSE))
   }
   given <- as_plain_rows(training_data(fit))

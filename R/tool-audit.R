@@ -126,15 +126,19 @@ audit <- function(fit, newdata = NULL, data = NULL) {
     text <- vapply(findings, function(x) x[[name]] %||% NA_character_, "")
     with_response_name(text, record$spec)
   }
-  given <- model_rows(record$fit, prepared_rows(record$fit, data))
+  given <- if (length(findings) > 0) {
+    model_rows(record$fit, prepared_rows(record$fit, data))
+  }
   repairs <- finding_repairs(findings, study, given)
-  names <- user_names(
-    list(fit = fit, newdata = newdata),
-    list(fit = substitute(fit), newdata = substitute(newdata)),
-    parent.frame(),
-    given,
-    record$spec
-  )
+  names <- if (length(findings) > 0) {
+    user_names(
+      list(fit = fit, newdata = newdata),
+      list(fit = substitute(fit), newdata = substitute(newdata)),
+      parent.frame(),
+      given,
+      record$spec
+    )
+  }
   rows <- lapply(findings, finding_row_names, study)
   new_result(
     list(

@@ -31,7 +31,11 @@ find_duplicates <- function(study) {
     return(NULL)
   }
   fresh <- which(!is.na(study$fresh))
-  variety <- vapply(study$data[names], function(x) length(unique(x)), 0)
+  variety <- vapply(
+    study$data[names],
+    function(x) length(unique(x[thin(length(x), 2000)])),
+    0
+  )
   names <- names[order(-variety)]
   keys <- list(column_key(names[[1]], study, fresh))
   if (!anyDuplicated(keys[[1]])) {

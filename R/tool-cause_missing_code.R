@@ -1,18 +1,32 @@
 # A number that stands for "unknown".
 
-# The share of all codes that each value has. Most values have none.
-code_shares <- function(x) {
-  text <- sprintf("%.15g", x)
-  shares <- c(
-    "^0$" = 0.12,
-    "^-1$" = 0.1,
-    "^-9+$" = 0.08,
-    "^99$" = 0.008,
-    "^999+$" = 0.08,
-    "^-?(99+[.]9+|99*[78]|888+|777+)$|^-(88|77)$" = 0.005
+# The values that people write for "unknown", and the share of all codes that
+# each has.
+known_codes <- local({
+  nines <- 10^(1:10) - 1
+  long <- nines[-1]
+  others <- c(
+    long - 1,
+    long - 2,
+    long[-1] / 9 * 8,
+    long[-1] / 9 * 7,
+    signif(outer(long[1:4], c(0.9, 0.99, 0.999), `+`), 12)
   )
-  matches <- vapply(names(shares), grepl, logical(length(x)), text)
-  c(matrix(matches, length(x)) %*% shares)
+  kinds <- list(
+    list(0, 0.12),
+    list(-1, 0.1),
+    list(c(-nines, long[-1]), 0.08),
+    list(99, 0.008),
+    list(c(others, -others, -88, -77), 0.005)
+  )
+  do.call(
+    rbind,
+    lapply(kinds, function(x) data.frame(value = x[[1]], share = x[[2]]))
+  )
+})
+
+code_shares <- function(x) {
+  c(known_codes$share, 0)[match(x, known_codes$value, nrow(known_codes) + 1)]
 }
 
 # With fewer values, a column is a rating, and each is one of its grades.
@@ -25,10 +39,12 @@ new_source_odds <- 20
 # Each possible `code` of the scorer's `column`, whose values are `x`, with its
 # `log_odds`. Some rows may be `fresh`, and not the model's own.
 scored_codes <- function(scorer, column, x, fresh, wanted = NULL) {
-  values <- sort(unique(x[is.finite(x)]))
+  values <- if (any(x %in% known_codes$value)) sort(unique(x[is.finite(x)]))
   # A code that lies among the other values cannot be told from them.
   ends <- unique(c(head(values, 3), utils::tail(values, 3)))
-  codes <- ends[code_shares(ends) > 0 & length(values) >= fewest_coded_values]
+  codes <- as.double(ends[
+    code_shares(ends) > 0 & length(values) >= fewest_coded_values
+  ])
   # No one would write -1 for a gap in a column that has other negative values.
   signed <- any(values < 0 & !values %in% codes)
   codes <- setdiff(codes, if (signed) -1)
@@ -60,7 +76,7 @@ study_codes <- function(study, column, wanted) {
 find_missing_codes <- function(study) {
   lapply(seq_along(study$numeric), function(column) {
     x <- study$cells$values[, column]
-    scored <- study_codes(study, column, unique(x))
+    scored <- study_codes(study, column, known_codes$value)
     found <- scored$log_odds > least_log_odds
     # A lone code competes with the other slips of its row.
     if (sum(x %in% scored$code[found]) > 1) {

@@ -6,6 +6,9 @@ total_shares <- c(sums = 0.5, means = 0.3, subtotals = 0.2)
 # Only so many of the largest rows are tried as subtotals.
 most_subtotals <- 100
 
+# This many columns say which rows to score.
+most_compared_columns <- 8
+
 find_total_rows <- function(study) {
   own <- which(!is.na(study$own))
   if (length(study$numeric) < 2) {
@@ -59,7 +62,10 @@ whole_options <- function(study, table, rows, kind) {
   values <- study$cells$values[rows, , drop = FALSE]
   # With the row itself among them, that is half the sum, or the same mean.
   wanted <- if (kind == "sums") sums / 2 else sums / counts
-  gaps <- abs(values - rep(wanted, each = length(rows)))
+  some <- thin(length(wanted), most_compared_columns)
+  gaps <- abs(
+    values[, some, drop = FALSE] - rep(wanted[some], each = length(rows))
+  )
   scaled <- gaps / rep(colMeans(gaps, na.rm = TRUE), each = length(rows))
   nearness <- -rowSums(log(scaled + 1e-3), na.rm = TRUE)
   lapply(top_positions(nearness, 2), function(k) {

@@ -1,9 +1,11 @@
 # One mistyped value. A swap and a lone code are rival accounts of such a row,
 # so they are judged together.
 
-# A cell is suspect this many standard deviations from what its row implies.
-# So are the ends of each column.
-suspect_z <- 3
+# A cell is suspect this many standard deviations from what its row implies, or
+# in a long table about as far as chance takes the furthest.
+suspect_z <- function(rows) {
+  max(3, sqrt(2 * log(rows)) - 0.5)
+}
 
 # Only so many of the oddest cells of each column get proposals.
 most_suspects <- 12
@@ -25,35 +27,41 @@ find_slips <- function(study) {
   unname(lapply(split(options, keys), finding))
 }
 
-# The `row` and `column` of each.
+# The `row` and `column` of each, and whether it is `odd` in its row. The end of
+# a column may leap from the rest without being so.
 suspect_cells <- function(study) {
-  z <- abs(study$cells$z) * !study$settled
-  rows <- lapply(seq_len(ncol(z)), function(j) {
-    rows <- union(top_positions(z[, j], most_suspects), study$asked)
+  least <- suspect_z(length(study$y))
+  rows <- lapply(seq_along(study$numeric), function(j) {
+    z <- abs(study$cells$z[, j]) * !study$settled
+    rows <- union(top_positions(z, most_suspects), study$asked)
     x <- replace(study$cells$values[, j], study$settled, NA)
     ends <- c(top_positions(x, 1), top_positions(-x, 1))
-    sort(union(rows[z[rows, j] > suspect_z], ends[z[ends, j] > 1]))
+    sort(union(rows[z[rows] > least], ends[z[ends] > 1]))
   })
-  data.frame(
+  cells <- list(
     row = as.integer(unlist(rows)),
     column = rep(seq_along(rows), lengths(rows))
   )
+  cells$odd <- abs(study$cells$z[do.call(cbind, cells)]) > least
+  new_data_frame(cells)
 }
 
 # Each row's likeliest repair, with its `log_odds` against all the others.
-slip_options <- function(study, cells, allowed = function(options) TRUE) {
-  options <- rbind(
+slip_options <- function(
+  study,
+  cells,
+  allowed = function(options) options$row > 0
+) {
+  options <- new_data_frame(Map(
+    c,
     typo_options(study, cells),
-    swap_options(study, cells),
+    swap_options(study, cells[cells$odd, ]),
     lone_code_options(study, cells)
-  )
-  options <- options[
-    which(options$log_odds > guess_log_odds & allowed(options)),
-  ]
-  do.call(
-    rbind,
-    c(list(options[0, ]), lapply(split(options, options$row), best_option))
-  )
+  ))
+  options <- options[which(options$log_odds > guess_log_odds), ]
+  options <- options[allowed(options), ]
+  best <- lapply(split(options, options$row), best_option)
+  do.call(rbind, c(list(options[0, ]), best))
 }
 
 # Some wrong digit suits almost any outlier. So it is a rival and a guess, and
@@ -170,8 +178,7 @@ guessed_slips <- function(study, rows) {
       seq_along(options$row),
       function(k) {
         others <- values[-options$row[[k]], options$column[[k]]]
-        options$log_odds[[k]] > guess_log_odds &&
-          options$cause[[k]] == "typo" &&
+        options$cause[[k]] == "typo" &&
           any(others <= options$value[[k]], na.rm = TRUE) &&
           any(others >= options$value[[k]], na.rm = TRUE)
       },

@@ -4,7 +4,8 @@
 fewest_in_units <- 3
 
 # Scoring a proposal fits its column again, so only the clearest are scored.
-most_unit_proposals <- 6
+most_unit_proposals <- 4
+least_screened_gain <- 3
 
 # mend() converts rows unasked if no more sound ones than this are expected
 # among them.
@@ -43,7 +44,7 @@ find_units <- function(study) {
 # The rows that miss most, and that some conversion would make ordinary.
 shift_proposal <- function(study, column, conversions) {
   best <- core_screen_conversions(study$cells$scorer, column, conversions)
-  if (length(best$rows) >= 2) {
+  if (length(best$rows) >= 2 && best$gain > least_screened_gain) {
     c(best, list(column = column, conversions = conversions))
   }
 }

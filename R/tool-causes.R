@@ -180,5 +180,18 @@ with_data_findings <- function(found, findings) {
     study$leaks <- c(study$leaks, repair$drop)
     found$findings <- c(found$findings, list(finding))
   }
-  list(study = judged(study), findings = found$findings, fit = fit)
+  # The scorer's cells stand unless some of them were changed or removed.
+  if (
+    !identical(
+      study[c("data", "removed", "numeric")],
+      found$study[c("data", "removed", "numeric")]
+    )
+  ) {
+    study <- judged(study)
+  } else if (
+    !identical(study[c("x", "y", "live")], found$study[c("x", "y", "live")])
+  ) {
+    study$reference <- reference_fit(study, study$wild)
+  }
+  list(study = study, findings = found$findings, fit = fit)
 }

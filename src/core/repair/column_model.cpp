@@ -8,6 +8,7 @@ namespace whylm {
 namespace {
 
 constexpr int kPasses = 12;
+constexpr double kOrdinaryZ = 2.5;
 
 // An end value with this share of the rows is a pile, if the column has many other values.
 constexpr double kPileShare = 0.2;
@@ -48,6 +49,8 @@ ColumnModel::ColumnModel(const Table& table, Index column, Vector values)
   std::replace(spread.begin(), spread.end(), pile_, kNotANumber);
   const Vector sample = known_values(spread, table.sample());
   digits_ = Digits(sample, 2 * Scale(sample, false).spread());
+  fitted_.resize(values_.size());
+  for (const Index row : table.fitted()) fitted_[row] = true;
   sampled_.resize(values_.size());
   for (const Index row : table.sample()) sampled_[row] = true;
   for (const Index k : {kGiven, kGivenInLogs, kAlone, kAloneInLogs}) {
@@ -121,26 +124,40 @@ void ColumnModel::choose_scales(const Table& table) {
 
 // Each row is shared out among the accounts by what the other rows say of them, in turn.
 void ColumnModel::fit_shares(const Table& table) {
-  Indices rows;
-  std::vector<Parts> found;
-  own_.assign(values_.size(), Parts{});
+  struct Entry {
+    Index row;
+    bool ordinary;
+    Parts masses;
+  };
+  // The sample's ordinary rows stand for all the ordinary rows.
+  std::vector<Entry> entries;
+  std::array<double, 2> ordinary_rows{};
   for (const Index row : table.fitted()) {
-    if (!std::isfinite(values_[row])) continue;
-    // A fitted row has a part in the counts from here on.
-    own_[row][kGiven] = own_[row][kGivenInLogs] = own_[row][kRepeat] = 1.0 / 3;
-    rows.push_back(row);
-    found.push_back(masses(row, values_[row], densities(row, values_[row], {})));
-    for (Index k = 0; k < kAccounts; ++k) counts_[k] += own_[row][k];
+    const double x = values_[row];
+    if (!std::isfinite(x)) continue;
+    const bool ordinary = std::abs(given_row().z(given_row().expect(row), x)) < kOrdinaryZ;
+    if (ordinary) ++ordinary_rows[sampled_[row] ? 1 : 0];
+    if (ordinary && !sampled_[row]) continue;
+    entries.push_back({row, ordinary, masses(row, x, densities(row, x, {}))});
   }
-  for (int pass = 0; pass < kPasses; ++pass) {
-    for (Index i = 0; i < length(rows); ++i) {
-      Parts parts = shares(rows[i]);
-      for (Index k = 0; k < kAccounts; ++k) parts[k] *= found[i][k] + kTiny;
-      const double inverse = 1 / total(parts);
-      Parts& own = own_[rows[i]];
+  const double stands_for = 1 + ordinary_rows[0] / std::max(ordinary_rows[1], 1.0);
+  places_.assign(values_.size(), 0);
+  own_.assign(entries.size() + 1, Parts{});
+  for (int pass = 0; pass <= kPasses; ++pass) {
+    for (Index i = 0; i < length(entries); ++i) {
+      const Entry& entry = entries[i];
+      places_[entry.row] = static_cast<int>(i + 1);
+      Parts parts{};
+      if (pass == 0) {
+        parts[kGiven] = parts[kGivenInLogs] = parts[kRepeat] = 1;
+      } else {
+        parts = shares(entry.row);
+        for (Index k = 0; k < kAccounts; ++k) parts[k] *= entry.masses[k] + kTiny;
+      }
+      const double scale = (entry.ordinary ? stands_for : 1) / total(parts);
       for (Index k = 0; k < kAccounts; ++k) {
-        counts_[k] += parts[k] * inverse - own[k];
-        own[k] = parts[k] * inverse;
+        counts_[k] += parts[k] * scale - own_[i + 1][k];
+        own_[i + 1][k] = parts[k] * scale;
       }
     }
   }
@@ -150,7 +167,7 @@ void ColumnModel::fit_shares(const Table& table) {
 ColumnModel::Parts ColumnModel::shares(Index row) const {
   Parts parts{priors::kOtherScale, priors::kOtherScale, priors::kUnrelated,
               priors::kUnrelated,  priors::kFar, priors::kLeap, priors::kNearZero, priors::kRepeat};
-  for (Index k = 0; k < kAccounts; ++k) parts[k] += std::max(counts_[k] - own_[row][k], 0.0);
+  for (Index k = 0; k < kAccounts; ++k) parts[k] += std::max(counts_[k] - own_[places_[row]][k], 0.0);
   return parts;
 }
 
@@ -170,13 +187,13 @@ ColumnModel::Parts ColumnModel::densities(Index row, double x, const Cell& chang
 }
 
 double ColumnModel::width(Index row, double x) const {
-  const bool own_negative = values_[row] < 0 && total(own_[row]) > 0;
+  const bool own_negative = values_[row] < 0 && fitted_[row];
   const bool lone = x < -std::max(small_, 0.0) && negatives_ == static_cast<Index>(own_negative);
   return digits_.width(x, x == values_[row] && sampled_[row]) * (lone ? priors::kLoneNegative : 1);
 }
 
 ColumnModel::Parts ColumnModel::masses(Index row, double x, Parts parts) const {
-  const auto counted = static_cast<Index>(x == values_[row] && total(own_[row]) > 0);
+  const auto counted = static_cast<Index>(x == values_[row] && fitted_[row]);
   const double rounded = width(row, x);
   for (double& part : parts) part = std::min(part * rounded, 1.0);
   if (x == 0) parts[kNearZero] = priors::kJustZero;

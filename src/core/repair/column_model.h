@@ -73,7 +73,9 @@ class ColumnModel {
   Index better_given_ = kGiven;
   Index better_alone_ = kAlone;
   Parts counts_{};          // of the fitted rows, under each account
-  std::vector<Parts> own_;  // each row's part in those
+  std::vector<Parts> own_;  // each row's part in those, after that of a row with none
+  std::vector<int> places_;  // of the rows in `own_`
+  std::vector<bool> fitted_;
   std::vector<bool> sampled_;
 };
 

@@ -13,6 +13,10 @@ constexpr double kPi = 3.141592653589793;
 // A side with few rows borrows the other's scale, as if from this many.
 constexpr double kBorrowedRows = 20;
 
+// In quartiles.
+constexpr double kBinWidth = 0.2;
+constexpr Index kBins = 25;
+
 constexpr Index kModerateTail = 3;
 
 // Far values spread over this many standard deviations, as Student's t on two degrees of freedom.
@@ -26,14 +30,25 @@ double far_shape(double z) {
 // One far value is put down to the far noise, so that it cannot make its own tail heavy.
 const Tail* likeliest_tail(const Vector& sizes, double quartile) {
   const double far = 1 / (static_cast<double>(sizes.size()) + kBorrowedRows);
+  // Inner values say little of a tail, so they are counted in narrow bins.
+  std::vector<std::array<double, 2>> counted(kBins);
+  for (const double size : sizes) {
+    const double z = size / quartile;
+    const auto bin = static_cast<Index>(std::min(z / kBinWidth, static_cast<double>(kBins)));
+    if (bin == kBins) counted.push_back({});
+    std::array<double, 2>& sums = bin == kBins ? counted.back() : counted[bin];
+    sums[0] += 1;
+    sums[1] += z * z;
+  }
   const Tail* best = nullptr;
   double most = -kInfinity;
   for (const Tail& tail : tails()) {
     double total = tail.log_prior;
-    for (const double size : sizes) {
-      const double z = size / quartile;
-      total += std::log(tail.shape.density(z * tail.quartile) * tail.quartile +
-                        far * far_shape(z * kGaussianQuartile) * kGaussianQuartile);
+    for (const auto& [count, squares] : counted) {
+      if (count == 0) continue;
+      const double z = std::sqrt(squares / count);
+      total += count * std::log(tail.shape.density(z * tail.quartile) * tail.quartile +
+                                far * far_shape(z * kGaussianQuartile) * kGaussianQuartile);
     }
     if (best == nullptr || total > most) {
       best = &tail;

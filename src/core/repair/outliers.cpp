@@ -112,7 +112,8 @@ double gap_p_value(const Vector& sizes, const std::vector<Shape>& shapes, const 
 
 Vector gap_p_values(Vector values, Index most) {
   Vector p(most, 1);
-  std::sort(values.begin(), values.end(), std::greater<>());
+  const Index sorted = std::min(most + 1, length(values));
+  std::partial_sort(values.begin(), values.begin() + sorted, values.end(), std::greater<>());
   const double centre = quantile(values, 0.5);
   for (double& value : values) value -= centre;
   const Index above = std::count_if(values.begin(), values.end(), [](double x) { return x > 0; });
@@ -125,9 +126,9 @@ Vector gap_p_values(Vector values, Index most) {
     for (const double x : values) {
       if (x > 0 || (above < kFewestOnSide && x < 0)) sizes.push_back(std::abs(x));
     }
-    std::sort(sizes.begin() + k, sizes.end(), std::greater<>());
-    const double quartile = sizes[k + (length(sizes) - k) / 2];
+    const double quartile = quantile({sizes.begin() + k, sizes.end()}, 0.5);
     if (values[k - 1] < kLeastQuartiles * quartile) continue;
+    std::sort(sizes.begin() + k, sizes.end(), std::greater<>());
     for (double& size : sizes) size /= quartile;
     const Vector others(values.begin() + k, values.end());
     const double middle = quantile(others, 0.5);

@@ -8,7 +8,7 @@
 namespace whylm {
 
 // Fits are made from this many rows at most, and judge all the others.
-constexpr Index kMostFitted = 2000;
+constexpr Index kMostFitted = 1500;
 
 // Fewer values than this say nothing of another.
 constexpr Index kFewestRows = 5;

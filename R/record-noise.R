@@ -110,5 +110,7 @@ miss_probability <- function(study, fit, z) {
   likelihood <- exp(-fit$z[fit$counted]^2 / 2)
   risks <- sort(pmin(likelihood, 1 - likelihood))
   p <- exp(-z^2 / 2)
-  (p + c(0, cumsum(risks))[findInterval(p, risks) + 1]) / length(risks)
+  # A row counts once, whether or not it is among those.
+  surer <- findInterval(p * (1 - 1e-9), risks)
+  (p + c(0, cumsum(risks))[surer + 1]) / length(risks)
 }

@@ -10,6 +10,9 @@ fewest_due <- 0.3
 # than between any two rows.
 subject_agreement <- 8
 
+# A row is common if this many like it are due, were its columns independent.
+common_row <- 0.01
+
 # Copies come in pairs. Innocent repeats have more than this share of third and
 # later ones.
 most_later_copies <- 0.15
@@ -136,11 +139,12 @@ excess_of_repeats <- function(keys, all, response) {
     return(c(excess = 0, due = repeats))
   }
   keys <- lapply(keys, `[`, !duplicated(all))
-  agreement <- vapply(
-    keys,
-    function(x) sum((tabulate(match(x, x)) / length(x))^2),
-    0
-  )
+  # A row of common values, such as zeros throughout, repeats by itself.
+  shares <- lapply(keys, function(x) {
+    tabulate(match(x, x))[match(x, x)] / length(x)
+  })
+  common <- sum((copies - 1)[length(all) * Reduce(`*`, shares) > common_row])
+  agreement <- vapply(shares, mean, 0)
   before <- Reduce(`+`, keys, 0, accumulate = TRUE)
   after <- Reduce(`+`, keys, 0, right = TRUE, accumulate = TRUE)
   near <- unlist(Map(
@@ -152,8 +156,11 @@ excess_of_repeats <- function(keys, all, response) {
   # Rows of one subject agree on all but the response, so that column speaks on
   # its own.
   own <- near[response] * (1 + subject_agreement * agreement[response])
-  due <- max(own, mean(near), unrelated) + fewest_due
-  c(excess = repeats / (repeats_per_near * due + 3 * sqrt(due)), due = due)
+  due <- max(own, mean(near), unrelated, common / repeats_per_near) + fewest_due
+  c(
+    excess = (repeats - common) / (repeats_per_near * due + 3 * sqrt(due)),
+    due = due
+  )
 }
 
 # How many rows agree with another on the `rest`, and have the next value of

@@ -12,6 +12,10 @@ least_outlier_z <- c(residual = 4.5, value = 3.5)
 remote_share <- 0.01
 remote_level <- 1e-4
 
+# A bend shows in this many rows before its end, by this share of the miss there.
+bend_rows <- 3
+bend_share <- 0.3
+
 find_outliers <- function(study) {
   predictors <- setdiff(study$numeric, study$response)
   findings <- lapply(predictors, far_values, study, length(predictors))
@@ -70,12 +74,20 @@ far_values <- function(name, study, looks) {
     sentence(
       "%s is %s in %s, and %s.",
       name,
-      paste(unique(format_values(range(x[rows]))), collapse = " to "),
+      and_list(vapply(
+        split(x[rows], x[rows] > stats::median(x[inside], TRUE)),
+        describe_span,
+        ""
+      )),
       describe_rows(study, rows),
       others
     ),
     sentence("%s = %s is far out: %s.", name, format_values(x[rows]), others)
   )
+}
+
+describe_span <- function(x) {
+  paste(unique(format_values(range(x))), collapse = " to ")
 }
 
 # A measurement that is the same in all rows but one, which so decides its
@@ -144,6 +156,7 @@ far_residuals <- function(study, taken) {
   )
   rows <- sort(setdiff(rows, which(study$settled)))
   rows <- rows[which(sizes[rows] > least_outlier_z[["residual"]])]
+  rows <- setdiff(rows, ends_of_bends(study, replace(z, !judged, NA), rows))
   # A far predictor accounts for its own row's residual.
   if (all(rows %in% taken)) {
     return(NULL)
@@ -169,6 +182,20 @@ far_residuals <- function(study, taken) {
     )
   }
   outlier_finding(study, study$response, rows, evidence, said)
+}
+
+# Those of the `rows` that run up to one end of a predictor, if the next few
+# already miss in the same way.
+ends_of_bends <- function(study, z, rows) {
+  end_of <- function(x) {
+    ordered <- top_positions(replace(x, is.na(z), NA), length(rows) + bend_rows)
+    end <- ordered[cumprod(ordered %in% rows) == 1]
+    inner <- head(setdiff(ordered, end), bend_rows)
+    lean <- stats::median(z[inner]) * mean(sign(z[end]))
+    if (isTRUE(lean > bend_share * min(abs(z[end]), Inf))) end
+  }
+  columns <- study$data[intersect(study$numeric, study$predictors)]
+  unlist(lapply(columns, function(x) c(end_of(x), end_of(-x))))
 }
 
 # However heavy the noise, its largest values fall on any rows alike. So it is no

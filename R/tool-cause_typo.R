@@ -13,7 +13,7 @@ most_suspects <- 12
 find_slips <- function(study) {
   options <- slip_options(study, suspect_cells(study))
   options <- options[
-    options$log_odds > least_log_odds & options$slip != wrong_digit,
+    options$log_odds > least_log_odds & !options$slip %in% guessed_only,
   ]
   finding <- function(part) {
     switch(
@@ -64,9 +64,9 @@ slip_options <- function(
   do.call(rbind, c(list(options[0, ]), best))
 }
 
-# Some wrong digit suits almost any outlier. So it is a rival and a guess, and
-# never a finding.
-wrong_digit <- "a wrong digit"
+# Some wrong or stray digit suits almost any outlier. So each is a rival and a
+# guess, and never a finding.
+guessed_only <- c("a wrong digit", "a stray digit")
 
 # The slips of a hand. Each has its share of all slips, and gives what values
 # were before it.
@@ -83,10 +83,10 @@ slips <- function() {
   }
   c(
     Map(point, c(-3:-1, 1:3), c(0.05, 0.15, 0.35, 0.15, 0.04, 0.02)),
-    Map(edit, wrong_digit, 0.005, "^(-?[0.]*)[1-9]", paste0("\\1", 1:9)),
+    Map(edit, "a wrong digit", 0.005, "^(-?[0.]*)[1-9]", paste0("\\1", 1:9)),
     Map(
       edit,
-      wrong_digit,
+      "a wrong digit",
       0.005,
       "^(-?[0.]*[1-9][.]?)[0-9]",
       paste0("\\1", 0:9)

@@ -2,7 +2,7 @@
 # what counts is how many misses as bad are due in all the rows together.
 
 # A label is doubted only where fewer misses than this are due.
-most_unlucky <- 0.012
+most_unlucky <- 0.011
 
 # The reference proposes the rows where fewer than this are.
 most_suspected <- 0.2

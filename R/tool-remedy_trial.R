@@ -163,6 +163,11 @@ trial_p_value <- function(study, fit, trial) {
     mean(study$weights)
   }
   drop <- (deviance(study, fit) - deviance(mended, refit)) / dispersion
+  if (!study$graded) {
+    events <- max(min(sum(study$y[rows]), sum(1 - study$y[rows])), 1)
+    # With few events the statistic runs large, about as in Bartlett's factor.
+    drop <- drop / (1 + ncol(mended$x) / events)
+  }
   exact <- !study$graded && is.null(groups)
   max(
     stats::pchisq(drop, length(trial$effects), lower.tail = FALSE),

@@ -5,9 +5,9 @@
 # The share of the numeric columns of real tables that have each fault, and for
 # a total row, the share of tables.
 fault_rates <- c(
-  typo = 0.04,
-  swapped = 0.015,
-  "missing code" = 0.03,
+  typo = 0.045,
+  swapped = 0.02,
+  "missing code" = 0.04,
   units = 0.02,
   "total row" = 0.005
 )
@@ -15,7 +15,7 @@ fault_rates <- c(
 # A repair is reported at these odds against all its rivals together, since a
 # false story costs more than a missed one. mend() applies it unasked at the
 # second.
-least_log_odds <- log(2)
+least_log_odds <- log(3)
 sure_log_odds <- log(19)
 
 # why() offers a repair as a guess at these.

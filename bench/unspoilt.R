@@ -5,6 +5,7 @@
 source("bench/common.R")
 source("bench/public_data.R")
 source("bench/authors_models.R")
+library(splines)
 
 tuning_packages <- words(
   "datasets stats MASS boot nlme survival AER car carData effects lmtest

@@ -31,7 +31,8 @@ leaves its rows out. A pile at a limit has no repair.
 
 The repairs travel with the model, also through \code{\link[=saveRDS]{saveRDS()}} and \code{\link[=update]{update()}}.
 So \code{\link[=predict]{predict()}} and every tool take raw rows: codes become gaps, spellings are
-merged, and other units are converted if a rule picks out their rows. A
+merged, and other units are converted if a rule picks out their rows. If that
+rule reads a column such as \code{site}, new rows need it, and must be raw. A
 mistyped value is mended only in a row with the same values.
 }
 \section{Gaps}{
@@ -40,7 +41,8 @@ A mended model keeps the rows that lack a predictor. Each gap gets the
 column's median or commonest level, and a column with gaps in training gets
 an indicator of them, named like \code{age_missing}. That serves prediction. It
 can bias the coefficients, so to report an effect use multiple imputation.
-Rows that lack the response are left out.
+Rows that lack the response are left out. So is a dropped row with a value far
+outside the others', since the audit did not see it.
 }
 
 \examples{

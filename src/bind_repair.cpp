@@ -74,7 +74,9 @@ SEXP core_cell_z(SEXP pointer) {
       const ColumnModel& cells = scorer.model(j);
       const Regression& fit = cells.given_row();
       for (Index i = 0; i < out.span.rows; ++i) {
-        out.span(i, j) = cells.is_spread(i) ? fit.noise().pooled_z(fit.residual(fit.expect(i), cells.value(i))) : 0;
+        out.span(i, j) = cells.is_spread(i)
+                             ? fit.noise().pooled_z(fit.residual(fit.expect(i), cells.value(i)))
+                             : 0;
       }
     }
     return out.object;

@@ -45,3 +45,9 @@ test_that("a format-1 clustered fit keeps CR1, until asked for another", {
   expect_match(printed(summary(fit)), "CR1, clustered by age")
   expect_match(printed(summary(fit, vcov = ~age)), "CR2, clustered by age")
 })
+
+test_that("a saved mended fit still reads raw rows", {
+  saved <- readRDS(test_path("fixtures", "format-2-mended.rds"))
+  expect_equal(predict(saved$fit, saved$rows), saved$predictions)
+  expect_equal(saved$predictions, head(fitted(saved$fit), nrow(saved$rows)))
+})

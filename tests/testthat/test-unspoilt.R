@@ -210,3 +210,21 @@ test_that("a response that is nearly always zero is a pile, and no more", {
   expect_gt(mean(d$y == 0), 0.9)
   expect_equal(found$cause[found$kind == "data"], "capped")
 })
+
+test_that("the steep end of a curve is a curve, and no outlier", {
+  withr::local_seed(1)
+  d <- data.frame(x = 1:80)
+  d$y <- 200 / d$x^1.5 + d$x / 10 + rnorm(80, sd = 0.5)
+  expect_false("outlier" %in% audit(fit_ols(y ~ x, d))$cause)
+})
+
+test_that("rows that are zero throughout may repeat", {
+  withr::local_seed(1)
+  d <- data.frame(
+    age = sample(40:55, 150, TRUE),
+    school = sample(10:12, 150, TRUE)
+  )
+  works <- runif(150) < 0.6
+  d[c("a", "b", "y")] <- round(rlnorm(450, 9), 1) * works
+  expect_no_story(fit_ols(y ~ ., d))
+})

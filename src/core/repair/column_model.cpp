@@ -84,14 +84,14 @@ void ColumnModel::find_ends() {
     };
     double excess = 0;
     for (Index k = first; k < last; ++k) excess += outward(k) - outward(last);
-    ends_[side] = {outward(first), std::max(excess / static_cast<double>(last - first), kLeastReach)};
+    ends_[side] = {outward(first),
+                   std::max(excess / static_cast<double>(last - first), kLeastReach)};
   }
 }
 
-// Heavy tails fit a column's residuals, but even a long tail rarely ends in a leap. This is how much
-// rarer `x` is for that, unless the rest of its row leads there.
-// Each end is seen on the scale that makes its leaps shorter: the top in logs, and the bottom as it
-// is.
+// Heavy tails fit a column's residuals, but even a long tail rarely ends in a leap. This is how
+// much rarer `x` is for that, unless the rest of its row leads there. Each end is seen on the scale
+// that makes its leaps shorter: the top in logs, and the bottom as it is.
 double ColumnModel::leap_factor(Index side, Expectation at, double x) const {
   const Regression& fit = fits_[side == 1 ? kGivenInLogs : kGiven];
   // A heavy lower tail on the plain scale goes on through zero, and meets no limit.
@@ -113,7 +113,8 @@ void ColumnModel::choose_scales(const Table& table) {
   for (const Index row : table.sample()) {
     if (!is_spread(row)) continue;
     std::array<double, kFar> found{};
-    for (Index k = 0; k < kFar; ++k) found[k] = fits_[k].density(fits_[k].expect(row), values_[row]);
+    for (Index k = 0; k < kFar; ++k)
+      found[k] = fits_[k].density(fits_[k].expect(row), values_[row]);
     // A few far values must not choose the scale.
     const double floor = priors::kFar * (found[kGiven] + found[kGivenInLogs]) + kTiny;
     for (Index k = 0; k < kFar; ++k) fits[k] += std::log(found[k] + floor);
@@ -165,9 +166,10 @@ void ColumnModel::fit_shares(const Table& table) {
 
 // In rows, and not yet divided by their total.
 ColumnModel::Parts ColumnModel::shares(Index row) const {
-  Parts parts{priors::kOtherScale, priors::kOtherScale, priors::kUnrelated,
-              priors::kUnrelated,  priors::kFar, priors::kLeap, priors::kNearZero, priors::kRepeat};
-  for (Index k = 0; k < kAccounts; ++k) parts[k] += std::max(counts_[k] - own_[places_[row]][k], 0.0);
+  Parts parts{priors::kOtherScale, priors::kOtherScale, priors::kUnrelated, priors::kUnrelated,
+              priors::kFar,        priors::kLeap,       priors::kNearZero,  priors::kRepeat};
+  for (Index k = 0; k < kAccounts; ++k)
+    parts[k] += std::max(counts_[k] - own_[places_[row]][k], 0.0);
   return parts;
 }
 
@@ -175,7 +177,8 @@ ColumnModel::Parts ColumnModel::densities(Index row, double x, const Cell& chang
   Parts parts{};
   double leap = 1;
   for (Index k = 0; k < kFar; ++k) {
-    const Expectation at = changed.column < 0 ? fits_[k].expect(row) : fits_[k].expect(row, changed);
+    const Expectation at =
+        changed.column < 0 ? fits_[k].expect(row) : fits_[k].expect(row, changed);
     parts[k] = fits_[k].density(at, x);
     if (k == better_given_) parts[kFar] = fits_[k].far_density(at, x);
     if (k < kAlone) leap *= leap_factor(k == kGivenInLogs ? 1 : 0, at, x);

@@ -7,7 +7,8 @@ namespace whylm {
 
 // The innocent accounts of a column's values, mixed in the shares that its other rows support:
 // it follows the rest of its row, as it is or in logs; it is usual for the column but unrelated to
-// the row; it lies in a far tail; it leaps beyond the rest; it is an amount near zero; or it repeats another value, as zeros, bands and counts do.
+// the row; it lies in a far tail; it leaps beyond the rest; it is an amount near zero; or it
+// repeats another value, as zeros, bands and counts do.
 class ColumnModel {
  public:
   ColumnModel() = default;
@@ -40,7 +41,17 @@ class ColumnModel {
   const Regression& alone(bool logged) const { return fits_[logged ? kAloneInLogs : kAlone]; }
 
  private:
-  enum Account { kGiven, kGivenInLogs, kAlone, kAloneInLogs, kFar, kLeap, kNearZero, kRepeat, kAccounts };
+  enum Account {
+    kGiven,
+    kGivenInLogs,
+    kAlone,
+    kAloneInLogs,
+    kFar,
+    kLeap,
+    kNearZero,
+    kRepeat,
+    kAccounts
+  };
   using Parts = std::array<double, kAccounts>;
 
   // The third value from one end of the column, and the mean step of those before it.
@@ -72,8 +83,8 @@ class ColumnModel {
   std::array<Regression, kFar> fits_;
   Index better_given_ = kGiven;
   Index better_alone_ = kAlone;
-  Parts counts_{};          // of the fitted rows, under each account
-  std::vector<Parts> own_;  // each row's part in those, after that of a row with none
+  Parts counts_{};           // of the fitted rows, under each account
+  std::vector<Parts> own_;   // each row's part in those, after that of a row with none
   std::vector<int> places_;  // of the rows in `own_`
   std::vector<bool> fitted_;
   std::vector<bool> sampled_;

@@ -37,9 +37,7 @@ constexpr double kLeastFromDigits = 1;
 // Ratios of likelihoods stay finite.
 constexpr double kLargestRatio = 1e100;
 
-double chance_of(double ratio, double share) {
-  return share * ratio / (share * ratio + 1 - share);
-}
+double chance_of(double ratio, double share) { return share * ratio / (share * ratio + 1 - share); }
 
 // The likeliest share, up to a half, of `count` rows, if converting some of them has these
 // likelihood ratios and converting the others has none.
@@ -87,7 +85,8 @@ double landing_score(const Table& table, const ColumnModel& given, const ColumnM
   static const Student kCauchy(1);
   const auto is_zero = [&](double value, double error, double freedom) {
     const double width = std::hypot(error, kLandingError);
-    return log_density(kError, value, width) - log_density(kError, value, std::hypot(width, freedom));
+    return log_density(kError, value, width) -
+           log_density(kError, value, std::hypot(width, freedom));
   };
   const double error = std::sqrt(1 / landed.count() + 1 / usual.count());
   const double off = (landed.mean_y() - usual.mean_y()) / spread;
@@ -115,7 +114,9 @@ double grid_score(const ColumnModel& given, const ColumnModel& rest, Conversion 
     score += std::log(rest.digits().width(conversion(x), false) / conversion.slope /
                       std::max(own.width(x, true), given.digits().width(x, true)));
   }
-  return score > kLeastFromDigits * static_cast<double>(values.size()) ? std::min(score, kMostFromDigits) : 0;
+  return score > kLeastFromDigits * static_cast<double>(values.size())
+             ? std::min(score, kMostFromDigits)
+             : 0;
 }
 
 // For each row, its likelihood if it needs converting over that if it does not. Converted values
@@ -136,9 +137,10 @@ Recording record(const Table& table, const ColumnModel& given, const ColumnModel
       made.grids[row] = rest.digits().width(conversion(x), false) / conversion.slope /
                         rest.digits().width(x, false);
     }
-    made.ratios[row] = std::min(made.grids[row] * conversion.slope *
-                                    rest.ordinary_density(row, conversion(x)) / rest.density(row, x),
-                                kLargestRatio);
+    made.ratios[row] =
+        std::min(made.grids[row] * conversion.slope * rest.ordinary_density(row, conversion(x)) /
+                     rest.density(row, x),
+                 kLargestRatio);
   }
   made.share = likeliest_share(known_values(made.ratios, table.fitted()),
                                static_cast<double>(table.fitted().size()));
@@ -183,9 +185,8 @@ double gain_over_column(const Table& table, const ColumnModel& given, const Colu
     tail.push_back(std::min(spread, kLargestRatio));
   }
   const double rightly = mixture_gain(grids);
-  return mixture_gain(ratios) -
-         std::max(std::max(own, mixture_gain(tail)) + std::max(finer, 0.0),
-                                          std::max(own, 0.0) + rightly);
+  return mixture_gain(ratios) - std::max(std::max(own, mixture_gain(tail)) + std::max(finer, 0.0),
+                                         std::max(own, 0.0) + rightly);
 }
 
 Index likeliest_conversion(const ColumnModel& given, const ColumnModel& rest,
@@ -197,7 +198,8 @@ Index likeliest_conversion(const ColumnModel& given, const ColumnModel& rest,
     for (const Index row : few) {
       const double x = given.value(row);
       // A sound row among them speaks for no conversion.
-      fits.back() += std::log(conversion.slope * rest.ordinary_density(row, conversion(x)) + rest.density(row, x));
+      fits.back() += std::log(conversion.slope * rest.ordinary_density(row, conversion(x)) +
+                              rest.density(row, x));
     }
   }
   return std::max_element(fits.begin(), fits.end()) - fits.begin();
@@ -225,7 +227,8 @@ Screened screen_against(const Table& table, const ColumnModel& cells, const Regr
     const double residual = fit.residual(fit.expect(row), x);
     if (!cells.is_spread(row) || x == 0 || std::abs(noise.z(residual)) < kLeastMiss) continue;
     far.push_back(row);
-    innocent.push_back(density(row, x) + kFarShare * noise.far_density(residual) * fit.scale().slope(x));
+    innocent.push_back(density(row, x) +
+                       kFarShare * noise.far_density(residual) * fit.scale().slope(x));
   }
   Screened best;
   for (Index k = 0; k < length(conversions); ++k) {
@@ -259,7 +262,8 @@ Screened Scorer::screen(Index column, const std::vector<Conversion>& conversions
   return best;
 }
 
-Converted Scorer::convert(Index column, const std::vector<Conversion>& conversions, Indices rows, bool labelled) const {
+Converted Scorer::convert(Index column, const std::vector<Conversion>& conversions, Indices rows,
+                          bool labelled) const {
   const ColumnModel& given = models_[column];
   for (int refit = 1; !rows.empty(); ++refit) {
     Vector values = table_.column(column);

@@ -108,7 +108,8 @@ double Digits::width(double value, bool counted) const {
   const double mixed =
       found != known_.end() ? found->second[counted ? 1 : 0] : mixed_width(steps(form), false);
   // A computed value has no grid, so its width must not jump at each power of ten.
-  return form.first - form.second < kMostTyped ? mixed : mixed * std::abs(value) / power(form.first);
+  return form.first - form.second < kMostTyped ? mixed
+                                               : mixed * std::abs(value) / power(form.first);
 }
 
 }  // namespace whylm

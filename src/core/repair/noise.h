@@ -49,8 +49,12 @@ class Noise {
   // In standard deviations of a Gaussian with the same quartiles.
   double z(double residual) const;
   // The same by both sides together.
-  double pooled_z(double residual) const { return (residual - centre_) * kGaussianQuartile / pooled_; }
-  double spread() const { return std::max(sides_[0].quartile, sides_[1].quartile) / kGaussianQuartile; }
+  double pooled_z(double residual) const {
+    return (residual - centre_) * kGaussianQuartile / pooled_;
+  }
+  double spread() const {
+    return std::max(sides_[0].quartile, sides_[1].quartile) / kGaussianQuartile;
+  }
   // Whether both tails are heavy.
   bool is_heavy() const;
   // The noise of the narrower side, which faults that all lie one way cannot widen.

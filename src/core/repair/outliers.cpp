@@ -87,7 +87,8 @@ double gap_p_value(const Vector& sizes, const std::vector<Shape>& shapes, const 
       double fit = shape.log_prior + gap.distinct * std::log(beyond);
       for (Index i = gap.count; i < length(sizes);) {
         const Index run = i < gap.count + kMostInner ? 1 : std::min(stride, length(sizes) - i);
-        fit += static_cast<double>(run) * shape.log_density(sizes[i + run / 2] * scale, log_stretch);
+        fit +=
+            static_cast<double>(run) * shape.log_density(sizes[i + run / 2] * scale, log_stretch);
         i += run;
       }
       const double further = shape.beyond(gap.lowest * scale);

@@ -158,7 +158,8 @@ Expectation Regression::predict(Index row, const Cell& changed, double* leverage
     const double value = table_->feature_value(witnesses_[j - 1], row, changed);
     x[j] = std::isnan(value) ? 0 : value;
     mean += slopes_[j] * x[j];
-    const double unseen = std::isnan(value) ? 1 : kBendShare * std::max(std::abs(value) - kWild, 0.0);
+    const double unseen =
+        std::isnan(value) ? 1 : kBendShare * std::max(std::abs(value) - kWild, 0.0);
     doubt += std::pow(slopes_[j] * unseen / noise_size_, 2);
   }
   forward_solve(root_, x.data());
@@ -197,7 +198,8 @@ void Regression::fit_spread(const Indices& rows, const Vector& target) {
   }
   const double evidence = moments.slope() / moments.slope_error();
   if (!(std::abs(evidence) > kSpreadEvidence)) return;
-  spread_slope_ = moments.slope() / moments.mean_y() * (1 - std::pow(kSpreadEvidence / evidence, 2));
+  spread_slope_ =
+      moments.slope() / moments.mean_y() * (1 - std::pow(kSpreadEvidence / evidence, 2));
   for (Expectation& at : expected_) at.spread *= relative_spread(at.mean);
 }
 

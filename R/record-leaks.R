@@ -70,8 +70,9 @@ is_banding <- function(bands, x) {
 least_rise <- 10
 
 # A formula leaves no more than this share of the variance, if it is exact or a
-# product of whole powers, which may have been rounded. Real sums with noise are common, so a sum must be
-# exact, or else have a part without which the fit misses this many times more.
+# product of whole powers, which may have been rounded. Real sums with noise are
+# common, so a sum must be exact, or else have a part without which the fit
+# misses this many times more.
 formula_limits <- c(
   exact = 1e-12,
   product = 2e-3,

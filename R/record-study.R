@@ -4,8 +4,8 @@
 # `offset`. For each row: `own`, its place in the record, and `fresh`, its place
 # in the block of new rows; whether it is in the `sampled` part, which fits are
 # made from; whether it is `live`, and not set aside as faulty; and whether a
-# finding has `settled` it, or `imputed` its response, or `removed` it. Other rows are judged
-# without having a say.
+# finding has `settled` it, or `imputed` its response, or `removed` it. Other
+# rows are judged without having a say.
 
 # Enough rows to see a fault that costs 1% of the error.
 most_sampled <- 10000

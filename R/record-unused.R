@@ -105,24 +105,26 @@ is_key_name <- function(name) {
 }
 
 # Labels that are nearly all different, labels or whole numbers that are named
-# as a key, and numbers that count the rows but are not years.
+# as a key, and numbers that count the rows.
 looks_like_key <- function(x, name) {
-  if (is_time(x) || stats::is.ts(x)) {
+  if (is_time(x) || stats::is.ts(x) || !is_label(x)) {
     return(FALSE)
   }
   x <- x[!is.na(x)]
-  if (!is_label(x)) {
-    return(FALSE)
-  }
   distinct <- length(unique(x))
-  if (distinct > 2 && is_key_name(name)) {
-    return(TRUE)
+  if (is_key_name(name)) {
+    distinct > 2
+  } else if (is_categorical(x)) {
+    distinct > min(max(length(x) / 3, 10), 4 * most_levels)
+  } else {
+    counts_rows <- distinct > 0.95 * length(x) & diff(range(x)) < 3 * length(x)
+    counts_rows & !counts_time(x, name)
   }
-  if (is_categorical(x)) {
-    return(distinct > max(length(x) / 3, 10) || distinct > 4 * most_levels)
-  }
-  years <- min(x) > 1500 && max(x) < 2100
-  !years && distinct > 0.95 * length(x) && diff(range(x)) < 3 * length(x)
+}
+
+counts_time <- function(x, name) {
+  units <- "^t$|time|trend|period|year|quarter|month|week|day|hour"
+  all(x > 1500 & x < 2100) || grepl(units, name, ignore.case = TRUE)
 }
 
 describe_identifiers <- function(names) {

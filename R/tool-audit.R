@@ -19,9 +19,9 @@
 #' counts, a second population, or a bend. The other findings about the data say
 #' only what is seen:
 #'
-#' * `"outlier"`: a few values of a predictor, or a few residuals, lie far beyond
-#'   the rest, and no cause is proven. The evidence says how the fit changes
-#'   without those rows.
+#' * `"outlier"`: a few values of a predictor, or a few residuals, lie far
+#'   beyond the rest, and no cause is proven. The evidence says how the fit
+#'   changes without those rows.
 #' * `"wrong label"`: the recorded class is very unlikely, even among all the
 #'   rows.
 #' * `"label"`: one category is spelt in several ways, by case, spaces, a final
@@ -50,8 +50,8 @@
 #' @section Limits:
 #' A finding is a lead to check against the source, not a proof. Sound models
 #' draw a false one in about one data set in thirty, and more often if their
-#' noise has very heavy tails. A slip that leaves a plausible value is at most an
-#' outlier.
+#' noise has very heavy tails. A slip that leaves a plausible value is at most
+#' an outlier.
 #'
 #' Audit again after mending, since faults overlap. A large fault can hide the
 #' gain of another, and a fault of the model that is slight beside the others is
@@ -63,10 +63,11 @@
 #'
 #' @section Fixes:
 #' A `fix` picks rows by their values, and stops unless the old value is there.
-#' So it suits data that was sorted since, and fixes can be run together. It edits
-#' your data frame only if that name holds the model's rows where you called
-#' `audit()`. Otherwise it changes only the model, through [revise()]. For an
-#' outlier or a doubted label it changes nothing, and shows the fit without them.
+#' So it suits data that was sorted since, and fixes can be run together. It
+#' edits your data frame only if that name holds the model's rows where you
+#' called `audit()`. Otherwise it changes only the model, through [revise()].
+#' For an outlier or a doubted label it changes nothing, and shows the fit
+#' without them.
 #'
 #' @inheritParams why
 #' @param newdata A data frame of further rows to audit along with the training
@@ -78,10 +79,10 @@
 #'     For a fault of the model with no `rule`, they are the rows whose
 #'     predictions the fix moves most.
 #'   * `gain`: the share of the held-out RMSE that mending removes, once the
-#'     faults found before it are mended. It is `NA` for faults that hide error or
-#'     have no repair. For an outlier it is of the other rows' error.
-#'     For `"scale"` it is of the mean absolute error, and later gains are in
-#'     logs, and listed after it. A clustered fit holds out whole clusters.
+#'     faults found before it are mended. It is `NA` for faults that hide error
+#'     or have no repair. For an outlier it is of the other rows' error. For
+#'     `"scale"` it is of the mean absolute error, and later gains are in logs,
+#'     and listed after it. A clustered fit holds out whole clusters.
 #'   * `p_adjusted`: the chance of such evidence without the fault, allowing for
 #'     the search. It is `NA` where no test decides.
 #'   * `fix`: R code that mends the data or the model, and fits again.
@@ -190,15 +191,16 @@ check_has_columns <- function(record) {
   ))) {
     abort(
       "argument",
-      "The formula reaches into {.var {name}}, so its columns cannot be checked.",
+      "The formula reaches into {.var {name}}, so its columns cannot be
+       checked.",
       i = "Write {.code y ~ x, data = {name}} in place of
            {.code {name}$y ~ {name}$x}."
     )
   }
 }
 
-# Leaks come first, and unused columns last. Terms that were found after a log of the response assume it,
-# so it ranks no lower than they do.
+# Leaks come first, and unused columns last. Terms that were found after a log
+# of the response assume it, so it ranks no lower than they do.
 ranked_findings <- function(findings, study) {
   causes <- field_of(findings, "cause", "")
   gains <- field_of(findings, "gain")

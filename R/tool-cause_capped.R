@@ -28,11 +28,6 @@ find_cap <- function(side, study) {
     return(NULL)
   }
   limit <- side * values[[1]]
-  # Counts pile up at their lower end of their own accord.
-  counts <- limit %in% 0:1 && all(y == round(y), na.rm = TRUE)
-  natural <- side < 0 && (counts || limit == 0 && !is_additive(study))
-  apart <- values[[1]] - values[[2]] >
-    widest_limit_gap * diff(range(values[-1]))
   pile <- runs$lengths[[1]]
   near <- head(runs$lengths[-1], compared_values[["near"]])
   wide <- head(runs$lengths[-1], compared_values[["wide"]])
@@ -41,10 +36,20 @@ find_cap <- function(side, study) {
   due <- end_allowance * (usual - 1) + 1 / (length(near) + 1)
   p <- stats::ppois(pile - 2, due, lower.tail = FALSE)
   if (
-    !natural && (!apart || limit == 0) && p < capped_level && pile > max(near)
+    p < capped_level && pile > max(near) && may_be_limit(study, values, side)
   ) {
     cap_finding(study, which(y == limit & study$live), limit, side, 2 * p)
   }
+}
+
+# `values` fall from the pile's, and are multiplied by its `side`.
+may_be_limit <- function(study, values, side) {
+  limit <- side * values[[1]]
+  # Counts pile up at their lower end of their own accord.
+  counts <- limit %in% 0:1 & all(values == round(values))
+  natural <- side < 0 & (counts | limit == 0 & !is_additive(study))
+  gap <- (values[[1]] - values[[2]]) / diff(range(values[-1]))
+  !natural & (gap <= widest_limit_gap | limit == 0)
 }
 
 # Nothing in the data tells a limit of the instrument from a true pile. No row

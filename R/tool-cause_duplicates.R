@@ -1,8 +1,8 @@
 # Rows that repeat others. Where values are few, or rows share a subject, rows
 # repeat innocently, but then they also come near each other without repeating.
 
-# Innocent repeats are up to this many times as common as near ones, give or take
-# three standard deviations. A fraction of one is always due.
+# Innocent repeats are up to this many times as common as near ones, give or
+# take three standard deviations. A fraction of one is always due.
 repeats_per_near <- 2
 fewest_due <- 0.3
 
@@ -10,8 +10,11 @@ fewest_due <- 0.3
 # than between any two rows.
 subject_agreement <- 8
 
-# A row is common if this many like it are due, were its columns independent.
-common_row <- 0.01
+# A row is common if this many like it are due, were its columns independent. It
+# takes fewer if each of its values is shared by more than this many rows, since
+# such values come together.
+common_row <- c(any = 0.01, shared = 3e-4)
+fewest_sharing <- 2.5
 
 # Copies come in pairs. Innocent repeats have more than this share of third and
 # later ones.
@@ -21,8 +24,8 @@ most_later_copies <- 0.15
 # allows, and less than one of them is due to be innocent.
 sure_repeats <- 2
 
-# Where some repeats are innocent, fewer than this share of the rows are not worth
-# the doubt.
+# Where some repeats are innocent, fewer than this share of the rows are not
+# worth the doubt.
 least_repeated_share <- 0.01
 
 # Near repeats are counted among this many rows.
@@ -143,7 +146,14 @@ excess_of_repeats <- function(keys, all, response) {
   shares <- lapply(keys, function(x) {
     tabulate(match(x, x))[match(x, x)] / length(x)
   })
-  common <- sum((copies - 1)[length(all) * Reduce(`*`, shares) > common_row])
+  alike <- length(all) * Reduce(`*`, shares)
+  rarest <- do.call(pmin, shares) * length(copies)
+  limits <- ifelse(
+    rarest > fewest_sharing,
+    common_row[["shared"]],
+    common_row[["any"]]
+  )
+  common <- sum((copies - 1)[alike > limits])
   agreement <- vapply(shares, mean, 0)
   before <- Reduce(`+`, keys, 0, accumulate = TRUE)
   after <- Reduce(`+`, keys, 0, right = TRUE, accumulate = TRUE)

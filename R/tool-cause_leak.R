@@ -45,7 +45,8 @@ find_leaks <- function(study) {
 }
 
 # A copy of the response has at least this rank correlation with it, and the
-# response explains at least this share of it. What is left may be only rounding.
+# response explains at least this share of it. What is left may be only
+# rounding.
 copy_limits <- c(correlation = 0.95, explained = 0.985, rounding = 1e-6)
 
 # Other predictors that explain this share of what is left have effects of their
@@ -65,8 +66,14 @@ stands_in <- function(study, name, x, y, rows) {
   if (!close) {
     return(may_band(x, y) && looks_like_leak(x, y))
   }
-  x <- as.double(x)
-  others <- without_predictor(study, name)$x[rows, , drop = FALSE]
+  is_copy(
+    as.double(x),
+    y,
+    without_predictor(study, name)$x[rows, , drop = FALSE]
+  )
+}
+
+is_copy <- function(x, y, others) {
   curve <- cbind(
     1,
     y,

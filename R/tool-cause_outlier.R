@@ -6,13 +6,14 @@
 outlier_bounds <- c(response = 0.04, predictors = 0.12)
 
 # No row nearer than this, in robust standard deviations, is far out.
-least_outlier_z <- c(residual = 4.5, value = 3.5)
+least_outlier_z <- c(residual = 5.5, value = 3.5)
 
 # The share of rows that count as remote, and the level for far ones among them.
 remote_share <- 0.01
 remote_level <- 1e-4
 
-# A bend shows in this many rows before its end, by this share of the miss there.
+# A bend shows in this many rows before its end, by this share of the miss
+# there.
 bend_rows <- 3
 bend_share <- 0.3
 
@@ -198,10 +199,10 @@ ends_of_bends <- function(study, z, rows) {
   unlist(lapply(columns, function(x) c(end_of(x), end_of(-x))))
 }
 
-# However heavy the noise, its largest values fall on any rows alike. So it is no
-# accident if several fall among the few with most leverage.
+# However heavy the noise, its largest values fall on any rows alike. So it is
+# no accident if several fall among the few with most leverage.
 far_and_remote <- function(sizes, leverages) {
-  far <- which(sizes > 1.5 * least_outlier_z[["residual"]] & !is.na(leverages))
+  far <- which(sizes > least_outlier_z[["residual"]] & !is.na(leverages))
   ranks <- match(far, top_positions(leverages))
   rising <- order(ranks)
   shares <- ranks[rising] / sum(!is.na(leverages))

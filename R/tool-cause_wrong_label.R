@@ -66,9 +66,9 @@ wrong_label_finding <- function(study, fit, rows) {
     paste(
       c(
         sentence(
-          "The recorded %s is very unlikely in %s: the other rows give it at most
-           a %s chance. If the model is right, luck alone gives about %s such
-           rows.",
+          "The recorded %s is very unlikely in %s: the other rows give it at
+           most a %s chance. If the model is right, luck alone gives about %s
+           such rows.",
           study$response,
           describe_rows(study, rows),
           format_chance(max(likelihood)),

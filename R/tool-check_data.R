@@ -12,8 +12,8 @@
 #'   cannot be scored.
 #' * `"unscored rows differ"`: results for the other rows do not speak for them.
 #' * `"missing-value code"`, `"typo"`, `"swapped"`, `"units"`, `"total row"`,
-#'   `"duplicates"`, `"label"`: faults of the data, for which [audit()] gives the
-#'   code that mends them. A response, if there is one, helps to find them.
+#'   `"duplicates"`, `"label"`: faults of the data, for which [audit()] gives
+#'   the code that mends them. A response, if there is one, helps to find them.
 #' * `"out of range"`: outside the training range.
 #' * `"thin level"`: the level had under 5 training rows, or under 10 and 2%.
 #' * `"high leverage"`: the combination of values is more remote than any

@@ -1,7 +1,7 @@
 # How a mended model keeps the rows that lack a predictor.
 
-# The audit never saw the rows that were dropped. One stays out if it has a value
-# this many times the others' range beyond that range.
+# The audit never saw the rows that were dropped. One stays out if it has a
+# value this many times the others' range beyond that range.
 most_beyond_range <- 2
 
 # `rows` are those of the `given` model_rows(), as mended.
@@ -40,13 +40,15 @@ without_unchecked_rows <- function(rows, given, spec) {
 new_fills <- function(fit, given, rows, names, earlier) {
   response <- fit$spec$uses[[1]]
   labelled <- stats::complete.cases(rows[intersect(response, names(rows))])
+  refits <- !inherits(fit, "whylm_wrapped")
   fills <- patterns <- list()
   for (name in setdiff(intersect(names, names(rows)), response)) {
     x <- unused_by_value(rows[[name]])
+    # A formula such as `is.na(x)` has fitted rows with gaps.
     reads_gaps <- name %in%
-      predictor_inputs(fit$spec) &&
+      predictor_inputs(fit$spec) &
       anyNA(take_rows(given$data[[name]], given$fitted))
-    if (!is_plain_column(x) || reads_gaps || all(is.na(x[labelled]))) {
+    if (!is_plain_column(x) || any(reads_gaps, all(is.na(x[labelled])))) {
       next
     }
     gaps <- which(is.na(x) & labelled)
@@ -55,9 +57,7 @@ new_fills <- function(fit, given, rows, names, earlier) {
     }
     fill <- list(column = name, value = unname(typical_value(x[labelled])))
     # Columns that are missing together need one indicator between them.
-    if (
-      length(gaps) > 0 && !list(gaps) %in% patterns && !is.null(fit[["call"]])
-    ) {
+    if (all(length(gaps) > 0, !list(gaps) %in% patterns, refits)) {
       taken <- c(names(rows), paste0(name, "_missing"))
       fill$indicator <- utils::tail(make.unique(taken, "_"), 1)
       patterns <- c(patterns, list(gaps))

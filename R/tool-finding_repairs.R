@@ -181,6 +181,10 @@ picking_rule <- function(table, rows, first) {
       break
     }
   }
+  values_rule(columns, rows)
+}
+
+values_rule <- function(columns, rows) {
   codes <- vapply(names(columns), name_code, "")
   if (length(rows) > most_spelt_out) {
     return(sprintf(

@@ -3,26 +3,14 @@
 # A longer call is an object that was written out.
 longest_call <- 500
 
-# What the user calls the `fit`, its `data` and the `newdata`, from the `objects`
-# that audit() was given and their `code`. A name is used only if it means that
-# very object in `env`. A fit without one gets a new one, by the code in `setup`.
+# What the user calls the `fit`, its `data` and the `newdata`, from the
+# `objects` that audit() was given and their `code`. A name is used only if it
+# means that very object in `env`. A fit without one gets a new one, by the code
+# in `setup`.
 user_names <- function(objects, code, env, given, spec) {
   names <- Map(object_name, objects, code, list(env))
   if (is.null(names$fit)) {
-    text <- if (is.call(code$fit)) as_code(code$fit)
-    # No other audit, and no user, will come to use this name.
-    names$fit <- paste0(
-      "fit_",
-      substr(rlang::hash(list(text, head(given$data))), 1, 4)
-    )
-    while (exists(names$fit, env)) {
-      names$fit <- paste0(names$fit, "_")
-    }
-    names$setup <- if (isTRUE(nchar(text) < longest_call)) {
-      sprintf("if (!exists(\"%1$s\")) %1$s <- %2$s", names$fit, text)
-    } else {
-      sprintf("# `%s` stands for the model.", names$fit)
-    }
+    names[c("fit", "setup")] <- new_fit_name(code$fit, env, given)
   }
   fit <- objects$fit
   ours <- !is.null(current_fit(fit))
@@ -43,39 +31,54 @@ user_names <- function(objects, code, env, given, spec) {
   )
 }
 
+# A name that no other audit, and no user, will come to use, and the code that
+# gives it the model.
+new_fit_name <- function(code, env, given) {
+  text <- if (is.call(code)) as_code(code)
+  name <- paste0(
+    "fit_",
+    substr(rlang::hash(list(text, head(given$data))), 1, 4)
+  )
+  while (exists(name, env)) {
+    name <- paste0(name, "_")
+  }
+  setup <- if (isTRUE(nchar(text) < longest_call)) {
+    sprintf("if (!exists(\"%1$s\")) %1$s <- %2$s", name, text)
+  } else {
+    sprintf("# `%s` stands for the model.", name)
+  }
+  list(name, setup)
+}
+
 # The code for an object that can be assigned to, or NULL.
 object_name <- function(object, code, env) {
-  is_path <- function(code) {
-    is.symbol(code) ||
-      rlang::is_call(code, c("$", "[[")) &&
-        is_path(code[[2]]) &&
-        !is.call(code[[3]])
-  }
-  if (is.null(object)) {
+  if (is.null(object) || is.call(code) && !is_path(code)) {
     return(NULL)
   }
-  # A pipe and lapply() pass it by names of their own.
-  if (
-    is_path(code) &&
-      !identical(code, quote(.)) &&
-      !identical(code, quote(X[[i]]))
-  ) {
+  # A pipe and lapply() pass it by names of their own, and do.call() by none.
+  if (is_path(code) && !as_code(code) %in% c(".", "X[[i]]")) {
     return(as_code(code))
   }
-  for (home in if (is_path(code) || !is.call(code)) {
-    c(env, parent.env(env), globalenv())
-  }) {
-    names <- setdiff(ls(home), c(".", "X"))
-    idle <- rlang::env_binding_are_lazy(home, names) |
-      rlang::env_binding_are_active(home, names)
-    found <- Find(
-      function(name) identical(value_of(name, home), object),
-      names[!idle]
-    )
-    if (!is.null(found)) {
-      return(name_code(found))
-    }
-  }
+  homes <- c(env, parent.env(env), globalenv())
+  unlist(lapply(homes, variable_holding, object))[1]
+}
+
+is_path <- function(code) {
+  is.symbol(code) ||
+    rlang::is_call(code, c("$", "[[")) &&
+      is_path(code[[2]]) &&
+      !is.call(code[[3]])
+}
+
+variable_holding <- function(env, object) {
+  names <- setdiff(ls(env), c(".", "X"))
+  idle <- rlang::env_binding_are_lazy(env, names) |
+    rlang::env_binding_are_active(env, names)
+  found <- Find(
+    function(name) identical(value_of(name, env), object),
+    names[!idle]
+  )
+  if (!is.null(found)) name_code(found)
 }
 
 # Whether update() with other data keeps the model's other arguments, and its

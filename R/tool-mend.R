@@ -21,8 +21,8 @@
 #' column's median or commonest level, and a column with gaps in training gets
 #' an indicator of them, named like `age_missing`. That serves prediction. It
 #' can bias the coefficients, so to report an effect use multiple imputation.
-#' Rows that lack the response are left out. So is a dropped row with a value far
-#' outside the others', since the audit did not see it.
+#' Rows that lack the response are left out. So is a dropped row with a value
+#' far outside the others', since the audit did not see it.
 #'
 #' @param found A result of [audit()].
 #' @param which The findings to apply: a logical vector with an entry for each,
@@ -56,10 +56,10 @@ mend <- function(found, which = found$sure) {
   held <- transient(attributes(found))
   repairs <- attr(found, "repairs")[chosen_findings(which, nrow(found))]
   possible <- vapply(repairs, can_mend, NA, model)
-  if (!all(possible)) {
+  left <- field_of(repairs[!possible], "cause", "")
+  if (length(left) > 0) {
     cli::cli_inform(
-      "No refit mends {.val {field_of(repairs[!possible], 'cause', '')}}, so that
-       is left as it is.",
+      "No refit mends {.val {left}}, so that is left as it is.",
       class = "whylm_message_not_mended"
     )
   }

@@ -12,7 +12,8 @@
 #' @param formula Changes to the formula, as for [update.formula()].
 #' @param fill `TRUE` or `FALSE`: keep the rows that lack a predictor, as
 #'   [mend()] does?
-#' @return A fit, as from [mend()]. What `change` did is not applied to new rows.
+#' @return A fit, as from [mend()]. What `change` did is not applied to new
+#'   rows.
 #' @examples
 #' fit <- fit_ols(mpg ~ wt + hp, mtcars)
 #' revise(fit, function(d) d[d$hp < 300, ])

@@ -13,7 +13,8 @@ tuning_packages <- words(
    ggplot2 Ecdat openintro"
 )
 
-# No prior or limit was chosen with these in sight.
+# The priors of the repairs were chosen without these. docs/debugger.md says what
+# was changed after a first run on them.
 unseen_packages <- words("DAAG alr4 COUNT pscl plm lme4")
 
 # The causes that accuse a recorded value.

@@ -36,10 +36,10 @@ A data frame with a row per finding, and none for a passed check:
 For a fault of the model with no \code{rule}, they are the rows whose
 predictions the fix moves most.
 \item \code{gain}: the share of the held-out RMSE that mending removes, once the
-faults found before it are mended. It is \code{NA} for faults that hide error or
-have no repair. For an outlier it is of the other rows' error.
-For \code{"scale"} it is of the mean absolute error, and later gains are in
-logs, and listed after it. A clustered fit holds out whole clusters.
+faults found before it are mended. It is \code{NA} for faults that hide error
+or have no repair. For an outlier it is of the other rows' error. For
+\code{"scale"} it is of the mean absolute error, and later gains are in logs,
+and listed after it. A clustered fit holds out whole clusters.
 \item \code{p_adjusted}: the chance of such evidence without the fault, allowing for
 the search. It is \code{NA} where no test decides.
 \item \code{fix}: R code that mends the data or the model, and fits again.
@@ -74,9 +74,9 @@ account of the same rows: a skewed or heavy tail, a mass at zero, bands or
 counts, a second population, or a bend. The other findings about the data say
 only what is seen:
 \itemize{
-\item \code{"outlier"}: a few values of a predictor, or a few residuals, lie far beyond
-the rest, and no cause is proven. The evidence says how the fit changes
-without those rows.
+\item \code{"outlier"}: a few values of a predictor, or a few residuals, lie far
+beyond the rest, and no cause is proven. The evidence says how the fit
+changes without those rows.
 \item \code{"wrong label"}: the recorded class is very unlikely, even among all the
 rows.
 \item \code{"label"}: one category is spelt in several ways, by case, spaces, a final
@@ -108,8 +108,8 @@ the response are never advised.
 
 A finding is a lead to check against the source, not a proof. Sound models
 draw a false one in about one data set in thirty, and more often if their
-noise has very heavy tails. A slip that leaves a plausible value is at most an
-outlier.
+noise has very heavy tails. A slip that leaves a plausible value is at most
+an outlier.
 
 Audit again after mending, since faults overlap. A large fault can hide the
 gain of another, and a fault of the model that is slight beside the others is
@@ -123,10 +123,11 @@ each column.
 \section{Fixes}{
 
 A \code{fix} picks rows by their values, and stops unless the old value is there.
-So it suits data that was sorted since, and fixes can be run together. It edits
-your data frame only if that name holds the model's rows where you called
-\code{audit()}. Otherwise it changes only the model, through \code{\link[=revise]{revise()}}. For an
-outlier or a doubted label it changes nothing, and shows the fit without them.
+So it suits data that was sorted since, and fixes can be run together. It
+edits your data frame only if that name holds the model's rows where you
+called \code{audit()}. Otherwise it changes only the model, through \code{\link[=revise]{revise()}}.
+For an outlier or a doubted label it changes nothing, and shows the fit
+without them.
 }
 
 \examples{

@@ -34,8 +34,8 @@ be scored.
 cannot be scored.
 \item \code{"unscored rows differ"}: results for the other rows do not speak for them.
 \item \code{"missing-value code"}, \code{"typo"}, \code{"swapped"}, \code{"units"}, \code{"total row"},
-\code{"duplicates"}, \code{"label"}: faults of the data, for which \code{\link[=audit]{audit()}} gives the
-code that mends them. A response, if there is one, helps to find them.
+\code{"duplicates"}, \code{"label"}: faults of the data, for which \code{\link[=audit]{audit()}} gives
+the code that mends them. A response, if there is one, helps to find them.
 \item \code{"out of range"}: outside the training range.
 \item \code{"thin level"}: the level had under 5 training rows, or under 10 and 2\%.
 \item \code{"high leverage"}: the combination of values is more remote than any

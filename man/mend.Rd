@@ -41,8 +41,8 @@ A mended model keeps the rows that lack a predictor. Each gap gets the
 column's median or commonest level, and a column with gaps in training gets
 an indicator of them, named like \code{age_missing}. That serves prediction. It
 can bias the coefficients, so to report an effect use multiple imputation.
-Rows that lack the response are left out. So is a dropped row with a value far
-outside the others', since the audit did not see it.
+Rows that lack the response are left out. So is a dropped row with a value
+far outside the others', since the audit did not see it.
 }
 
 \examples{

@@ -21,7 +21,8 @@ and leave rows out. Rows are matched by name.}
 \code{\link[=mend]{mend()}} does?}
 }
 \value{
-A fit, as from \code{\link[=mend]{mend()}}. What \code{change} did is not applied to new rows.
+A fit, as from \code{\link[=mend]{mend()}}. What \code{change} did is not applied to new
+rows.
 }
 \description{
 Hands a copy of the model's own rows to a function, and refits to what that

@@ -227,7 +227,7 @@ test_that("a dropped row that was never audited cannot spoil the fit", {
   expect_equal(names(fitted(mended)), rownames(d)[-10])
 })
 
-test_that("new rows may have text for a factor, gaps, and yet other spellings", {
+test_that("new rows may have text for a factor, gaps, and new spellings", {
   d <- transform(
     sound_data(),
     arm = factor(arm, c("v", "u"), c("Early", "Late"))

@@ -36,15 +36,16 @@ comparable_rows <- function(columns, rows) {
 }
 
 # The record and data narrowed to the rows on which the unused columns are
-# complete.
-with_unused_columns <- function(record, data, keep_leaks) {
+# complete. A tool that is `advising` terms marks leaks, and omits identifiers.
+with_unused_columns <- function(record, data, advising) {
   data <- record_data(record, data)
   record$note <- c(record$note, attr(data, "note"))
   unused <- unused_columns(record, data, observed_rows(record)$y)
-  dropped <- if (!keep_leaks) unused$leaks
+  dropped <- if (!advising) unused$leaks
+  keys <- if (advising) unused$identifiers
   usable <- usable_columns(unused$columns[setdiff(
     names(unused$columns),
-    c(dropped, unused$identifiers)
+    c(dropped, keys)
   )])
   shared <- comparable_rows(usable$columns, record$block$rows)
   lost <- record$block$rows - length(shared$rows)
@@ -61,7 +62,7 @@ with_unused_columns <- function(record, data, keep_leaks) {
     notes = c(
       record$note,
       describe_leaks(dropped),
-      describe_identifiers(unused$identifiers),
+      describe_identifiers(keys),
       if (lost > 0) {
         sentence(
           "All figures are for the %s on which every column tried is complete,

@@ -10,11 +10,10 @@ fewest_due <- 0.3
 # than between any two rows.
 subject_agreement <- 8
 
-# A row is common if this many like it are due, were its columns independent. It
-# takes fewer if each of its values is shared by more than this many rows, since
-# such values come together.
-common_row <- c(any = 0.01, shared = 3e-4)
-fewest_sharing <- 2.5
+# A row in the piles of several columns is common, since zeros come together. A
+# pile has this share of a column with more than this many values.
+pile_share <- 0.2
+fewest_piled_values <- 20
 
 # Copies come in pairs. Innocent repeats have more than this share of third and
 # later ones.
@@ -146,14 +145,10 @@ excess_of_repeats <- function(keys, all, response) {
   shares <- lapply(keys, function(x) {
     tabulate(match(x, x))[match(x, x)] / length(x)
   })
-  alike <- length(all) * Reduce(`*`, shares)
-  rarest <- do.call(pmin, shares) * length(copies)
-  limits <- ifelse(
-    rarest > fewest_sharing,
-    common_row[["shared"]],
-    common_row[["any"]]
-  )
-  common <- sum((copies - 1)[alike > limits])
+  in_pile <- lapply(shares, function(share) {
+    share > pile_share & sum(1 / share) / length(share) > fewest_piled_values
+  })
+  common <- sum((copies - 1)[Reduce(`+`, in_pile) > 1])
   agreement <- vapply(shares, mean, 0)
   before <- Reduce(`+`, keys, 0, accumulate = TRUE)
   after <- Reduce(`+`, keys, 0, right = TRUE, accumulate = TRUE)

@@ -8,7 +8,7 @@ data_faults <- function(record, data, new = NULL, skipped = NULL) {
     return(NULL)
   }
   study <- new_study(record, data, new)
-  skipped <- c("extrapolation", "outlier", skipped)
+  skipped <- c("extrapolation", skipped)
   found <- investigate(study, skipped, of_model = FALSE)
   lapply(found$findings, function(finding) {
     fresh <- study$fresh[finding$rows]
@@ -34,7 +34,13 @@ fault_columns <- function(finding, names) {
 checked_faults <- function(record, newdata, scored, own) {
   own <- own || isTRUE(quietly(is_training_data(record, newdata)))
   studied <- if (!own) studied_rows(record, newdata, scored)
-  skipped <- c("leak", "capped", "wrong label", if (!own) "missing rows")
+  skipped <- c(
+    "leak",
+    "capped",
+    "wrong label",
+    "outlier",
+    if (!own) "missing rows"
+  )
   faults <- if (own || length(studied) > 0) {
     new <- if (!own) rows_to_study(record, newdata[studied, , drop = FALSE])
     data_faults(record, record_data(record), new, skipped)

@@ -40,7 +40,7 @@ confounders <- function(fit, term, data = NULL) {
     unused <- .subset(columns, !names(columns) %in% unlist(record$spec$uses))
     check_room_for(sum(vapply(unused, varies, NA)), record, name)
   }
-  narrowed <- with_unused_columns(record, data, keep_leaks = FALSE)
+  narrowed <- with_unused_columns(record, data, advising = FALSE)
   record <- narrowed$record
   added <- lapply(setNames(nm = narrowed$unused), function(column) {
     candidate_columns(

@@ -123,6 +123,9 @@ screen_remedies <- function(study, fit, remedies) {
   Map(screen, remedies, owned)
 }
 
+# With this many events for each column, the deviance needs no correction.
+ample_events <- 6
+
 # A trial's p-value, before any search is allowed for. The test allows for
 # unequal variances and for clusters.
 trial_p_value <- function(study, fit, trial) {
@@ -166,7 +169,7 @@ trial_p_value <- function(study, fit, trial) {
   if (!study$graded) {
     events <- max(min(sum(study$y[rows]), sum(1 - study$y[rows])), 1)
     # With few events the statistic runs large, about as in Bartlett's factor.
-    drop <- drop / (1 + ncol(mended$x) / events)
+    drop <- drop / (1 + max(ncol(mended$x) / events - 1 / ample_events, 0))
   }
   exact <- !study$graded && is.null(groups)
   max(

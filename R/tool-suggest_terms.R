@@ -55,9 +55,9 @@ suggest_terms <- function(fit, data = NULL, folds = NULL) {
   faults <- data_faults(
     response_record(record),
     record_data(record, data),
-    skipped = "missing rows"
+    skipped = c("missing rows", "outlier")
   )
-  narrowed <- with_unused_columns(record, data, keep_leaks = TRUE)
+  narrowed <- with_unused_columns(record, data, advising = TRUE)
   record <- narrowed$record <- by_trials(narrowed$record)
   current <- held_out_rmse(record, record$errors)
   table <- rbind(addition_table(narrowed), deletion_table(record))

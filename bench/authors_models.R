@@ -105,6 +105,8 @@ page_models <- function(page) {
 package_models <- function(package) {
   job <- parallel::mcparallel(suppressWarnings(suppressMessages({
     grDevices::pdf(NULL)
+    # Some pages show errors on purpose.
+    options(show.error.messages = FALSE)
     library(package, character.only = TRUE)
     library(splines)
     pages <- tools::Rd_db(package)

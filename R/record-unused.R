@@ -118,11 +118,11 @@ looks_like_key <- function(x, name) {
     distinct > min(max(length(x) / 3, 10), 4 * most_levels)
   } else {
     counts_rows <- distinct > 0.95 * length(x) & diff(range(x)) < 3 * length(x)
-    counts_rows & !counts_time(x, name)
+    counts_rows & !is_time_index(x, name)
   }
 }
 
-counts_time <- function(x, name) {
+is_time_index <- function(x, name) {
   units <- "^t$|time|trend|period|year|quarter|month|week|day|hour"
   all(x > 1500 & x < 2100) || grepl(units, name, ignore.case = TRUE)
 }

@@ -107,7 +107,7 @@ the response are never advised.
 \section{Limits}{
 
 A finding is a lead to check against the source, not a proof. Sound models
-draw a false one in about one data set in thirty, and more often if their
+draw a false one in about one data set in fifty, and more often if their
 noise has very heavy tails. A slip that leaves a plausible value is at most
 an outlier.
 

@@ -13,7 +13,8 @@ raw_and_clean <- function(seed = 1) {
 
 filled_with <- function(d, training) {
   middle <- quantile(training$age, 0.5, TRUE, type = 1)
-  transform(d, age = replace(age, is.na(age), middle))
+  d$age[is.na(d$age)] <- middle
+  d
 }
 
 clean_formula <- y ~ age + dose + mass + arm + age_missing

@@ -16,61 +16,61 @@ check_source <- "Check this row against the source. Do not change the model
 # data come first, the plainest first, and each sees the data as mended so far.
 # Faults of the model compete in find_model_faults().
 causes <- function() {
-  data <- function(verdict, ...) new_cause(verdict, "data", ...)
+  fault <- function(verdict, ...) new_cause(verdict, "data", ...)
   term <- function(...) new_cause("systematic", "prediction", ...)
   list(
-    "total row" = data(
+    "total row" = fault(
       "one-off",
       "rows of sums or means",
       "Remove the row, and fit again.",
       find_total_rows
     ),
-    duplicates = data(
+    duplicates = fault(
       NA,
       "repeated rows",
       "Keep one of each.",
       find_duplicates
     ),
-    label = data(
+    label = fault(
       "systematic",
       "categories spelt in several ways",
       "Merge the spellings, and fit again.",
       find_spellings
     ),
-    "missing code" = data(
+    "missing code" = fault(
       "systematic",
       "numbers that stand for \"unknown\"",
       "Treat the code as a gap, and fit again.",
       find_missing_codes
     ),
-    units = data(
+    units = fault(
       "systematic",
       "rows in other units",
       "Convert such rows, and fit again.",
       find_units
     ),
-    typo = data("one-off", "mistyped values", check_source, find_slips),
-    swapped = data("one-off", "exchanged columns", check_source),
-    leak = data(
+    typo = fault("one-off", "mistyped values", check_source, find_slips),
+    swapped = fault("one-off", "exchanged columns", check_source),
+    leak = fault(
       NA,
       "predictors made from the response",
       "Ask where the column comes from.",
       find_leaks
     ),
-    capped = data(
+    capped = fault(
       "systematic",
       "a response that piles up at a limit",
       "Keep these rows, since dropping rows by their response biases a fit. Use
        a censored regression for a limit, or a two-part model for true zeros.",
       find_caps
     ),
-    "wrong label" = data(
+    "wrong label" = fault(
       "one-off",
       "wrong labels",
       check_source,
       find_wrong_labels
     ),
-    "missing rows" = data(
+    "missing rows" = fault(
       NA,
       "dropped rows that differ from the rest",
       "Fill the gaps, and fit again.",
@@ -84,7 +84,7 @@ causes <- function() {
        fit to data that covers such rows.",
       find_extrapolation
     ),
-    outlier = data(
+    outlier = fault(
       "one-off",
       "outliers",
       "Check against the source. If the values are right, keep them, and report

@@ -239,7 +239,7 @@ test_that("new rows may have text for a factor, gaps, and new spellings", {
   new <- function(arm) transform(d[c(1, 1), ], arm = arm)
   commonest <- names(which.max(table(model.frame(mended)$arm)))
   expect_equal(
-    predict(mended, new(c("EARLY ", NA))),
+    predict(mended, new(c("EARLY.", NA))),
     predict(mended, new(c("Early", commonest)))
   )
 })

@@ -236,7 +236,7 @@ test_that("new rows may have text for a factor, gaps, and new spellings", {
   levels(d$arm)[[3]] <- "late"
   d$arm[which(d$arm == "Late")[1:4]] <- "late"
   mended <- mend(audit(suppressWarnings(fit_ols(sound_formula, d))))
-  new <- function(arm) transform(d[c(1, 1), ], arm = arm)
+  new <- function(labels) transform(d[c(1, 1), ], arm = labels)
   commonest <- names(which.max(table(model.frame(mended)$arm)))
   expect_equal(
     predict(mended, new(c("EARLY.", NA))),

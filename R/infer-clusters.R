@@ -32,17 +32,26 @@ clustered <- function(clusters, type = "CR2") {
 
 # Without an `estimator`, the number of clusters decides.
 cluster_choice <- function(formula) {
-  terms <- quietly(terms(formula))
-  exprs <- as.list(attr(terms, "variables"))[-1]
-  if (!length(labels(terms)) %in% 1:2 || any(attr(terms, "order") != 1)) {
+  bar <- after_bar(call("~", call("|", 1, formula[[2]])))
+  ways <- if (!is.null(quietly(terms(bar)))) absorbed_factors(bar)
+  if (!length(ways) %in% 1:2) {
     abort(
       "argument",
       "{.arg vcov} must name one or two cluster columns, like
        {.code ~ firm} or {.code ~ firm + year}.",
-      i = "For their combinations, write {.code ~ paste(firm, year)}."
+      i = "For their combinations, write {.code ~ firm^year}."
     )
   }
-  names(exprs) <- vapply(exprs, variable_label, "")
+  # A separator that no label holds keeps every combination apart.
+  exprs <- lapply(ways, function(way) {
+    if (length(way) == 1) {
+      way[[1]]
+    } else {
+      as.call(c(quote(paste), way, sep = "\r"))
+    }
+  })
+  single <- lengths(ways) == 1
+  names(exprs)[single] <- vapply(exprs[single], variable_label, "")
   list(type = "cluster", clusters = exprs, env = environment(formula))
 }
 

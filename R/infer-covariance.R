@@ -10,12 +10,18 @@
 #' * `"HC0"` to `"HC3"`: it may also have any variance. HC3 is the safest with
 #'   few rows.
 #' * `"HAC"`, `newey_west()`: it may also be correlated between nearby rows. The
-#'   degrees of freedom are at most `1.5 * n / (lag + 1)`.
+#'   degrees of freedom are at most `1.5 * n / (lag + 1)`. With `unit`, only
+#'   rows of one unit may be correlated. Absorbed effects need `time`.
+#' * `driscoll_kraay()`: it may be correlated between any rows that are near in
+#'   time, across units too. That needs many periods, which take the place of
+#'   `n` in the degrees of freedom.
 #' * `~ a`, `clustered()`: it may be correlated within each value of `a`.
 #' * `~ a + b`: it may be correlated within `a` and within `b`.
+#' * `~ a^b`, `~ a:b`: it may be correlated within each combination of the two.
 #'
 #' The first two robust kinds equal `sandwich::vcovHC()` and
-#' `NeweyWest(lag = , prewhite = FALSE)`. HAC intervals from short, strongly
+#' `NeweyWest(lag = , prewhite = FALSE)`, and for panels `vcovPL(adjust =
+#' FALSE)`. HAC intervals from short, strongly
 #' correlated series tend to be too narrow.
 #'
 #' @section Clusters:
@@ -45,28 +51,25 @@
 #' eigenvalues are set to zero, with a warning. This is done where the columns
 #' are orthonormal, so that the result does not depend on their units.
 #'
-#' @param lag A whole number: how many rows apart the noise may be correlated.
-#'   Rows must be in time order and evenly spaced. `NULL`, like `vcov = "HAC"`,
-#'   takes the larger of `4 (n / 100)^(2/9)` and Andrews's rule for the
-#'   residuals' first autocorrelation.
+#' @param lag A whole number: how many periods apart the noise may be
+#'   correlated. `NULL`, like `vcov = "HAC"`, takes the larger of
+#'   `4 (n / 100)^(2/9)` and Andrews's rule for the residuals' first
+#'   autocorrelation, for `n` periods.
+#' @param time,unit One-sided formulas that name a column, such as `~ year` and
+#'   `~ firm`. The distinct times count as evenly spaced periods. Without `time`,
+#'   each row is the period after the last.
 #' @param clusters A one-sided formula that names one or two cluster columns.
 #' @param type `"CR2"` or `"CR1"`.
-#' @return `newey_west()` and `clustered()` return a value for the `vcov`
-#'   argument.
+#' @return A value for the `vcov` argument.
 #' @examples
 #' fit <- fit_ols(weight ~ Time + Diet, ChickWeight, vcov = ~Chick)
 #' confint(fit)
 #' confint(fit, vcov = clustered(~Chick, type = "CR1"))
 #'
 #' summary(fit_ols(Employed ~ GNP, longley, vcov = newey_west(lag = 2)))
+#' confint(fit, vcov = newey_west(2, time = ~Time, unit = ~Chick))
 #' @name covariances
-#' @export
-newey_west <- function(lag = NULL) {
-  if (!is.null(lag)) {
-    check_number(lag, 0, .Machine$integer.max, whole = TRUE)
-  }
-  structure(list(type = "HAC", lag = lag), class = "whylm_vcov")
-}
+NULL
 
 vcov_types <- c("iid", "HC0", "HC1", "HC2", "HC3", "HAC")
 
@@ -165,36 +168,6 @@ independent_covariance <- function(fold, spec, solution, type) {
   covariance
 }
 
-lag_correlation <- function(x) {
-  sum(x[-1] * x[-length(x)]) / sum(x^2)
-}
-
-automatic_lag <- function(residuals) {
-  n <- length(residuals)
-  rho <- lag_correlation(residuals)
-  andrews <- 1.1447 * (4 * rho^2 / (1 - rho^2)^2 * n)^(1 / 3)
-  floor(max(4 * (n / 100)^(2 / 9), min(andrews, n / 4)))
-}
-
-serial_covariance <- function(fold, block, spec, solution, lag) {
-  if (isTRUE(lag >= solution$n)) {
-    abort("argument", "{.arg lag} must be less than the {solution$n} rows.")
-  }
-  residuals <- residual_task(block, spec, solution)
-  lag <- lag %||% automatic_lag(weigh_by_root(residuals, block$weights))
-  covariance <- independent_covariance(fold, spec, solution, "HC0")
-  covariance$meat <- core_serial_meat(
-    kept_view(spec, block, solution),
-    solution$triangle,
-    weigh(residuals, block$weights),
-    lag
-  )
-  covariance$label <- paste("Newey-West, lag", lag)
-  covariance$lag <- lag
-  covariance$df <- min(solution$df, floor(1.5 * solution$n / (lag + 1)))
-  covariance
-}
-
 # `block` is NULL unless the fold's rows are in memory and in order.
 estimate_covariance <- function(fold, block, spec, solution, choice) {
   covariance <- iid_covariance(solution)
@@ -208,7 +181,7 @@ estimate_covariance <- function(fold, block, spec, solution, choice) {
   } else if (solution$exact) {
     list(label = choice$type)
   } else if (choice$type == "HAC") {
-    serial_covariance(fold, block, spec, solution, choice$lag)
+    serial_covariance(fold, block, spec, solution, choice)
   } else {
     independent_covariance(fold, spec, solution, choice$type)
   }
@@ -230,7 +203,7 @@ fit_covariance <- function(fit, choice, block = solved_rows(fit)) {
   if (inherits(fit, "whylm_stream")) {
     return(stream_covariance(fit, choice))
   }
-  ids <- if (choice$type == "cluster") training_clusters(fit, choice)
+  ids <- if (!is.null(choice$clusters)) training_clusters(fit, choice)
   clusters <- if (!is.null(ids)) lapply(ids, take_rows, block$counted)
   residuals <- take_rows(fit$residuals, block$counted)
   block <- amend_block(block, residuals = residuals, clusters = clusters)

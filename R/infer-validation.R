@@ -17,9 +17,13 @@ new_validation <- function(label, folds = NULL, rolling = FALSE) {
 
 # The first half of the rows only trains, so that no fit is starved of rows. The
 # rest is forecast a tenth at a time.
-rolling_validation <- function(rows) {
-  tenths <- as.integer(ceiling(10 * seq_len(rows) / rows))
-  new_validation("rolling origin", pmax(tenths - 4L, 1L), rolling = TRUE)
+rolling_validation <- function(fit, rows) {
+  covariance <- fit[["covariance"]]
+  index <- if (identical(covariance$type, "HAC")) covariance$clusters
+  periods <- row_periods(index, rows)
+  tenths <- pmax(as.integer(ceiling(10 * periods / max(periods))) - 4L, 1L)
+  folds <- match(tenths, sort(unique(tenths)))
+  new_validation("rolling origin", folds, rolling = TRUE)
 }
 
 choose_validation <- function(fit, block, folds = NULL) {
@@ -29,7 +33,7 @@ choose_validation <- function(fit, block, folds = NULL) {
   if (!rlang::is_string(folds)) {
     new_validation("cross-validation", training_folds(fit, block, folds))
   } else if (check_choice(folds, c("rows", "time")) == "time") {
-    rolling_validation(block$rows)
+    rolling_validation(fit, block$rows)
   } else {
     new_validation("leave-one-out")
   }
@@ -41,7 +45,7 @@ default_validation <- function(fit, block) {
   if (identical(covariance$type, "cluster")) {
     new_validation("leave-cluster-out", coarsest_clusters(covariance$clusters))
   } else if (identical(covariance$type, "HAC")) {
-    rolling_validation(block$rows)
+    rolling_validation(fit, block$rows)
   } else if (!is.null(folds)) {
     new_validation("cross-validation", folds)
   } else {
@@ -133,4 +137,13 @@ pooled_folds <- function(folds) {
 refit_label <- function(validation) {
   pooled <- validation$default && is.null(validation$folds)
   if (pooled) "cross-validation" else validation$label
+}
+
+# Codes for sets of rows whose noise the fit's covariance lets be correlated.
+dependent_groups <- function(covariance, block) {
+  if (!is.null(covariance$lag)) {
+    serial_groups(block$clusters, block$rows, covariance$lag)
+  } else if (length(block$clusters) > 0) {
+    coarsest_clusters(block$clusters)
+  }
 }

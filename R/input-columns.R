@@ -40,6 +40,9 @@ by_value <- function(x) {
   if (inherits(x, "POSIXlt")) {
     return(as.POSIXct(x))
   }
+  if (inherits(x, "hardhat_case_weights")) {
+    return(structure(as.double(unclass(x)), weight_kind = weight_kind(x)))
+  }
   if (inherits(x, c("haven_labelled", "labelled")) && !is.factor(x)) {
     return(replace(as.vector(unclass(x)), is.na(x), NA))
   }

@@ -231,8 +231,12 @@ model_frame <- function(terms, data, arguments, known = NULL) {
     offset = frame$values[["(offset)"]],
     subset = chosen
   )
+  frame$weight_kind <- weight_kind(frame$given_values$weights)
   if (!is.null(chosen)) {
     frame <- apply_subset(frame, chosen)
+  }
+  if (identical(frame[["weight_kind"]], "frequency")) {
+    frame <- with_counted_rows(frame)
   }
   if (length(frame$row_names) == 0) {
     abort("rows", "No rows are left to fit.", i = "Check {.arg subset}.")

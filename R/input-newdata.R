@@ -248,8 +248,13 @@ matrix_as_data <- function(spec, newdata, wanted = spec$matrix_names) {
   )
 }
 
-# The weights of the rows being predicted, or NULL if they count as one.
+# The weights of the rows being predicted, or NULL if they count as one. They
+# are `quiet` where they average errors, and otherwise scale an interval.
 new_row_weights <- function(fit, block, weights = NULL, quiet = FALSE) {
+  kind <- fit$spec[["weight_kind"]]
+  if (is.null(weights) && !is.null(kind) && !(quiet && kind == "frequency")) {
+    return(block$trials)
+  }
   if (is.null(weights) && is.null(block$data)) {
     return(block$weights)
   }

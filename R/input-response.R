@@ -58,7 +58,8 @@ code_response <- function(y, classes) {
     trials <- y[, 1] + as.double(y[, 2])
     return(unname(replace(y[, 1] / trials, trials == 0, 0)))
   }
-  if (is.numeric(classes$labels) && any(classes$labels != classes$values)) {
+  as_labels <- is.numeric(classes$labels) || is.logical(y)
+  if (as_labels && any(classes$labels != classes$values)) {
     return(classes$values[match(y, classes$labels)])
   }
   if (is.factor(y) || is.character(y)) {

@@ -14,6 +14,8 @@ spec_fields <- list(
   # An empty copy of each input.
   prototypes = "list",
   time_zone = "character",
+  # See input-weights.R.
+  weight_kind = "character",
   # The code that names new rows.
   id = c("symbol", "language"),
   # Positions among the variables. New rows need not have the `idle` ones.
@@ -149,6 +151,7 @@ model_spec <- function(
     ),
     model_layout(terms, values, levels, contrasts)
   )
+  spec$weight_kind <- frame[["weight_kind"]]
   if (!is.null(attr(terms, "absorbed"))) {
     spec$absorbed <- absorbed_groups(terms, values, rows)
     # Factors are coded as beside an intercept, for which the effects stand in.

@@ -186,7 +186,9 @@ training_data <- function(fit, data = NULL, wanted = NULL) {
   }
   structure(
     new_data_frame(c(columns, others), block$row_names),
-    note = if (is.null(others) && !is.null(fit$call$data)) {
+    note = if (
+      is.null(others) && !is.null(fit$call$data %||% fit[["predictor"]])
+    ) {
       "The training data is no longer at hand, so its other columns were not
        tried. To include them, give it as `data`, or to find_slices() as
        `newdata`."

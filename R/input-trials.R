@@ -12,6 +12,7 @@ is_count_table <- function(spec, block, family) {
   whole <- function(x) all(abs(x - round(x)) < 1e-7)
   counted <- identical(family$family, "binomial") &&
     block$rows <= most_dealt_rows &&
+    !identical(spec[["weight_kind"]], "importance") &&
     any(weights > 1) &&
     whole(c(weights, weights * block$y))
   if (!counted || !is.null(block$trials) || !all(block$y %in% 0:1)) {

@@ -124,6 +124,7 @@ held_out.whylm_glm <- function(fit, block, validation) {
 repeated_trials <- function(fit, weights) {
   counted <- fit$family$family == "binomial" &&
     !is.null(fit$spec$classes) &&
+    !identical(fit$spec[["weight_kind"]], "importance") &&
     identical(fit[["covariance"]]$type, "iid")
   if (counted && any(weights > 1) && all(weights == round(weights))) weights
 }

@@ -49,6 +49,22 @@ emm_basis.whylm_glm <- function(object, trms, xlev, grid, ...) {
   emm_basis.whylm_ols(limit, trms, xlev, grid, ...)
 }
 
+# Its derivatives need finite coefficients. Predictions still go to their limits.
+#' @exportS3Method marginaleffects::sanitize_model_specific
+sanitize_model_specific.whylm_glm <- function(
+  model,
+  calling_function = "",
+  ...
+) {
+  if (
+    !is.null(model[["separation"]]) &&
+      !identical(calling_function, "hypotheses")
+  ) {
+    model$coefficients <- working_fields(model)$coefficients
+  }
+  model
+}
+
 #' @exportS3Method car::Anova
 Anova.whylm_glm <- function(mod, ..., type = "II") {
   if ("vcov." %in% ...names() || is_classical(mod) && !mod$problem$firth) {
@@ -83,6 +99,10 @@ get_varcov.whylm_glm <- function(x, ..., vcov = NULL) {
 }
 # nolint end
 
+#' @rawNamespace S3method(df.residual, whylm_glm, df.residual.whylm_ols)
+#' @rawNamespace S3method(car::vif, whylm_glm, vif.whylm_ols)
+#' @rawNamespace S3method(performance::check_collinearity, whylm_glm,
+#'   check_collinearity.whylm_ols)
 #' @rawNamespace S3method(insight::get_df, whylm_glm, get_df.whylm_ols)
 #' @rawNamespace S3method(parameters::model_parameters, whylm_glm,
 #'   model_parameters.whylm_ols)

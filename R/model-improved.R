@@ -143,7 +143,9 @@ fit_like <- function(fit, formula, data) {
   block <- training_block(fit)
   clusters <- fit$covariance$clusters
   data$.weights <- block$weights
-  data$.cluster <- if (length(clusters) > 0) coarsest_clusters(clusters)
+  data$.cluster <- if (length(clusters) > 0) {
+    dependent_groups(fit$covariance, amend_block(block, clusters = clusters))
+  }
   data$.offset <- block$offset
   arguments <- list(
     formula = formula,

@@ -31,7 +31,8 @@ improvement_problem <- function(fit, inputs, validation, max_terms) {
       groups = if (grouped) {
         validation$folds
       } else if (validation$rolling) {
-        ceiling(seq_len(block$rows) / ((fit$covariance$lag %||% 0) + 1))
+        index <- if (!is.null(fit$covariance$lag)) fit$covariance$clusters
+        serial_groups(index, block$rows, fit$covariance$lag %||% 0)
       },
       classes = classes
     )),

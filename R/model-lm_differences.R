@@ -46,20 +46,17 @@
 #' @section With a robust covariance:
 #' The F tests of `anova()`, `drop1()` and `add1()` are Wald tests. lmtest's
 #' `coeftest()`, `coefci()` and `waldtest()`, car's `Anova()` and
-#' `linearHypothesis()`, emmeans, parameters and modelsummary use the fit's
+#' `linearHypothesis()`, emmeans, mice, parameters and modelsummary use the fit's
 #' covariance and its degrees of freedom. marginaleffects uses the covariance
 #' with its own default of infinite degrees of freedom, so with few clusters
 #' give it `df`, or use [test_contrast()]. `step()` chooses by AIC, which has no
-#' robust form.
+#' robust form. Variance inflation factors are the classical ones.
 #'
 #' @section The object:
 #' Its first class is `"whylm_ols"`, and `$qr` and `$effects` are built on first
-#' use. Code that tests the first class, and offers no method, needs [as_lm()]:
-#'
-#' * `sandwich::vcovCL()` defaults to `type = "HC0"` for other
-#'   classes. Give `type = "HC1"`, or use `vcov = ~cluster`.
-#' * `anova()` with an `lm` first runs R's own method, which is classical and
-#'   does not check nesting.
+#' use. Code that tests the first class, and offers no method, needs [as_lm()].
+#' `anova()` with an `lm` first runs R's own method, which is classical and does
+#' not check nesting.
 #'
 #' A saved fit holds its model frame and the values that its formula reads, but
 #' not the formula's environment or the data's other columns.

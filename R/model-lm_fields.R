@@ -12,6 +12,12 @@ lazy_field <- function(fit, name, exact) {
     effects = cached(fit, "effects", linpack_effects(fit)),
     terms = public_terms(fit),
     model = stored_model_frame(fit),
+    # lmtest's tests refit these columns, and would leave out absorbed effects.
+    x = if (is.null(fields$spec$absorbed)) {
+      .subset2(fields, name, exact = exact)
+    } else {
+      model.matrix(fit)
+    },
     .subset2(fields, name, exact = exact)
   )
 }

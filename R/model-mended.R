@@ -90,7 +90,11 @@ fit_again.whylm_fit <- function(fit, rows, formula = NULL) {
     if (is.null(fit$call$vcov) && !is.null(fit[["covariance"]]$choice)) {
       values$vcov <- stored_settings(fit)$vcov
     }
-    readable <- function(name) is_of_columns(fit$call[[name]], rows$data)
+    # Stored rows are already repeated as often as their weights say.
+    readable <- function(name) {
+      is_of_columns(fit$call[[name]], rows$data) &&
+        (name != "weights" || is.null(fit$spec[["weight_kind"]]))
+    }
     values <- values[!vapply(names(values), readable, NA)]
     changes <- c(
       changes,
@@ -134,12 +138,14 @@ fit_again.whylm_wrapped <- function(fit, rows, formula = NULL) {
       i = "Change the model with its own package, and wrap it again."
     )
   }
-  predictor <- fit$predictor
   response <- stats::as.formula(
-    call("~", attr(fit$spec$terms, "variables")[[2]]),
+    call("~", attr(fit$spec$terms, "variables")[[2]], 1),
     environment(fit$spec$terms)
   )
-  wrap_model(predictor$model, rows$data, response, predictor$predict)
+  predictor <- fit$predictor
+  wrap_rows(response, rows$data, function(rows, y) {
+    list(predictor = predictor, predictions = run_predictor(predictor, rows))
+  })
 }
 
 gap_indicators <- function(fit) {

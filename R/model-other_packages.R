@@ -12,7 +12,62 @@ suits_car <- function(fit, ...) {
   is_classical(fit) && is.null(fit$spec$absorbed) || given && !is_selected(fit)
 }
 
+is_frame_of <- function(frame, package) {
+  identical(environmentName(topenv(frame)), package)
+}
+
+# mice takes this for the degrees of freedom of the tests that it pools.
+#' @importFrom stats df.residual
+#' @export
+df.residual.whylm_ols <- function(object, ...) {
+  pooled <- is_frame_of(parent.frame(), "mice") && !has_residual_df(object)
+  if (pooled && !is_selected(object)) nominal_df(object) else object$df.residual
+}
+
+# Unless told otherwise, vcovCL() allows for the number of coefficients only if
+# the first class is "lm". `caller` is the frame that asked for the scores.
+as_scores_of_lm <- function(scores, fit, caller) {
+  by_default <- is_frame_of(caller, "sandwich") &&
+    all(c("cadjust", "type") %in% ls(caller)) &&
+    is.null(caller$type)
+  if (by_default && is.null(fit[["family"]])) {
+    scores * sqrt((nrow(scores) - 1) / (nrow(scores) - ncol(scores)))
+  } else {
+    scores
+  }
+}
+
+# Collinearity is a matter of the columns, and not of the noise.
+for_collinearity <- function(fit) {
+  if (is.null(fit$spec$absorbed)) {
+    with_vcov(fit, "iid")
+  } else {
+    as_plain_indicators(fit)
+  }
+}
+
 # nolint start: object_name_linter.
+#' @exportS3Method sandwich::estfun
+estfun.whylm_ols <- function(x, ...) {
+  as_scores_of_lm(NextMethod(), x, parent.frame())
+}
+
+#' @exportS3Method car::vif
+vif.whylm_ols <- function(mod, ...) {
+  if (is_classical(mod) && is.null(mod$spec$absorbed)) {
+    return(NextMethod())
+  }
+  car::vif(for_collinearity(mod), ...)
+}
+
+#' @exportS3Method performance::check_collinearity
+check_collinearity.whylm_ols <- function(x, ...) {
+  if (is_classical(x) && is.null(x$spec$absorbed)) {
+    return(NextMethod())
+  }
+  performance::check_collinearity(for_collinearity(x), ...)
+}
+
 #' @exportS3Method lmtest::coeftest
 coeftest.whylm_ols <- function(x, vcov. = NULL, df = NULL, ...) {
   own <- is.null(vcov.) && is.null(df)

@@ -22,8 +22,8 @@
 #' is it an upper bound, and the summary says so. Singletons, the levels with
 #' one row, are kept and counted.
 #'
-#' `"iid"`, `"HC0"` to `"HC3"`, `"HAC"` and CR2 equal those of the model with
-#' indicators. CR2 needs a column for each level that is not nested in the
+#' `"iid"`, `"HC0"` to `"HC3"`, [newey_west()] with its `time`,
+#' [driscoll_kraay()] and CR2 equal those of the model with indicators. CR2 needs a column for each level that is not nested in the
 #' clusters, and in weighted least squares for every level. Beyond 1,000 such
 #' columns, or by default where they would be slow, the errors are CR1, and the
 #' summary says so.
@@ -56,6 +56,12 @@
 #' Leverages are exact for up to 2,000 levels beside the largest factor's.
 #' Beyond that they are estimated from random projections, and the results that
 #' use them say so.
+#'
+#' @section Other packages:
+#' sandwich, `clubSandwich::vcovCR()`, lmtest, emmeans and marginaleffects are
+#' given the model with an indicator for each level, up to 2,000 levels. So is
+#' `model.matrix()`, with the slopes' columns first. Most of sandwich's matrices
+#' then have rows for the indicators too.
 #'
 #' @param fit A fit with absorbed effects.
 #' @return A data frame with a row for each `level` of each `factor`: its

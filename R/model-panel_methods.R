@@ -4,6 +4,10 @@
 
 #' @export
 formula.whylm_panel <- function(x, ...) {
+  # sandwich finds a cluster column this way, and the bar would be read as "or".
+  if (identical(sys.function(sys.parent()), stats::expand.model.frame)) {
+    return(without_bar(own_formula(x)))
+  }
   own_formula(x)
 }
 
@@ -18,9 +22,10 @@ model.frame.whylm_panel <- function(formula, ...) {
 }
 
 #' @export
-weights.whylm_panel <- function(object, ...) {
-  if (is.null(object[["family"]])) {
-    return(NextMethod())
+weights.whylm_panel <- function(object, type = "prior", ...) {
+  type <- check_choice(type, c("prior", "working"))
+  if (is.null(object[["family"]]) || type == "working") {
+    return(stats::naresid(object$na.action, object[["weights"]]))
   }
   stats::naresid(object$na.action, object$prior.weights)
 }

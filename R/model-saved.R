@@ -1,7 +1,7 @@
 # Fits that were saved by another release.
 
 # Recorded in every fit. Raise it, with a migration, when the layout changes.
-format_version <- 2L
+format_version <- 3L
 
 # The fit's fields, in today's layout. Every use of a fit reads them from here.
 fit_fields <- function(fit) {
@@ -18,7 +18,30 @@ fit_fields <- function(fit) {
       i = "Update whylm, or fit the model again."
     )
   }
-  from_format_1(fields)
+  from_format_2(if (version == 1) from_format_1(fields) else fields)
+}
+
+# A wrapped model recorded the `way` of calling predict() that had worked.
+from_format_2 <- function(fit) {
+  way <- fit[["predictor"]]$way
+  if (!is.null(way)) {
+    fit$predictor$predict <- fit$predictor[["predict"]] %||% format_2_way(way)
+    fit$predictor[c("way", "levels")] <- NULL
+    fit$predictor$hidden <- character()
+  }
+  fit
+}
+
+format_2_way <- function(way) {
+  switch(
+    way,
+    plain = function(model, rows) predict(model, rows),
+    matrix = function(model, rows) {
+      names <- model[["feature_names"]] %||% stats::variable.names(model)
+      predict(model, as.matrix(rows[names]))
+    },
+    function(model, rows) predict(model, rows, type = way)
+  )
 }
 
 # A fit keeps its `format_version`, so a migration may meet its own result.

@@ -3,11 +3,17 @@
 #' With parsnip loaded, `linear_reg()` and `logistic_reg()` have the engine
 #' `"whylm"`, which calls [fit_ols()] or [fit_glm()]. Engine arguments such as
 #' `vcov` are passed on, as are case weights. The first predicts numbers and
-#' their intervals, and the second classes and probabilities.
+#' their intervals, and the second classes, probabilities and their intervals.
 #'
 #' Every tool takes the fitted model or workflow, with this engine, `"lm"` or
 #' `"glm"`, and rows as they were before any recipe. Scores and evidence are in
 #' terms of the columns that the recipe makes.
+#'
+#' Predictions are those of the workflow's own `predict()`, row for row. A step
+#' that changes the response is applied to new rows even if they skip it, so
+#' errors are on the model's scale. A tailor's threshold is the cutoff. After any
+#' other adjustment, the tools work from predictions alone, as for
+#' [wrap_model()], and [explain()] is refused.
 #'
 #' The rules that [find_slices()] finds in new rows are for those rows as given.
 #' For another engine, see [wrap_model()].
@@ -18,59 +24,6 @@
 #' fit <- parsnip::fit(model, mpg ~ wt + hp, mtcars)
 #' explain(fit, mtcars[1, ])
 NULL
-
-#' @export
-convert_model.model_fit <- function(fit) {
-  if (is_known_model(fit$fit)) as_model(fit$fit) else NextMethod()
-}
-
-#' @export
-convert_model.workflow <- function(fit) {
-  require_package("workflows", "to read a workflow")
-  if (!workflows::is_trained_workflow(fit)) {
-    abort(
-      "argument",
-      "This workflow has not been fitted.",
-      i = "Call {.fn fit} first."
-    )
-  }
-  engine <- workflows::extract_fit_engine(fit)
-  if (!is_known_model(engine)) {
-    return(NextMethod())
-  }
-  model <- as_model(engine)
-  mold <- workflows::extract_mold(fit)
-  outcomes <- names(mold$blueprint$ptypes$outcomes)
-  model$prepare <- row_preparer(mold$blueprint, model$spec$uses[[1]], outcomes)
-  model$spec <- amend_spec(model$spec, response = names(mold$outcomes)[[1]])
-  attr(model$spec$terms, "removed") <- outcomes
-  if (inherits(mold$blueprint, "recipe_blueprint")) {
-    model$note <- "The training rows' columns are those that the recipe makes."
-  }
-  model
-}
-
-# Gives raw rows the columns that the engine saw, beside their own.
-row_preparer <- function(blueprint, response, outcomes) {
-  force(blueprint)
-  function(rows) {
-    labelled <- all(outcomes %in% names(rows))
-    made <- hardhat::forge(rows, blueprint, outcomes = labelled)
-    columns <- c(
-      made$predictors,
-      if (labelled) setNames(made$outcomes, response)
-    )
-    if (NROW(made$predictors) != nrow(rows)) {
-      abort(
-        "newdata",
-        "The recipe removes some of these rows.",
-        i = "Leave them out first, or give that step {.code skip = TRUE}."
-      )
-    }
-    others <- .subset(rows, setdiff(names(rows), names(columns)))
-    new_data_frame(c(columns, others), attr(rows, "row.names"))
-  }
-}
 
 register_engines <- function(...) {
   if ("whylm" %in% parsnip::show_engines("linear_reg")$engine) {
@@ -93,17 +46,39 @@ register_engines <- function(...) {
     conf_int = interval("confidence"),
     pred_int = interval("prediction")
   )
-  both_classes <- function(results, object) {
-    second <- unname(results)
-    new_tibble(setNames(list(1 - second, second), object$lvl))
-  }
   register_engine(
     "logistic_reg",
     "classification",
     "fit_glm",
     class = prediction_module(type = "class"),
-    prob = prediction_module(both_classes, type = "response")
+    prob = prediction_module(class_columns, type = "response"),
+    conf_int = prediction_module(
+      class_bounds,
+      type = "response",
+      interval = "confidence",
+      level = quote(level)
+    )
   )
+}
+
+# A level that training lacked has no probability.
+class_columns <- function(results, object, first = results) {
+  columns <- rep(list(0 * unname(results)), length(object$lvl))
+  at <- match(as.character(object$fit$spec$classes$labels), object$lvl)
+  columns[at] <- list(1 - unname(first), unname(results))
+  new_tibble(setNames(columns, object$lvl))
+}
+
+class_bounds <- function(results, object) {
+  bound <- function(own, other, name) {
+    columns <- class_columns(results[, own], object, results[, other])
+    setNames(as.list(columns), paste0(name, object$lvl))
+  }
+  columns <- c(
+    bound("lwr", "upr", ".pred_lower_"),
+    bound("upr", "lwr", ".pred_upper_")
+  )
+  new_tibble(columns[order(rep(seq_along(object$lvl), 2))])
 }
 
 # `...` has a prediction_module() for each type of prediction.

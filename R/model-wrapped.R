@@ -8,35 +8,61 @@
 #' The rows stand in for the training rows: ranges, similar rows and the size of
 #' the noise are all theirs. The columns that the model uses are those that move
 #' its predictions when they are shuffled. The data's other columns are searched
-#' too. A row that the model cannot predict is left out and counted.
+#' too. A row that the model cannot predict, such as one with a new level or
+#' group, is left out and counted. The model is never shown the response.
 #'
-#' @section Predictions:
-#' They must be on the scale of the response. For a factor, text or logical
-#' response with two values, they are probabilities of the second, or classes.
+#' @section Models that need no `predict`:
+#' Their scale, offset, columns and order of classes are read from the model.
+#' Printing the wrapped model shows what its predictions are taken to be.
 #'
-#' By default they come from [predict()], with `type = "prob"` or
-#' `type = "response"` where the model accepts it. The result may be a vector, a
-#' matrix or data frame with one column or a column per class, or a list with
-#' `predictions`, as from ranger. An xgboost booster is given a matrix of the
-#' columns that it names.
+#' | Package | Models |
+#' |---|---|
+#' | stats, MASS | `lm`, `glm`, `glm.nb`, `rlm`, `lda`, `qda` |
+#' | mgcv, earth | `gam`, `bam`, `earth` |
+#' | lme4, glmmTMB, fixest | `lmer`, `glmer`, `glmmTMB`, `feols`, `feglm` |
+#' | robustbase, quantreg, pscl | `lmrob`, `glmrob`, `rq`, `hurdle`, `zeroinfl` |
+#' | rpart, partykit | `rpart`, `ctree`, `cforest` |
+#' | ranger, randomForest, gbm | Their forests and boosted trees |
+#' | xgboost, glmnet | Models of named columns that are in `data` |
+#' | nnet, e1071, kernlab | `nnet`, `multinom`, `svm`, `naiveBayes`, `ksvm` |
+#' | caret, parsnip, workflows | Any model, through its own `predict()` |
+#'
+#' So is any other model whose [predict()] method has no `type` to choose, such
+#' as `loess`, `nls` or `lme`. If a recipe transforms the response, the new
+#' rows' response is transformed too.
+#'
+#' @section Two classes:
+#' Probabilities are of `event`. By default that is the second class in the
+#' model's training, or the larger number, or `TRUE`. If the model does not name
+#' its classes, it is the response's second level. Where that is only a guess
+#' and the rows contradict it, you are asked for `event`.
+#'
+#' @section Saving:
+#' [saveRDS()] writes the model as its own package made it, with the response
+#' and the columns that it uses. A saved [audit()] holds neither, so [mend()]
+#' needs a fresh one.
 #'
 #' @param model Any fitted model, such as a forest, a `gam` or a workflow.
 #' @param data A data frame of rows that the model was not fitted to, with the
-#'   response.
+#'   response. A column of `hardhat::frequency_weights()` counts them.
 #' @param response The name of the response's column, or a one-sided formula
-#'   that computes it, such as `~ log(price)`.
+#'   that computes it, such as `~ log(price)` or `~ cbind(successes, failures)`.
 #' @param predict `NULL`, or a `function(model, newdata)` that gives a
-#'   prediction for each row.
+#'   prediction for each row, on the scale of the response. For two classes it
+#'   gives probabilities, classes, or a column of probabilities for each class.
+#' @param event `NULL`, or the class that a probability is of: one value of the
+#'   response.
 #' @return An object of class `"whylm_wrapped"`, for the tools and [predict()].
 #' @examples
 #' train <- heart[heart$set == "train", ]
 #' model <- glm(disease ~ age + sex + cp + oldpeak, binomial, train[1:150, ])
 #' wrapped <- wrap_model(model, train[-(1:150), ], "disease")
+#' wrapped
 #' evaluate(wrapped, by = ~sex)
 #' find_slices(wrapped)
 #' why(wrapped)
 #' @export
-wrap_model <- function(model, data, response, predict = NULL) {
+wrap_model <- function(model, data, response, predict = NULL, event = NULL) {
   if (missing(data) || missing(response) || !is.data.frame(data)) {
     abort(
       "argument",
@@ -50,94 +76,115 @@ wrap_model <- function(model, data, response, predict = NULL) {
       "{.arg predict} must be a {.code function(model, newdata)}."
     )
   }
-  formula <- response_formula(response, data)
-  if (is.null(predict)) {
-    check_response_scale(model, formula[[2]])
+  if (
+    !is.null(event) &&
+      !(is.atomic(event) && length(event) == 1 && !is.na(event))
+  ) {
+    abort("argument", "{.arg event} must be one class of the response.")
   }
+  formula <- response_formula(response, data)
   data <- new_data_frame(
     owned_columns(data, names(data)),
     attr(data, "row.names")
   )
-  alone <- wrapped_model(formula, data, model)
-  labelled <- take_rows(data, alone$frame$positions)
-  predictor <- new_predictor(model, predict, labelled, alone$spec)
-  used <- Filter(
-    is_plain_column,
-    lapply(labelled[predictor$inputs], unused_by_value)
-  )
-  formula[[3]] <- sum_of_terms(lapply(names(used), as.symbol))
-
-  predictions <- run_predictor(predictor, labelled)
-  check_probabilities(predictions, alone$spec)
-  scored <- which(is.finite(predictions))
-  fills <- lapply(used, typical_value)
-  filled <- replace(labelled, names(used), fill_gaps(used, fills))
-  whole <- wrapped_model(formula, take_rows(filled, scored), model)
-  fit <- new_wrapped(whole, take_rows(labelled, scored), predictions[scored])
-  fit$rows$positions <- (alone$frame$positions %||% seq_len(nrow(data)))[scored]
-  fit$rows$given <- nrow(data)
-  fit[c("predictor", "fills")] <- list(predictor, fills)
-  if (are_probabilities(predictions, fit$spec$classes)) {
-    fit$family <- stats::binomial("identity")
+  prepare <- if (is.null(predict)) outcome_preparer(model, formula, data)
+  data <- prepared_rows(list(prepare = prepare), data)
+  predictor <- new_predictor(model, predict, data, formula[[2]])
+  fit <- wrap_rows(formula, data, function(rows, y) {
+    read_predictions(predictor, rows, y, formula[[2]], as.vector(event))
+  })
+  fit$prepare <- prepare
+  if (!is.null(prepare)) {
+    fit$note <- c(describe_baked_response(fit$spec), fit[["note"]])
   }
-  fit$trained_on <- training_size(model)
-  fit$note <- describe_wrapping(model, predictions, nrow(data) - length(scored))
   fit
 }
 
-response_formula <- function(response, data) {
-  if (rlang::is_string(response)) {
-    if (!response %in% names(data)) {
-      abort_absent_column(response, names(data), "column", "`data`")
-    }
-    return(stats::as.formula(call("~", as.symbol(response), 1), baseenv()))
+# The `predictor`, once it is known what its `predictions` for `rows` mean.
+read_predictions <- function(predictor, rows, y, response, event) {
+  given <- !is.null(predictor$predict)
+  if (!given) {
+    check_same_response(predictor$model, response, rows, y)
   }
-  if (!inherits(response, "formula") || length(response) != 2) {
-    abort(
-      "argument",
-      "{.arg response} must be a column's name, or a formula like
-       {.code ~ log(price)}."
-    )
+  found <- possible_predictions(predictor, rows)
+  if (inherits(found, "error")) {
+    abort_predictor(found)
   }
-  stats::as.formula(call("~", response[[2]], 1), environment(response))
+  if (is_categorical(y) && length(observed_levels(y)) > 2 || NCOL(y) > 2) {
+    response_classes(y, as_code(response), observed_levels(y))
+  }
+  predictor <- with_classes(predictor, found, y, event)
+  predictions <- as_predictions(found, predictor)
+  scored <- which(is.finite(predictions))
+  if (length(scored) == 0) {
+    abort("predict", "The model predicts none of the rows of {.arg data}.")
+  }
+  classes <- predictor$classes
+  if (!is.null(classes)) {
+    check_probabilities(predictions[scored], classes, as_code(response))
+    check_assumed_class(predictor, predictions[scored], take_rows(y, scored))
+  } else if (!given) {
+    check_untransformed(predictions[scored], as.double(y[scored]), response)
+  }
+  sample <- take_rows(rows, scored[thin(length(scored), 200)])
+  if (!given) {
+    check_follows_rows(predictor, sample)
+  }
+  predictor$inputs <- moving_columns(predictor, sample)
+  predictor$levels <- predictor$levels[intersect(
+    names(predictor$levels),
+    predictor$inputs
+  )]
+  list(predictor = predictor, predictions = predictions)
 }
 
-# A model of log(y) predicts log(y), whatever it is compared with.
-check_response_scale <- function(model, response) {
-  own <- quietly(formula(model))
-  own <- if (length(own) == 3) own[[2]]
-  recodes <- rlang::is_call(own, c("factor", "as.factor", "as.numeric"), n = 1)
-  if (
-    is.call(own) &&
-      is.symbol(response) &&
-      !recodes &&
-      as.character(response) %in% all.vars(own)
-  ) {
-    abort(
-      "argument",
-      "The model predicts {.code {as_code(own)}}, not {.var {response}}.",
-      i = "Give {.code response = ~ {as_code(own)}}, or a {.arg predict}
-           function that converts its predictions."
-    )
-  }
+# `read(rows, y)` gives the `predictor` and its `predictions` for the rows of
+# `data` that have a response.
+wrap_rows <- function(formula, data, read) {
+  alone <- wrapped_frame(formula, data)
+  labelled <- take_rows(data, alone$positions)
+  y <- alone$values[[1]]
+  found <- read(labelled, y)
+  predictor <- found$predictor
+  trials <- if (has_trials(y)) rowSums(y) else 1
+  weights <- weigh(trials, alone$values[["(weights)"]])
+  scored <- which(is.finite(found$predictions) & weights > 0)
+  predictions <- found$predictions[scored]
+  labelled <- take_rows(labelled, scored)
+  inputs <- lapply(
+    labelled[setdiff(predictor$inputs, all.vars(formula))],
+    unused_by_value
+  )
+  used <- Filter(is_plain_column, inputs)
+  formula[[3]] <- sum_of_terms(lapply(names(used), as.symbol))
+  fills <- lapply(used, typical_value)
+  filled <- replace(labelled, names(used), fill_gaps(used, fills))
+
+  fit <- new_wrapped(wrapped_frame(formula, filled), predictor, predictions)
+  kept <- union(names(fit$spec$prototypes), predictor$inputs)
+  fit$rows$inputs <- lapply(
+    labelled[intersect(kept, names(data))],
+    unused_by_value
+  )
+  fit$rows$positions <- (alone$positions %||% seq_len(nrow(data)))[scored]
+  fit$rows$given <- nrow(data)
+  fit$fills <- fills
+  fit$transient <- new_transient(data = data)
+  fit$trained_on <- training_size(predictor$model)
+  fit$note <- describe_wrapping(
+    predictor$model,
+    predictions,
+    nrow(data) - length(scored)
+  )
+  fit
 }
 
-# The frame and spec of `formula`. Two classes count as 0 and 1, as
-# probabilities do, unless the model is one of ours and has its own coding.
-wrapped_model <- function(formula, data, model) {
+wrapped_frame <- function(formula, data) {
   terms <- as_model_terms(formula, data, baseenv())
-  frame <- drop_missing(model_frame(terms, data, list()), stats::na.omit)
-  predictors <- frame$values[predictor_positions(terms)]
-  coding <- lapply(Filter(is_categorical, predictors), function(x) {
-    "contr.treatment"
-  })
-  spec <- model_spec(frame, coding, check = FALSE)
-  classes <- current_fit(model)$spec$classes
-  if (is.factor(spec$classes$labels)) {
-    classes <- classes %||% two_classes(spec$classes$labels, c(0, 1))
-    spec <- amend_spec(spec, classes = classes)
-  }
-  list(frame = frame, spec = spec)
+  counts <- Filter(function(x) inherits(x, "hardhat_frequency_weights"), data)
+  extras <- list(weights = if (length(counts) == 1) as.symbol(names(counts)))
+  check_has_rows(nrow(data))
+  drop_missing(evaluate_frame(terms, data, extras), stats::na.omit)
 }
 
 typical_value <- function(x) {
@@ -158,32 +205,51 @@ fill_gaps <- function(columns, fills) {
   )
 }
 
-# The solution is that of plain columns for the inputs, which say which rows are
-# alike. Factors with many levels would cost much and say little.
-new_wrapped <- function(model, data, predictions) {
-  spec <- model$spec
+# Its columns are plain ones for the inputs, which say which rows are alike.
+# Factors with many levels would cost much and say little.
+wrapped_spec <- function(frame, predictor) {
+  predictors <- frame$values[predictor_positions(frame$terms)]
+  coding <- lapply(Filter(is_categorical, predictors), function(x) {
+    "contr.treatment"
+  })
+  classes <- predictor$classes
+  levels <- frame_levels(frame)
+  y <- frame$values[[1]]
+  labelled <- !is.numeric(y) || all(y %in% classes$labels)
+  levels[1] <- list(if (labelled) as.vector(classes$labels))
+  spec <- model_spec(frame, coding, levels, check = FALSE, trials = TRUE)
+  if (!is.null(spec$classes)) {
+    classes$cutoff <- own_cutoff(predictor$model, classes) %||% classes$cutoff
+    spec <- amend_spec(spec, classes = classes)
+  }
   widths <- tabulate(spec$assign + 1L)
   kept <- which(widths <= 50 & cumsum(widths * (widths <= 50)) <= 300)
   columns <- (spec$assign + 1L) %in% kept
-  spec <- amend_spec(
+  amend_spec(
     spec,
     layout = spec$layout[kept],
     names = spec$names[columns],
     assign = spec$assign[columns]
   )
-  block <- new_block(spec, model$frame$values, model$frame$row_names)
-  fit <- training_fields(model$frame, spec, block)
-  fit$rows$inputs <- lapply(data, unused_by_value)
+}
+
+new_wrapped <- function(frame, predictor, predictions) {
+  spec <- wrapped_spec(frame, predictor)
+  block <- new_block(spec, frame$values, frame$row_names)
+  fit <- training_fields(frame, spec, block)
   fit$spec <- spec
   fit$solution <- solve_ols(fold_block(block), spec, choose_shift(spec, block))
+  fit$predictor <- predictor
   fit$predictions <- predictions
+  if (are_probabilities(predictions, predictor$classes)) {
+    fit$family <- stats::binomial("identity")
+  }
   fit$format_version <- format_version
-  fit$transient <- new_transient()
   structure(fit, class = c("whylm_wrapped", "whylm_fit"))
 }
 
 training_size <- function(model) {
-  size <- quietly(nobs(model)) %||% quietly(model[["num.samples"]])
+  size <- quietly(nobs(model)) %||% model_field(model, "num.samples")
   if (is_number(size) && size > 0) size
 }
 

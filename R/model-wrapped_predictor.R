@@ -1,192 +1,263 @@
 # Gets one number per row out of another package's model.
 
-# A predictor has the `model`; the user's `predict` function, or else the `way`
-# of calling predict() that works; the response's `classes`; and the `inputs`
-# that move its predictions, with the `levels` that each is known to accept.
-new_predictor <- function(model, predict, data, spec) {
-  predictor <- list(
-    model = model,
-    predict = predict,
-    classes = spec$classes,
-    levels = if (is.list(model)) quietly(model[["xlevels"]])
+# A predictor has the `model`; the user's `predict` function, or else the name
+# of its `reader`; the response's columns, which are `hidden` from it; and for a
+# reader that needs them, the `levels` of the data's labels. It later gains the
+# response's `classes`, the model's own name for the class that is `sought`, and
+# the `inputs` that move its predictions.
+new_predictor <- function(model, predict, data, response) {
+  predictor <- list(model = model, predict = predict)
+  if (is.null(predict)) {
+    predictor$reader <- reader_name(model)
+    check_readable(model, predictor$reader)
+  }
+  predictor$hidden <- hidden_columns(
+    model,
+    intersect(all.vars(response), names(data))
   )
-  plain <- names(Filter(is_plain_column, data))
-  clean <- which(is_acceptable(data, plain, predictor$levels))
-  rows <- if (length(clean) >= 10) clean else seq_len(nrow(data))
-  sample <- take_rows(data, rows[thin(length(rows), 200)])
-  predictor <- with_working_way(predictor, sample)
-  candidates <- setdiff(names(data), spec$uses[[1]])
-  predictor$inputs <- moving_columns(predictor, sample, candidates)
-  predictor$levels <- predictor$levels %||%
-    lapply(Filter(is_categorical, data[predictor$inputs]), observed_levels)
+  if (isTRUE(predictor_reader(predictor)$by_codes)) {
+    labels <- Filter(function(x) is.factor(x) || is.character(x), data)
+    predictor$levels <- lapply(labels, function(x) levels(as.factor(x)))
+  }
   predictor
 }
 
-# A glm gives log odds unless asked, and many classifiers give only classes.
-predict_ways <- list(
-  prob = function(model, rows) {
-    # A gam only warns of a type that it lacks, and gives something else.
-    withCallingHandlers(
-      predict(model, rows, type = "prob"),
-      warning = function(w) {
-        if (grepl("type", conditionMessage(w))) stop(conditionMessage(w))
-      }
-    )
-  },
-  response = function(model, rows) predict(model, rows, type = "response"),
-  plain = function(model, rows) predict(model, rows),
-  matrix = function(model, rows) {
-    names <- quietly(stats::variable.names(model)) %||% model[["feature_names"]]
-    predict(model, as.matrix(rows[names %||% stop("It names no columns.")]))
-  }
-)
+predictor_reader <- function(predictor) {
+  if (is.null(predictor$predict)) readers()[[predictor$reader]]
+}
 
-with_working_way <- function(predictor, sample) {
-  ways <- if (is.null(predictor$predict)) names(predict_ways) else "given"
-  failures <- list()
-  for (way in setdiff(ways, if (is.null(predictor$classes)) "prob")) {
-    predictor$way <- way
-    failures[[way]] <- tryCatch(
-      suppressWarnings(call_predictor(predictor, sample)),
-      error = identity
-    )
-    if (is.double(failures[[way]])) {
-      return(predictor)
+# The denominator of a rate may also be a predictor.
+hidden_columns <- function(model, columns) {
+  formula <- model_formula(model)
+  inputs <- all.vars(call("c", formula[[3]], model_call(model)$offset))
+  if (is.null(formula) || "." %in% inputs) {
+    head(columns, 1)
+  } else {
+    c(head(columns, 1), setdiff(columns[-1], inputs))
+  }
+}
+
+# What the model says of `rows`: numbers, classes, or a column for each class.
+# Some models draw random numbers to break ties.
+raw_predictions <- function(predictor, rows, seed = 1) {
+  predict <- predictor$predict %||%
+    predictor_reader(predictor)$predict %||%
+    plain_predictions
+  columns <- .subset(rows, !names(rows) %in% predictor$hidden)
+  if (is.null(predictor$predict)) {
+    for (name in intersect(names(predictor$levels), names(columns))) {
+      x <- columns[[name]]
+      levels <- union(predictor$levels[[name]], observed_levels(x))
+      columns[[name]] <- factor(x, levels, ordered = is.ordered(x))
     }
   }
-  abort_predictor(failures[["plain"]] %||% failures[["given"]])
-}
-
-abort_predictor <- function(error) {
-  abort(
-    "predict",
-    "The model's predictions for these rows cannot be had.",
-    i = "Give {.fn wrap_model} a {.code predict = function(model, newdata)}
-         that returns one number per row.",
-    parent = error
+  shown <- structure(
+    columns,
+    row.names = attr(rows, "row.names"),
+    class = "data.frame"
   )
-}
-
-call_predictor <- function(predictor, rows) {
-  predict <- predictor$predict %||% predict_ways[[predictor$way]]
-  x <- prediction_column(predict(predictor$model, rows), predictor$classes)
-  if (NROW(x) != nrow(rows) || NCOL(x) != 1 || !is.atomic(x)) {
-    abort(
-      "predict",
-      "It gave {NROW(x)} by {NCOL(x)} values for {nrow(rows)} rows."
+  found <- with_own_seed(
+    seed,
+    suppressWarnings(predict(predictor$model, shown))
+  )
+  found <- prediction_columns(found)
+  if (
+    NROW(found) != nrow(rows) || !is.atomic(found) || length(dim(found)) > 2
+  ) {
+    abort_unreadable(
+      "It gave {NROW(found)} by {NCOL(found)} values for {nrow(rows)} rows."
     )
   }
-  if (!is_categorical(x)) {
-    return(as.double(x))
-  }
-  at <- match(as.character(x), as.character(predictor$classes$labels))
-  if (any(is.na(at) & !is.na(x))) {
-    abort("predict", "It gave classes that the response does not have.")
-  }
-  predictor$classes$values[at]
+  found
 }
 
-unlisted_predictions <- function(x) {
-  if (!is.list(x) || is.data.frame(x)) {
-    return(x)
+prediction_columns <- function(x) {
+  if (is.list(x) && !is.data.frame(x)) {
+    x <- x[["predictions"]] %||% x[["fit"]] %||% x
   }
-  x[["predictions"]] %||% x[["fit"]] %||% x
-}
-
-prediction_column <- function(x, classes) {
-  x <- unlisted_predictions(x)
   if (length(dim(x)) != 2) {
     return(x)
   }
-  second <- as.character(classes$labels[2])
-  named <- match(
-    c(second, paste0(".pred_", second), ".pred", "fit"),
-    colnames(x)
+  names <- colnames(x)
+  at <- if (ncol(x) == 1) 1L else which(names %in% c(".pred", "fit"))
+  if (length(at) > 0) {
+    return(if (is.data.frame(x)) x[[at[[1]]]] else x[, at[[1]]])
+  }
+  x <- as.matrix(if (is.data.frame(x)) Filter(is.numeric, x) else x)
+  colnames(x) <- if (!is.null(names)) sub("^[.]pred_", "", colnames(x))
+  x
+}
+
+# The raw predictions as one number per row, in the response's coding.
+as_predictions <- function(found, predictor) {
+  classes <- predictor$classes
+  sought <- predictor[["sought"]] %||% class_key(classes$labels[2])
+  if (is.matrix(found) && !is.null(classes)) {
+    at <- match(
+      sought,
+      class_key(colnames(found)),
+      if (ncol(found) == 2) 2L else NA
+    )
+    found <- if (is.na(at)) {
+      found
+    } else {
+      classes$values[[1]] + found[, at] * diff(classes$values)
+    }
+  } else if (!is.null(classes) && is_categorical(found)) {
+    found <- classes$values[1 + (class_key(found) == sought)]
+  }
+  if (is.matrix(found)) {
+    abort_unreadable("It gave {ncol(found)} values for each row.")
+  }
+  if (is_categorical(found)) {
+    abort_unreadable("It gave classes that the response does not have.")
+  }
+  as.double(found)
+}
+
+# A model's own error, as a value.
+try_predictions <- function(predictor, rows) {
+  tryCatch(raw_predictions(predictor, rows), error = identity)
+}
+
+# Raw predictions, with NA for the rows that the model cannot predict. Many
+# models stop at the first gap or new level, and are given the others alone.
+possible_predictions <- function(predictor, data) {
+  found <- try_predictions(predictor, data)
+  if (!inherits(found, "error")) {
+    return(found)
+  }
+  rows <- which(!has_refused_value(predictor, data))
+  rest <- if (length(rows) > 0) {
+    try_predictions(predictor, take_rows(data, rows))
+  }
+  if (is.null(rest) || inherits(rest, "error")) {
+    return(found)
+  }
+  take_rows(rest, match(seq_len(nrow(data)), rows))
+}
+
+abort_predictor <- function(error) {
+  if (inherits(error, "whylm_error_predict")) {
+    stop(error)
+  }
+  abort_unreadable(
+    "The model's predictions for these rows cannot be had.",
+    error
   )
-  at <- c(named[!is.na(named)], if (ncol(x) <= 1 + length(second)) ncol(x))
-  if (length(at) == 0) {
-    return(x)
+}
+
+run_predictor <- function(predictor, data) {
+  found <- possible_predictions(predictor, data)
+  if (!inherits(found, "error")) {
+    return(as_predictions(found, predictor))
   }
-  column <- if (is.data.frame(x)) x[[at[[1]]]] else x[, at[[1]]]
-  # A column per class holds probabilities, whatever numbers stand for them.
-  if (ncol(x) == 2 && length(second) == 1 && is.numeric(column)) {
-    column <- classes$values[[1]] + column * diff(classes$values)
+  # A few rows may all be beyond the model.
+  if (nrow(data) > most_tried_rows || !all(predictor$inputs %in% names(data))) {
+    abort_predictor(found)
   }
-  column
+  rep(NA_real_, nrow(data))
+}
+
+most_tried_rows <- 20
+
+# The search for the values that a model refuses gives up after this many calls.
+most_probes <- 2000
+
+# Each value of each column is tried in a row that the model accepts, many at a
+# time, and those that fail are found by halving.
+has_refused_value <- function(predictor, data) {
+  probes <- 0
+  accepts <- function(rows) {
+    probes <<- probes + 1
+    !inherits(try_predictions(predictor, rows), "error")
+  }
+  plain <- setdiff(names(Filter(is_plain_column, data)), predictor$hidden)
+  gaps <- Reduce(`+`, lapply(data[plain], is.na), numeric(nrow(data)))
+  fullest <- which(gaps == min(gaps))
+  tried <- c(
+    fullest[thin(length(fullest), most_tried_rows)],
+    thin(nrow(data), most_tried_rows)
+  )
+  sound <- Find(
+    function(row) accepts(take_rows(data, c(row, row))),
+    unique(tried)
+  )
+  if (is.null(sound)) {
+    return(rep(TRUE, nrow(data)))
+  }
+  refused <- function(name, values) {
+    rows <- new_data_frame(lapply(
+      data,
+      take_rows,
+      rep(sound, length(values) + 1)
+    ))
+    rows[[name]][-1] <- values
+    if (probes > most_probes || accepts(rows)) {
+      return(values[0])
+    }
+    half <- seq_len(length(values) %/% 2)
+    if (length(half) == 0) {
+      values
+    } else {
+      c(refused(name, values[half]), refused(name, values[-half]))
+    }
+  }
+  found <- lapply(plain, function(name) {
+    data[[name]] %in% refused(name, unique(data[[name]]))
+  })
+  Reduce(`|`, found, logical(nrow(data)))
+}
+
+# A term such as `train$x` gives the same predictions whatever the rows.
+check_follows_rows <- function(predictor, sample) {
+  predict <- function(rows, seed = 1) {
+    as_predictions(
+      raw_predictions(predictor, take_rows(sample, rows), seed),
+      predictor
+    )
+  }
+  rows <- seq_len(nrow(sample))
+  moved <- c(rows[-1], 1L)
+  found <- tryCatch(
+    list(predict(rows), predict(rows, 2), predict(moved)),
+    error = abort_predictor
+  )
+  near <- function(a, b) abs(a - b) <= 1e-6 * max(abs(b), na.rm = TRUE)
+  repeatable <- all(near(found[[2]], found[[1]]), na.rm = TRUE)
+  if (
+    repeatable &&
+      isTRUE(mean(near(found[[3]], found[[1]][moved]), na.rm = TRUE) < 0.5)
+  ) {
+    abort_unreadable(
+      "The predictions change with the order of the rows, so they are not made
+       from each row's own columns."
+    )
+  }
 }
 
 # The columns that change the predictions when their rows are shuffled. Several
 # are tried in one call, since a call can cost more than its rows.
-moving_columns <- function(predictor, sample, names) {
+moving_columns <- function(predictor, sample) {
   count <- nrow(sample)
   shuffle <- with_own_seed(1, sample.int(count))
-  expected <- suppressWarnings(call_predictor(predictor, sample))
+  expected <- run_predictor(predictor, sample)
+  names <- setdiff(names(sample), predictor$hidden)
   batches <- split(names, (seq_along(names) - 1) %/% 25)
-  moved <- lapply(batches, function(batch) {
+  moves <- function(batch) {
     rows <- rep(seq_len(count), length(batch))
     stacked <- lapply(sample, take_rows, rows)
     for (k in seq_along(batch)) {
       own <- replace(rows, (k - 1) * count + seq_len(count), shuffle)
       stacked[[batch[[k]]]] <- take_rows(sample[[batch[[k]]]], own)
     }
-    found <- quietly(call_predictor(predictor, new_data_frame(stacked)))
-    same <- function(x) same_values(x, expected)
-    if (is.null(found)) batch else batch[!apply(matrix(found, count), 2, same)]
-  })
-  as.character(unlist(moved, use.names = FALSE))
-}
-
-# Which rows are complete in `columns`, and have only the `levels` given.
-is_acceptable <- function(data, columns, levels) {
-  usable <- lapply(intersect(columns, names(data)), function(name) {
-    x <- data[[name]]
-    known <- if (is.null(levels[[name]])) TRUE else x %in% levels[[name]]
-    known & !seq_len(nrow(data)) %in% rows_where(x, is.na)
-  })
-  Reduce(`&`, usable, rep(TRUE, nrow(data)))
-}
-
-# NA for the rows that the model cannot predict. Many models stop at the first
-# gap or new level, and are then given the other rows alone.
-run_predictor <- function(predictor, data) {
-  predictions <- quietly(call_predictor(predictor, data))
-  if (!is.null(predictions)) {
-    return(predictions)
-  }
-  predictions <- rep(NA_real_, nrow(data))
-  rows <- which(is_acceptable(data, predictor$inputs, predictor$levels))
-  if (length(rows) > 0) {
-    predictions[rows] <- tryCatch(
-      call_predictor(predictor, take_rows(data, rows)),
-      error = abort_predictor
-    )
-  }
-  predictions
-}
-
-# Least squares on 0 and 1 strays a little, where log odds stray far.
-check_probabilities <- function(predictions, spec) {
-  if (!any(is.finite(predictions))) {
-    abort("predict", "The model predicts none of the rows of {.arg data}.")
-  }
-  classes <- spec$classes
-  if (!is.null(classes)) {
-    strays <- abs(predictions - classes$cutoff) > 1.25 * diff(classes$values)
-    if (mean(strays, na.rm = TRUE) > 0.02) {
-      abort(
-        "predict",
-        "{.var {spec$response}} has two classes, and the predictions are not
-         probabilities: they run from
-         {signif(min(predictions, na.rm = TRUE), 2)} to
-         {signif(max(predictions, na.rm = TRUE), 2)}.",
-        i = "Make {.arg predict} give the probability of
-             {.val {as.character(classes$labels[2])}}."
-      )
+    found <- try_predictions(predictor, new_data_frame(stacked))
+    if (inherits(found, "error")) {
+      # A column that the model stops at when it is shuffled is one that it reads.
+      return(if (length(batch) == 1) batch else unlist(lapply(batch, moves)))
     }
+    same <- function(x) same_values(x, expected)
+    batch[!apply(matrix(as_predictions(found, predictor), count), 2, same)]
   }
-}
-
-are_probabilities <- function(predictions, classes) {
-  identical(classes$values, c(0, 1)) &&
-    all(abs(predictions - 0.5) <= 0.5, na.rm = TRUE)
+  as.character(unlist(lapply(batches, moves), use.names = FALSE))
 }

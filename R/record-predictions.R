@@ -149,15 +149,6 @@ algebra_record <- function(fit, purpose, ..., coefficients = FALSE) {
   record
 }
 
-# Codes for sets of rows whose noise the fit's covariance lets be correlated.
-dependent_groups <- function(covariance, block) {
-  if (length(block$clusters) > 0) {
-    coarsest_clusters(block$clusters)
-  } else if (!is.null(covariance$lag)) {
-    as.integer(ceiling(seq_len(block$rows) / (covariance$lag + 1)))
-  }
-}
-
 # The columns of `newdata`, for the rows of its block.
 block_data <- function(block) {
   lapply(block$data, function(x) take_rows(unused_by_value(x), block$positions))

@@ -19,6 +19,7 @@ gain_words <- function(cause) {
   switch(
     cause,
     omitted = "adding it cuts the error",
+    shift = "recalibrating cuts the error",
     outlier = ,
     "wrong label" = "leaving it out cuts the other rows' error",
     "mending it cuts the error"

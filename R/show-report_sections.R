@@ -163,7 +163,7 @@ predictions_section <- function(x) {
 }
 
 effects_part <- function(x) {
-  model <- attr(x, "model")
+  model <- audited_model(x)
   effects <- if (!is.null(model)) quietly(input_effects(model))
   if (is.null(effects)) {
     return(NULL)

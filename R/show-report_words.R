@@ -14,6 +14,7 @@ plain_causes <- c(
   duplicates = "Some rows are repeated",
   leak = "An input seems to give the answer away",
   extrapolation = "New rows lie beyond what the model has seen",
+  shift = "The predictions are off overall",
   omitted = "Another column may help, if it is known in time",
   time = "The model misses a pattern in time",
   curve = "The model misses a bend",

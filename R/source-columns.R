@@ -11,8 +11,17 @@ chunk_inputs <- function(chunk, columns) {
     require_package("bit64", "to read integer64 columns")
   }
   inputs <- gather_inputs(columns[!wide], chunk, emptyenv(), nrow(chunk))
-  for (name in names(inputs)[vapply(inputs, is.list, NA)]) {
-    check_column_type(inputs[[name]], name, nrow(chunk))
+  for (name in names(inputs)) {
+    if (is.list(inputs[[name]])) {
+      check_column_type(inputs[[name]], name, nrow(chunk))
+    }
+    if (identical(weight_kind(inputs[[name]]), "frequency")) {
+      abort(
+        "column",
+        "{.var {name}} holds frequency weights, which need the rows in memory.",
+        i = "For counts or two classes, plain numbers give the same fit."
+      )
+    }
   }
   c(inputs, .subset(chunk, columns[wide]))[columns]
 }

@@ -10,13 +10,19 @@ as_source.tbl_sql <- function(data) {
   }
   open <- function(query) {
     sql <- dbplyr::sql_render(query)
+    restore <- protect_transaction(connection)
+    on.exit(restore())
     result <- in_chunk(1, DBI::dbSendQuery(connection, sql))
+    on.exit()
     list(
       read = function(number) {
         chunk <- DBI::dbFetch(result, chunk_rows)
         if (nrow(chunk) > 0) chunk
       },
-      close = function() DBI::dbClearResult(result)
+      close = function() {
+        on.exit(restore())
+        DBI::dbClearResult(result)
+      }
     )
   }
   reader_source(
@@ -24,4 +30,18 @@ as_source.tbl_sql <- function(data) {
     function(columns) open(narrow_query(table, columns)),
     function(columns) open(head(narrow_query(table, columns), 1000))
   )
+}
+
+# PostgreSQL aborts an open transaction when a query fails, or is cancelled
+# before its last row. Returns the way back.
+protect_transaction <- function(connection) {
+  run <- function(...) DBI::dbExecute(connection, paste(..., "SAVEPOINT whylm"))
+  postgres <- inherits(connection, c("PqConnection", "PostgreSQLConnection"))
+  # Outside a transaction, it refuses a savepoint.
+  saved <- postgres && is.null(rlang::catch_cnd(run(), "error"))
+  function() {
+    if (saved) {
+      suspendInterrupts(lapply(c("ROLLBACK TO", "RELEASE"), run))
+    }
+  }
 }

@@ -92,19 +92,20 @@ duckdb_rows <- function(table, columns, connection) {
   columns <- colnames(narrow)
   query <- dbplyr::sql_render(narrow)
   types <- run("DESCRIBE", query)$column_type
-  restore_limit <- limit_cache(connection, query, length(columns))
   copy <- NULL
   drop <- function() {
     if (!is.null(copy)) {
       quietly(DBI::dbExecute(connection, paste("DROP TABLE IF EXISTS", copy)))
     }
-    restore_limit()
   }
   on.exit(drop())
 
   name <- stored_name(table, connection)
   last <- if (!is.null(name)) last_rowid(connection, name)
   fields <- as.character(DBI::dbQuoteIdentifier(connection, columns))
+  if (is.null(name)) {
+    rehearse(connection, query)
+  }
   if (is.null(last)) {
     name <- copy <- basename(tempfile("whylm_"))
     fields <- paste0("column_", seq_along(columns))
@@ -127,33 +128,27 @@ duckdb_rows <- function(table, columns, connection) {
   )
 }
 
-# DuckDB keeps every block that it reads, up to most of the machine's memory. A
-# plain scan needs few, so its limit is lowered. Returns the way back.
-limit_cache <- function(connection, query, width) {
-  plan <- DBI::dbGetQuery(connection, paste("EXPLAIN", query))[[2]]
-  state <- quietly(DBI::dbGetQuery(
-    connection,
-    "SELECT current_setting('memory_limit') AS memory_limit,
-       current_setting('threads')::DOUBLE AS threads,
-       current_setting('temp_directory') AS spill,
-       sum(memory_usage_bytes)::DOUBLE AS used FROM duckdb_memory()"
-  ))
-  set <- function(limit) {
-    sql <- paste0("SET memory_limit = '", limit, "'")
-    quietly(DBI::dbExecute(connection, sql))
+# A statement that fails aborts DuckDB's open transaction, and it has no
+# savepoints. So a query is first run on a connection of our own, if that can
+# see its tables.
+rehearse <- function(connection, query) {
+  transaction <- function() DBI::dbGetQuery(connection, "SELECT txid_current()")
+  if (!identical(transaction(), transaction())) {
+    return()
   }
-  # The setting reads like "18.8 GiB", cut short at one decimal.
-  parts <- strsplit(state$memory_limit %||% "", " ")[[1]]
-  unit <- 1024^match(parts[2], c("KiB", "MiB", "GiB", "TiB"))
-  before <- quietly(as.numeric(parts[1])) * unit
-  lower <- state$used + 2^20 * (128 + 4 * state$threads * width)
-  if (
-    !isTRUE(lower < before) ||
-      any(grepl("JOIN|PRODUCT|GROUP|ORDER|TOP_N|WINDOW|CTE|SAMPLE", plan)) ||
-      file.access(dirname(state$spill), 2) != 0
-  ) {
-    return(function() NULL)
+  own <- DBI::dbConnect(connection@driver)
+  on.exit(DBI::dbDisconnect(own))
+  failure <- function(sql) rlang::catch_cnd(DBI::dbGetQuery(own, sql), "error")
+  error <- if (is.null(failure(paste("DESCRIBE", query)))) {
+    failure(paste("SELECT bit_xor(hash(COLUMNS(*))) FROM (", query, ")"))
   }
-  set(sprintf("%.0f bytes", lower))
-  function() set(sprintf("%.0f bytes", before + unit / 1000))
+  if (!is.null(error)) {
+    abort(
+      "query",
+      "The query fails on the committed rows, and would abort your open
+       transaction.",
+      i = "Correct it, or commit the changes that make it work.",
+      parent = error
+    )
+  }
 }

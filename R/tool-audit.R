@@ -37,6 +37,10 @@
 #' mended and without the outliers, so that one fault is one finding:
 #'
 #' * `"extrapolation"`: new rows lie beyond the training data.
+#' * `"shift"`: on new rows, or a wrapped model's, the predictions are off
+#'   overall: biased, backwards, too extreme or too timid. It is reported if a
+#'   straight-line correction would remove 5% of the error, or if the mean of a
+#'   count or a probability is off by half.
 #' * `"omitted"`: a column that the model does not use would improve it. That is
 #'   a chance and no fault, since no data shows whether the column is known in
 #'   time. Identifiers, the fit's clusters and columns that seem to be made from
@@ -165,12 +169,12 @@ audit <- function(fit, newdata = NULL, data = NULL) {
     looked_for = looked_for(study),
     response = record$spec$response,
     predictors = study$predictors,
-    model = model,
+    model = if (is_self_contained(model)) model,
     repairs = repairs,
-    transient = new_transient(fit = fit, data = data),
+    transient = new_transient(fit = fit, data = data, model = model),
     rows = c(record$block$rows, new = new$rows),
     evaluation = quietly(evaluate(model, newdata)),
-    groups = errors_by_group(model, newdata, study, names(found$study$spare)),
+    groups = errors_by_group(model, newdata, study, text("variable")),
     checks = if (record$has_algebra) {
       quietly(sampled_checks(working_record(record)))
     },
@@ -182,6 +186,16 @@ audit <- function(fit, newdata = NULL, data = NULL) {
       audit_notes(study)
     ))
   )
+}
+
+# Another package's model or recipe may hold any of its training data, so it is
+# never saved with an audit.
+is_self_contained <- function(model) {
+  is.null(model[["predictor"]]) && is.null(model[["prepare"]])
+}
+
+audited_model <- function(audit) {
+  attr(audit, "model") %||% transient(attributes(audit))$model
 }
 
 check_has_columns <- function(record) {
@@ -199,7 +213,7 @@ check_has_columns <- function(record) {
   }
 }
 
-# Leaks come first, and unused columns last. Terms that were found after a log
+# Leaks and a shift come first, and unused columns last. Terms that were found after a log
 # of the response assume it, so it ranks no lower than they do.
 ranked_findings <- function(findings, study) {
   causes <- field_of(findings, "cause", "")
@@ -209,7 +223,12 @@ ranked_findings <- function(findings, study) {
   gains[is.na(gains)] <- (touched / length(study$y) / 2)[is.na(gains)]
   logged <- cumsum(causes == "scale") > 0
   gains[causes == "scale"] <- max(gains[logged], 0)
-  findings[order(causes != "leak", causes == "omitted", -gains)]
+  findings[order(
+    causes != "leak",
+    causes != "shift",
+    causes == "omitted",
+    -gains
+  )]
 }
 
 # The rows that a model separates may be just where its fault lies, as with a
@@ -272,6 +291,7 @@ looked_for <- function(study) {
     if (!is_additive(study) || !study$record$has_algebra) "scale",
     if (isTRUE(study$record$fit[["flexible"]])) c("curve", "interaction"),
     if (is.null(study$new)) "extrapolation",
+    if (is.null(study$new) && study$record$rows_name == "training") "shift",
     if (!study$record$has_algebra) "missing rows"
   )
   sought[setdiff(names(sought), skipped)]
@@ -301,11 +321,15 @@ audit_notes <- function(study) {
 }
 
 # The errors by the column, of those with few values, on which they depend most.
-errors_by_group <- function(model, newdata, study, spare) {
+# An unused column's values are shown only if a finding has `named` it.
+errors_by_group <- function(model, newdata, study, named) {
   rows <- which(study$sampled & !is.na(study$own))
   sizes <- rank(abs(study$record$errors[study$own[rows]]))
   sizes <- sizes - mean(sizes)
-  names <- c(study$predictors, spare)
+  names <- setdiff(
+    c(study$predictors, intersect(named, names(study$data))),
+    study$response
+  )
   merits <- vapply(
     study$data[names],
     function(x) {

@@ -91,6 +91,11 @@ causes <- function() {
        the fit with and without them.",
       find_outliers
     ),
+    shift = term(
+      "predictions that are off overall",
+      "Check that these rows are measured and coded as in training. If they are,
+       fit the model again to rows like them."
+    ),
     omitted = term(
       "unused columns that would help",
       "Add the column, if it is known when a prediction is needed."
@@ -138,6 +143,7 @@ investigate <- function(study, skipped = NULL, of_model = TRUE) {
       list(
         findings = c(
           lapply(found$findings, with_picture, found$study, study),
+          if (of_model) find_shift(found$study, model$findings),
           model$findings
         ),
         mended = found$study,

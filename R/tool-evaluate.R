@@ -110,7 +110,8 @@ evaluate_own <- function(fit, outcome, by, folds) {
     without_nulls(sets),
     scored_rows,
     block = block,
-    outcome = outcome
+    outcome = outcome,
+    weights = scoring_weights(fit$spec, block)
   )
   undefined <- block$row_names[
     is.na(found$errors) & is_tested(found$validation)

@@ -2,7 +2,7 @@
 
 # The truth, errors and weights of a block's rows. `asked` counts these and the
 # rows that could not be read.
-scored_rows <- function(block, errors, outcome, weights = block$weights) {
+scored_rows <- function(block, errors, outcome, weights) {
   list(
     y = block$y,
     errors = errors,

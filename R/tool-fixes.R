@@ -168,7 +168,9 @@ fix_code <- function(repair, names) {
   } else {
     c(new_rows_code(repair, names), refit_code(repair, names))
   }
-  if (length(lines) == 0) {
+  if (repair$cause == "shift") {
+    lines <- "# Find the cause, or fit the model again to rows like these."
+  } else if (length(lines) == 0) {
     lines <- "# Keep these rows. Dropping rows by their response biases a fit."
   }
   paste(lines, collapse = "\n")

@@ -52,7 +52,12 @@ mend <- function(found, which = found$sure) {
       i = "To choose among its findings, use {.arg which}."
     )
   }
-  model <- attr(found, "model")
+  model <- audited_model(found) %||%
+    abort(
+      "not_saved",
+      "A saved audit does not hold a wrapped model or a workflow.",
+      i = "Run {.fn audit} on the model again."
+    )
   held <- transient(attributes(found))
   repairs <- attr(found, "repairs")[chosen_findings(which, nrow(found))]
   possible <- vapply(repairs, can_mend, NA, model)

@@ -121,5 +121,5 @@ revised_model <- function(
     }
   }
   revised$prepare <- model[["prepare"]]
-  with_repairs(revised, repairs)
+  with_repairs(with_tailor(revised, model[["tailor"]]), repairs)
 }

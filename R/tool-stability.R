@@ -104,7 +104,7 @@ stability <- function(fit, k = NULL, splits = 50, vcov = NULL) {
 stability_groups <- function(fit, block, vcov) {
   if (inherits(vcov, c("formula", "whylm_vcov"))) {
     choice <- as_vcov_choice(vcov)
-    if (length(choice$clusters) != 1) {
+    if (choice$type != "cluster" || length(choice$clusters) != 1) {
       abort("argument", "{.arg vcov} can name only one cluster column here.")
     }
     ids <- take_rows(training_clusters(fit, choice)[[1]], block$counted)

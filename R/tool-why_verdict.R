@@ -130,7 +130,11 @@ judge_miss <- function(study, evidence, row, i) {
   }
   helping <- which(helping)
   # What no term mends is a cause only where no term helps.
-  termless <- vapply(accounts[helping], function(a) is.null(a$terms), NA)
+  termless <- vapply(
+    accounts[helping],
+    function(a) is.null(a$terms) && a$cause != "shift",
+    NA
+  )
   # A log moves every row, so it says less of this one than a term does.
   general <- field_of(accounts[helping], "cause", "") == "scale"
   helping <- helping[order(termless, -abs(shifts[helping]) / (1 + general))]
@@ -212,7 +216,9 @@ model_case <- function(study, accounts, prediction, error) {
     first$cause,
     first$variable,
     first$evidence,
-    if (is.null(first$terms)) {
+    if (first$cause == "shift") {
+      causes()$shift$advice
+    } else if (is.null(first$terms)) {
       "Look for what these rows share and the model lacks: an event, a trend or
        a group."
     } else {

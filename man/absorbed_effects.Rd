@@ -46,8 +46,8 @@ for three factors or more, with over 1,000 levels beside the largest one's,
 is it an upper bound, and the summary says so. Singletons, the levels with
 one row, are kept and counted.
 
-\code{"iid"}, \code{"HC0"} to \code{"HC3"}, \code{"HAC"} and CR2 equal those of the model with
-indicators. CR2 needs a column for each level that is not nested in the
+\code{"iid"}, \code{"HC0"} to \code{"HC3"}, \code{\link[=newey_west]{newey_west()}} with its \code{time},
+\code{\link[=driscoll_kraay]{driscoll_kraay()}} and CR2 equal those of the model with indicators. CR2 needs a column for each level that is not nested in the
 clusters, and in weighted least squares for every level. Beyond 1,000 such
 columns, or by default where they would be slow, the errors are CR1, and the
 summary says so.
@@ -84,6 +84,14 @@ single rows. \code{\link[=why]{why()}} and \code{\link[=suggest_terms]{suggest_t
 Leverages are exact for up to 2,000 levels beside the largest factor's.
 Beyond that they are estimated from random projections, and the results that
 use them say so.
+}
+
+\section{Other packages}{
+
+sandwich, \code{clubSandwich::vcovCR()}, lmtest, emmeans and marginaleffects are
+given the model with an indicator for each level, up to 2,000 levels. So is
+\code{model.matrix()}, with the slopes' columns first. Most of sandwich's matrices
+then have rows for the indicators too.
 }
 
 \examples{

@@ -32,9 +32,15 @@ executor's memory. For PostgreSQL use RPostgres, since RPostgreSQL fetches a
 whole result at once.
 
 A DuckDB table is read in ranges of rows. A view or a query is run once, into
-a temporary table. Meanwhile DuckDB's \code{memory_limit} is lowered, so that its
-cache does not grow with the table, and is then put back. A query that joins,
-sorts or summarises keeps your own limit.
+a temporary table. DuckDB caches what it reads, up to its own \code{memory_limit},
+which by default is most of the machine's memory. To bound that, set the limit
+when you connect.
+
+No setting of a connection is changed, and its open transaction outlasts an
+error or an interrupt. DuckDB has no savepoints, so inside a transaction a
+query is first tried on a second connection. It still aborts the transaction
+if the query fails only on rows that the second cannot see, or if you
+interrupt DuckDB itself in the middle of a statement.
 
 An Arrow reader can be read only once, so the columns in use are copied to a
 temporary file, which lasts as long as the fit.

@@ -59,23 +59,19 @@ interaction terms. A \code{.} for over 20,000 columns: give those as a matrix.
 
 The F tests of \code{anova()}, \code{drop1()} and \code{add1()} are Wald tests. lmtest's
 \code{coeftest()}, \code{coefci()} and \code{waldtest()}, car's \code{Anova()} and
-\code{linearHypothesis()}, emmeans, parameters and modelsummary use the fit's
+\code{linearHypothesis()}, emmeans, mice, parameters and modelsummary use the fit's
 covariance and its degrees of freedom. marginaleffects uses the covariance
 with its own default of infinite degrees of freedom, so with few clusters
 give it \code{df}, or use \code{\link[=test_contrast]{test_contrast()}}. \code{step()} chooses by AIC, which has no
-robust form.
+robust form. Variance inflation factors are the classical ones.
 }
 
 \section{The object}{
 
 Its first class is \code{"whylm_ols"}, and \verb{$qr} and \verb{$effects} are built on first
-use. Code that tests the first class, and offers no method, needs \code{\link[=as_lm]{as_lm()}}:
-\itemize{
-\item \code{sandwich::vcovCL()} defaults to \code{type = "HC0"} for other
-classes. Give \code{type = "HC1"}, or use \code{vcov = ~cluster}.
-\item \code{anova()} with an \code{lm} first runs R's own method, which is classical and
-does not check nesting.
-}
+use. Code that tests the first class, and offers no method, needs \code{\link[=as_lm]{as_lm()}}.
+\code{anova()} with an \code{lm} first runs R's own method, which is classical and does
+not check nesting.
 
 A saved fit holds its model frame and the values that its formula reads, but
 not the formula's environment or the data's other columns.

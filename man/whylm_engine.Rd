@@ -7,12 +7,18 @@
 With parsnip loaded, \code{linear_reg()} and \code{logistic_reg()} have the engine
 \code{"whylm"}, which calls \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=fit_glm]{fit_glm()}}. Engine arguments such as
 \code{vcov} are passed on, as are case weights. The first predicts numbers and
-their intervals, and the second classes and probabilities.
+their intervals, and the second classes, probabilities and their intervals.
 }
 \details{
 Every tool takes the fitted model or workflow, with this engine, \code{"lm"} or
 \code{"glm"}, and rows as they were before any recipe. Scores and evidence are in
 terms of the columns that the recipe makes.
+
+Predictions are those of the workflow's own \code{predict()}, row for row. A step
+that changes the response is applied to new rows even if they skip it, so
+errors are on the model's scale. A tailor's threshold is the cutoff. After any
+other adjustment, the tools work from predictions alone, as for
+\code{\link[=wrap_model]{wrap_model()}}, and \code{\link[=explain]{explain()}} is refused.
 
 The rules that \code{\link[=find_slices]{find_slices()}} finds in new rows are for those rows as given.
 For another engine, see \code{\link[=wrap_model]{wrap_model()}}.

@@ -4,19 +4,23 @@
 \alias{wrap_model}
 \title{Debug any model from its predictions}
 \usage{
-wrap_model(model, data, response, predict = NULL)
+wrap_model(model, data, response, predict = NULL, event = NULL)
 }
 \arguments{
 \item{model}{Any fitted model, such as a forest, a \code{gam} or a workflow.}
 
 \item{data}{A data frame of rows that the model was not fitted to, with the
-response.}
+response. A column of \code{hardhat::frequency_weights()} counts them.}
 
 \item{response}{The name of the response's column, or a one-sided formula
-that computes it, such as \code{~ log(price)}.}
+that computes it, such as \code{~ log(price)} or \code{~ cbind(successes, failures)}.}
 
 \item{predict}{\code{NULL}, or a \verb{function(model, newdata)} that gives a
-prediction for each row.}
+prediction for each row, on the scale of the response. For two classes it
+gives probabilities, classes, or a column of probabilities for each class.}
+
+\item{event}{\code{NULL}, or the class that a probability is of: one value of the
+response.}
 }
 \value{
 An object of class \code{"whylm_wrapped"}, for the tools and \code{\link[=predict]{predict()}}.
@@ -31,24 +35,51 @@ say what they leave out without it.
 The rows stand in for the training rows: ranges, similar rows and the size of
 the noise are all theirs. The columns that the model uses are those that move
 its predictions when they are shuffled. The data's other columns are searched
-too. A row that the model cannot predict is left out and counted.
+too. A row that the model cannot predict, such as one with a new level or
+group, is left out and counted. The model is never shown the response.
 }
-\section{Predictions}{
+\section{Models that need no \code{predict}}{
 
-They must be on the scale of the response. For a factor, text or logical
-response with two values, they are probabilities of the second, or classes.
+Their scale, offset, columns and order of classes are read from the model.
+Printing the wrapped model shows what its predictions are taken to be.\tabular{ll}{
+   Package \tab Models \cr
+   stats, MASS \tab \code{lm}, \code{glm}, \code{glm.nb}, \code{rlm}, \code{lda}, \code{qda} \cr
+   mgcv, earth \tab \code{gam}, \code{bam}, \code{earth} \cr
+   lme4, glmmTMB, fixest \tab \code{lmer}, \code{glmer}, \code{glmmTMB}, \code{feols}, \code{feglm} \cr
+   robustbase, quantreg, pscl \tab \code{lmrob}, \code{glmrob}, \code{rq}, \code{hurdle}, \code{zeroinfl} \cr
+   rpart, partykit \tab \code{rpart}, \code{ctree}, \code{cforest} \cr
+   ranger, randomForest, gbm \tab Their forests and boosted trees \cr
+   xgboost, glmnet \tab Models of named columns that are in \code{data} \cr
+   nnet, e1071, kernlab \tab \code{nnet}, \code{multinom}, \code{svm}, \code{naiveBayes}, \code{ksvm} \cr
+   caret, parsnip, workflows \tab Any model, through its own \code{predict()} \cr
+}
 
-By default they come from \code{\link[=predict]{predict()}}, with \code{type = "prob"} or
-\code{type = "response"} where the model accepts it. The result may be a vector, a
-matrix or data frame with one column or a column per class, or a list with
-\code{predictions}, as from ranger. An xgboost booster is given a matrix of the
-columns that it names.
+
+So is any other model whose \code{\link[=predict]{predict()}} method has no \code{type} to choose, such
+as \code{loess}, \code{nls} or \code{lme}. If a recipe transforms the response, the new
+rows' response is transformed too.
+}
+
+\section{Two classes}{
+
+Probabilities are of \code{event}. By default that is the second class in the
+model's training, or the larger number, or \code{TRUE}. If the model does not name
+its classes, it is the response's second level. Where that is only a guess
+and the rows contradict it, you are asked for \code{event}.
+}
+
+\section{Saving}{
+
+\code{\link[=saveRDS]{saveRDS()}} writes the model as its own package made it, with the response
+and the columns that it uses. A saved \code{\link[=audit]{audit()}} holds neither, so \code{\link[=mend]{mend()}}
+needs a fresh one.
 }
 
 \examples{
 train <- heart[heart$set == "train", ]
 model <- glm(disease ~ age + sex + cp + oldpeak, binomial, train[1:150, ])
 wrapped <- wrap_model(model, train[-(1:150), ], "disease")
+wrapped
 evaluate(wrapped, by = ~sex)
 find_slices(wrapped)
 why(wrapped)

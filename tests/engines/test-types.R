@@ -135,7 +135,7 @@ test_that("DuckDB is read whole, and left as it was", {
   state <- function() {
     list(
       DBI::dbListTables(connection),
-      DBI::dbGetQuery(connection, "SELECT current_setting('memory_limit')")
+      DBI::dbGetQuery(connection, "SELECT name, value FROM duckdb_settings()")
     )
   }
   run("CREATE TABLE t AS SELECT sin(range) y, range x FROM range(400000)")

@@ -1,0 +1,100 @@
+# Whether another model predicts the response that it is compared with.
+
+response_formula <- function(response, data) {
+  if (rlang::is_string(response)) {
+    if (!response %in% names(data)) {
+      abort_absent_column(response, names(data), "column", "`data`")
+    }
+    return(stats::as.formula(call("~", as.symbol(response), 1), baseenv()))
+  }
+  if (!inherits(response, "formula") || length(response) != 2) {
+    abort(
+      "argument",
+      "{.arg response} must be a column's name, or a formula like
+       {.code ~ log(price)}."
+    )
+  }
+  stats::as.formula(call("~", response[[2]], 1), environment(response))
+}
+
+# The formula that a model was fitted with, if it keeps one with a response.
+model_formula <- function(model) {
+  if (inherits(model, "workflow")) {
+    formula <- model$pre$actions$formula$formula
+    return(formula %||% model$fit$actions$model$formula)
+  }
+  if (inherits(model, "model_fit")) {
+    return(model$preproc$terms %||% model_formula(model$fit))
+  }
+  kept <- if (is.object(model)) {
+    c(
+      quietly(formula(model)),
+      lapply(c("terms", "Terms"), model_field, model = model)
+    )
+  }
+  Find(
+    function(x) rlang::is_call(x, "~", n = 2),
+    c(kept, as.list(model_call(model))[-1])
+  )
+}
+
+# The code for the response as the model saw it, for messages and formulas.
+trained_response <- function(model) {
+  model_formula(model)[[2]]
+}
+
+# A model of log(y) predicts log(y), whatever it is compared with. Another
+# column may be a better record of the same response, unless it has the same
+# ranks.
+check_same_response <- function(model, response, data, y) {
+  own <- trained_response(model)
+  if (
+    is.null(own) ||
+      !all(all.vars(own) %in% names(data)) ||
+      identical(own, response)
+  ) {
+    return()
+  }
+  env <- environment(model_formula(model)) %||% globalenv()
+  theirs <- quietly(eval(own, data, env))
+  if (is.null(theirs) || same_values(theirs, y) || is_recoding(theirs, y)) {
+    return()
+  }
+  related <- any(all.vars(own) %in% all.vars(response)) ||
+    is.numeric(theirs) && is.numeric(y) && same_values(rank(theirs), rank(y))
+  if (related) {
+    abort_other_response(own, response, "The model predicts")
+  }
+}
+
+# Two classes under other names are matched up later.
+is_recoding <- function(theirs, y) {
+  is.factor(theirs) &&
+    is.null(dim(y)) &&
+    identical(match(theirs, theirs), match(y, y)) ||
+    is.logical(y) && same_values(theirs, y + 0)
+}
+
+abort_other_response <- function(own, response, opening) {
+  abort(
+    "argument",
+    "{opening} {.code {as_code(own)}}, not {.code {as_code(response)}}.",
+    i = "Give {.code response = ~ {as_code(own)}}, or a {.arg predict} function
+         that converts its predictions."
+  )
+}
+
+# For a model that keeps no formula: predictions that are useless for the
+# response, and good for its log, are of its log.
+check_untransformed <- function(predictions, y, response) {
+  misses <- function(y) mean((y - predictions)^2) / mean((y - mean(y))^2)
+  if (min(y) < 0 || !isTRUE(misses(y) > 1)) {
+    return()
+  }
+  forms <- c("log", "log1p", "log10", "log2", "sqrt")
+  fits <- vapply(forms, function(form) misses(get(form, baseenv())(y)), 0)
+  if (any(fits < 1, na.rm = TRUE)) {
+    own <- call(names(which.min(fits)), response)
+    abort_other_response(own, response, "The predictions are on the scale of")
+  }
+}

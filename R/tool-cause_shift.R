@@ -1,0 +1,149 @@
+# Predictions that are off overall, on rows that the model has not seen.
+
+shift_level <- 0.001
+
+# A straight line through the predictions must remove this share of their error.
+least_shift_gain <- 0.05
+
+# Rare outcomes have little error to remove, so their mean may instead be off by
+# this factor.
+least_shift_ratio <- 1.5
+
+fewest_shifted <- 20
+
+# `findings` are those of the model. A biased subgroup moves the overall mean
+# too, so the shift must also show outside it.
+find_shift <- function(study, findings) {
+  record <- study$record
+  own <- study$own[!is.na(study$own)]
+  predictions <- c((record$block$y - record$errors)[own], study$new$prediction)
+  predictions <- as_share(record$outcome, predictions)
+  unseen <- if (is.null(study$new) && record$rows_name == "labelled") {
+    study$sampled
+  } else {
+    is.na(study$own)
+  }
+  rows <- which(unseen & study$live & !study$settled & is.finite(predictions))
+  ruled <- Filter(function(finding) !is.null(finding$rule), findings)
+  outside <- setdiff(rows, unlist(lapply(ruled, `[[`, "rows")))
+  line <- calibration_line(study, predictions, rows)
+  is_off <- function(line) isTRUE(line$p < shift_level) && line$matters
+  if (
+    !is_off(line) ||
+      length(outside) > length(rows) / 2 &&
+        !is_off(calibration_line(study, predictions, outside))
+  ) {
+    return(NULL)
+  }
+  shift <- replace(numeric(length(study$y)), rows, line$shift)
+  errors <- replace(study$y - predictions, -rows, NA)
+  list(new_finding(
+    "shift",
+    study$response,
+    rows,
+    describe_shift(study, line, length(rows)),
+    p = line$p,
+    shift = shift,
+    gain = line$gain,
+    plot = new_picture(
+      predictions,
+      errors,
+      c("Prediction", "Truth less prediction"),
+      fitted = shift
+    )
+  ))
+}
+
+# The regression of the errors on the predictions, which is flat at zero for a
+# model that is on target.
+calibration_line <- function(study, predictions, rows) {
+  groups <- study$groups[rows]
+  if (length(unique(groups %||% rows)) < fewest_shifted) {
+    return(NULL)
+  }
+  w <- study$weights[rows]
+  means <- vapply(
+    list(truth = study$y[rows], prediction = predictions[rows]),
+    stats::weighted.mean,
+    0,
+    w
+  )
+  errors <- study$y[rows] - predictions[rows]
+  centred <- predictions[rows] - means[["prediction"]]
+  fit <- fit_ols(
+    if (any(abs(centred) > 1e-9 * max(abs(predictions[rows])))) {
+      errors ~ centred
+    } else {
+      errors ~ 1
+    },
+    new_data_frame(without_nulls(mget(c("errors", "centred", "w", "groups")))),
+    weights = w,
+    vcov = if (is.null(groups)) "HC3" else ~groups
+  )
+  table <- coefficient_table(fit)
+  gain <- 1 - sqrt(fit$solution$sse / sum(w * errors^2))
+  ratio <- if (!is_additive(study)) means[["truth"]] / means[["prediction"]]
+  off <- table$p_value < shift_level | fit$solution$exact & table$estimate != 0
+  p <- if (fit$solution$exact) 0 else min(2 * table$p_value, 1, na.rm = TRUE)
+  list(
+    means = means,
+    slope = 1 + c(unname(table$estimate[-1]), 0)[[1]],
+    biased = isTRUE(off[[1]]),
+    tilted = isTRUE(off[2]),
+    p = p,
+    gain = gain,
+    shift = unname(fit$fitted.values),
+    matters = gain > least_shift_gain ||
+      isTRUE(
+        off[[1]] &&
+          abs(log(max(ratio, 0))) > log(least_shift_ratio) &&
+          !is.null(ratio)
+      )
+  )
+}
+
+describe_shift <- function(study, line, count) {
+  outcome <- study$record$outcome
+  means <- line$means
+  rows <- paste(
+    format_count(count),
+    if (is.null(study$new)) "labelled rows" else "new rows"
+  )
+  bias <- sentence(
+    "too %s by %s on average: %s, where the truth is %s",
+    if (means[["prediction"]] > means[["truth"]]) "high" else "low",
+    format_number(abs(diff(means))),
+    format_apart(means[["prediction"]], means[["truth"]]),
+    format_apart(means[["truth"]], means[["prediction"]])
+  )
+  slope <- sentence(
+    "the calibration slope is %s, where it should be 1",
+    format_number(line$slope, 2)
+  )
+  if (line$tilted && line$slope < -0.1) {
+    return(sentence(
+      "The predictions for the %s run backwards: %s. %s",
+      rows,
+      slope,
+      if (outcome$graded) {
+        "Check the sign of the response."
+      } else {
+        "Check how the classes are coded, and which one the probabilities are
+         of."
+      }
+    ))
+  }
+  tilt <- paste0(
+    if (line$slope < 1) "too extreme" else "too close to their mean",
+    ": ",
+    slope
+  )
+  sentence(
+    "The predictions for the %s are %s.",
+    rows,
+    paste(
+      c(if (line$biased || !line$tilted) bias, if (line$tilted) tilt),
+      collapse = ". They are also "
+    )
+  )
+}

@@ -29,10 +29,13 @@ held_guess <- function(fit, at, value) {
 }
 
 # held_fit() for Firth's fit, whose penalty stays that of the whole model. The
-# intercept can be held only among unshifted columns.
-held_penalised_fit <- function(fold, fit, at, value) {
+# intercept can be held only among unshifted columns. Near separation this
+# likelihood has several peaks, so the other coefficients also start from each
+# of some `multiples` of their estimates.
+held_penalised_fit <- function(fold, fit, at, value, multiples = NULL) {
   problem <- replace(fit$problem, "frozen", list(at))
   start <- held_guess(fit, at, value) %||% numeric(length(problem$columns))
+  own <- fit$solution$predictor
   if (problem$intercept && 1 %in% at) {
     problem$shift <- 0 * problem$shift
     root <- coefficient_root(fit)
@@ -40,8 +43,15 @@ held_penalised_fit <- function(fold, fit, at, value) {
     own <- zero_dropped(fit$coefficients)
     start <- own + along * (value - own[[1]]) / along[[1]]
   }
-  found <- least_deviance(fold, problem, replace(start, at, value))
-  list(deviance = found$deviance, rank = sum(!fit$solution$kept %in% at))
+  starts <- c(list(start), lapply(multiples, `*`, own))
+  deviances <- vapply(
+    starts,
+    function(start) {
+      least_deviance(fold, problem, replace(start, at, value))$deviance
+    },
+    0
+  )
+  list(deviance = min(deviances), rank = sum(!fit$solution$kept %in% at))
 }
 
 # The least deviance and the rank, when the coefficients at `at` are held at
@@ -67,11 +77,15 @@ held_fit <- function(fold, fit, at, value = 0, absent = integer()) {
 
 # The root of the likelihood-ratio statistic for coefficient `j`, as a function
 # of its value. Columns that were dropped as dependent stay out.
-profile_root <- function(fold, fit, j) {
+profile_root <- function(fold, fit, j, multiples = NULL) {
   dropped <- which(is.na(fit$coefficients))
   function(value) {
     deviance <- tryCatch(
-      held_fit(fold, fit, j, value, dropped)$deviance,
+      if (is.null(multiples)) {
+        held_fit(fold, fit, j, value, dropped)$deviance
+      } else {
+        held_penalised_fit(fold, fit, j, value, multiples)$deviance
+      },
       whylm_error_infeasible = function(error) Inf
     )
     sqrt(max(deviance - fit$objective, 0) / fit$covariance$sigma2)
@@ -126,6 +140,18 @@ infinite_profile <- function(root, critical, side, scale) {
   )
 }
 
+# Firth's interval goes on from `end` if another peak is higher there.
+outermost_end <- function(fold, fit, j, critical, end, step) {
+  root <- profile_root(fold, fit, j, c(0.5, 1, 2, 4, 8))
+  there <- if (is.finite(end)) {
+    tryCatch(root(end), whylm_error_convergence = function(error) NA)
+  }
+  further <- if (isTRUE(there < critical - 1e-4)) {
+    find_crossing(root, critical, end, there, step / 8)
+  }
+  if (isTRUE(is.finite(further))) further else end
+}
+
 # A row for each coefficient at `at`: the signed root of the likelihood ratio if
 # it is infinite, and then the ends of its profile interval.
 profile_table <- function(fit, at, level, purpose) {
@@ -143,7 +169,14 @@ profile_table <- function(fit, at, level, purpose) {
     } else {
       # At an edge of the range the curvature says nothing of the other side.
       step <- 1.1 * critical * max(errors[[j]], fit$boundary / 50 / scales[[j]])
-      end <- function(step) find_crossing(root, critical, estimate, 0, step)
+      end <- function(step) {
+        found <- find_crossing(root, critical, estimate, 0, step)
+        if (fit$problem$firth) {
+          outermost_end(fold, fit, j, critical, found, step)
+        } else {
+          found
+        }
+      }
       c(NA, end(-step), end(step))
     }
   }

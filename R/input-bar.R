@@ -43,6 +43,11 @@ absorbed_factors <- function(bar) {
       "Write the slopes before the bar, as in y ~ x + factor(firm):t | firm."
     )
   }
+  crossed_variables(terms)
+}
+
+crossed_variables <- function(terms) {
+  variables <- as.list(attr(terms, "variables"))[-1]
   lapply(setNames(nm = labels(terms)), function(label) {
     variables[attr(terms, "factors")[, label] > 0]
   })

@@ -21,8 +21,17 @@ check_contrasts <- function(contrasts, levels) {
 # A name, or a matrix: what lm() records in its `contrasts` field.
 chosen_contrast <- function(x, levels, given, name) {
   own <- attr(x, "contrasts")
-  if (is.matrix(own)) {
-    own <- if (identical(levels(x), levels)) own
+  if (is.matrix(own) && !identical(levels(x), levels)) {
+    own <- NULL
+    if (is.null(given)) {
+      warn(
+        "contrasts",
+        "The contrasts of {.var {name}} are for levels that the fitted rows do
+         not all have, so the default ones are used.",
+        i = "Give {.arg contrasts} for {.val {levels}}, or set them by name, as
+             in {.code contrasts(x) <- \"contr.sum\"}."
+      )
+    }
   }
   given <- given %||% own %||% getOption("contrasts")[[1 + is.ordered(x)]]
   if (identical(given, "contr.treatment")) {

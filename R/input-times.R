@@ -7,8 +7,8 @@ is_time <- function(x) {
 is_date_text <- function(x) {
   (is.character(x) || is.factor(x)) &&
     all(grepl(
-      "^[0-9]{4}-[01][0-9]-[0-3][0-9]$",
+      "^([0-9]{4}-[01][0-9]-[0-3][0-9])?$",
       stats::na.omit(head(x, 50))
     )) &&
-    !is.null(quietly(as.Date(x)))
+    !all(is.na(quietly(as.Date(x))))
 }

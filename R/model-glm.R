@@ -58,6 +58,9 @@
 #' @param family A family as for [glm()]: an object such as
 #'   `binomial("probit")`, its function, or its name. The default is binomial
 #'   for a response with two classes or two columns, and otherwise Gaussian.
+#'   There is none for a response such as 0 or 1 with under 5% of other values.
+#' @param start,control Accepted as by [glm()], and not needed: every fit finds
+#'   its own start, and runs until it converges.
 #' @param weights Prior weights of zero or more, such as the trials behind each
 #'   proportion. A zero weight deletes the row.
 #' @param offset A numeric term of the linear predictor whose coefficient is
@@ -107,9 +110,17 @@ fit_glm <- function(
   y,
   intercept,
   method = "glm.fit",
-  model = TRUE
+  model = TRUE,
+  start = NULL,
+  control = list()
 ) {
   check_dots(...)
+  if (!is.numeric(start %||% 0) || !is.list(control)) {
+    abort(
+      "argument",
+      "{.arg start} must be numbers, and {.arg control} a list."
+    )
+  }
   call <- portable_call(match.call(), "fit_glm")
   request <- withCallingHandlers(
     model_request(call, environment(), parent.frame(), sys.call(), TRUE),

@@ -4,6 +4,9 @@
 # response of some rows.
 settle_family <- function(spec, y, options) {
   classes <- spec$classes
+  if (is.null(options$family) && is.null(classes) && !has_trials(y)) {
+    check_no_strays(y, spec$response, isTRUE(options[["sampled"]]))
+  }
   object <- options$family %||%
     as_r_family(
       if (has_trials(y) || !is.null(classes)) "binomial" else "gaussian",
@@ -31,6 +34,34 @@ settle_family <- function(spec, y, options) {
     classes <- if (named) two_classes(labels, c(0, 1))
   }
   list(family = family, spec = amend_spec(spec, classes = classes))
+}
+
+# Two classes with a few other values have no safe default. A `sampled` `y` may
+# not show those values.
+most_stray_share <- 0.05
+
+check_no_strays <- function(y, name, sampled) {
+  # Most responses show at once that they have many values.
+  if (length(unique(y[thin(length(y), 100)])) > 20) {
+    return()
+  }
+  for (pair in list(0:1, 1:2, c(-1, 1))) {
+    stray <- !y %in% pair
+    few <- (sampled || any(stray)) && mean(stray) <= most_stray_share
+    if (few && all(pair %in% y)) {
+      strays <- if (any(stray)) sort(unique(y[stray]))
+      abort(
+        c("family", "column"),
+        "{.var {name}} is {.or {pair}} in nearly all rows, so its family is not
+         clear.",
+        x = if (any(stray)) {
+          "In {sum(stray)} row{?s} it is {.or {head(strays, 10)}}."
+        },
+        i = "For two classes, recode the other values or make them {.code NA}.
+             Otherwise give {.arg family}, such as {.code poisson}."
+      )
+    }
+  }
 }
 
 # Other pairs of numbers may be proportions, counts or measurements.
@@ -255,7 +286,7 @@ glm_of_stream <- function(request, options) {
     stream_fold(stream)(counted_rows, `+`)
     stream$spec <- settled_spec(stream)
   }
-  settled <- settle_family(stream$spec, y, options)
+  settled <- settle_family(stream$spec, y, c(options, sampled = TRUE))
   spec <- stream$spec <- settled$spec
   fold <- stream_fold(stream)
   shift <- choose_shift(spec, sample_block(stream))

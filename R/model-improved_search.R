@@ -132,14 +132,11 @@ final_effects <- function(problem) {
   scale <- stage$scale
   if (length(at) < length(rows$y)) {
     model <- refit_effects(model, if (scale$logged) logged_rows(rows) else rows)
-  }
-  if (length(at) < length(rows$y) && scale$logged) {
-    scale <- response_scale(
-      problem,
-      rows,
-      effects_link(model, rows$values),
-      TRUE
-    )
+    eta <- effects_link(model, rows$values) + rows$offset
+    scale <- response_scale(problem, rows, eta, scale$logged)
+    if (!scale$logged) {
+      model <- right_on_average(model, rows, eta)
+    }
   }
   # What the fit would lose without each effect, were the others fitted again.
   widths <- effect_widths(model$effects)

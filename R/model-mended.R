@@ -79,9 +79,10 @@ fit_again.whylm_fit <- function(fit, rows, formula = NULL) {
   }
   # Another fitter's call has arguments of its own, and may imply its family.
   if (inherits(fit, "whylm_glm")) {
-    foreign <- setdiff(names(fit$call)[-1], names(formals(fit_glm)))
+    needed <- setdiff(names(formals(fit_glm)), c("start", "control"))
+    foreign <- setdiff(names(fit$call)[-1], needed)
     changes[foreign] <- list(list(expr = NULL))
-    if (is.null(fit$call$family) && length(foreign) > 0) {
+    if (is.null(fit$call$family) && !all(foreign %in% c("start", "control"))) {
       changes$family <- as_change(stored_settings(fit)$family, "own_family")
     }
   }

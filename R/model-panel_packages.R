@@ -19,7 +19,7 @@ indicator_formula <- function(fit, data) {
   stats::as.formula(call("~", quote(.), right), baseenv())
 }
 
-with_indicators <- function(fit) {
+indicator_model <- function(fit) {
   levels <- sum(absorbed_sizes(fit$spec))
   if (levels > most_indicators) {
     abort(
@@ -65,7 +65,7 @@ indicator_covariance <- function(found, fit) {
 }
 
 as_plain_indicators <- function(fit) {
-  found <- with_indicators(with_vcov(fit, "iid"))
+  found <- indicator_model(with_vcov(fit, "iid"))
   if (is.null(fit[["family"]])) as_lm(found) else as_glm(found)
 }
 
@@ -157,16 +157,16 @@ NULL
 
 #' @exportS3Method emmeans::recover_data
 recover_data.whylm_panel <- function(object, ...) {
-  emmeans::recover_data(with_indicators(object), ...)
+  emmeans::recover_data(indicator_model(object), ...)
 }
 
 #' @exportS3Method emmeans::emm_basis
 emm_basis.whylm_panel <- function(object, trms, xlev, grid, ...) {
-  emmeans::emm_basis(with_indicators(object), trms, xlev, grid, ...)
+  emmeans::emm_basis(indicator_model(object), trms, xlev, grid, ...)
 }
 
 #' @exportS3Method marginaleffects::sanitize_model_specific
 sanitize_model_specific.whylm_panel <- function(model, ...) {
-  sanitize_model_specific.whylm_glm(with_indicators(model), ...)
+  sanitize_model_specific.whylm_glm(indicator_model(model), ...)
 }
 # nolint end

@@ -57,6 +57,7 @@ new_study <- function(record, data, new = NULL, asked = NULL) {
   others <- c(unlist(spec$uses[spec$offsets]), head(record$candidates, 200))
   others <- setdiff(others, response)
   study$numeric <- c(
+    character(),
     Filter(
       function(name) is.null(up_to_two_values(stats::na.omit(columns[[name]]))),
       intersect(c(predictors, others), numeric)

@@ -11,7 +11,8 @@ plain_stage <- function(axes, rows, family) {
   eta <- if (additive) {
     rows$offset + centre - stats::weighted.mean(rows$offset, rows$weights)
   } else {
-    family$linkfun((rows$y + centre) / 2)
+    # A fold may have no events.
+    family$linkfun((rows$y + if (all(rows$y == centre)) 0.5 else centre) / 2)
   }
   start <- effects_problem(rows, family, eta)
   unit <- max(stats::cov.wt(cbind(start$z), start$w)$cov, 1e-300)
@@ -219,10 +220,16 @@ search_effects <- function(rows, problem) {
     stage(pair_stage(found$model, if (logged) logs else rows), logged)
   })
   best <- pairs[[which.min(field_of(pairs, "error"))]]
-  list(
+  stages <- list(
     lines = list(model = lines, scale = curves[[1]]$scale),
     curves = curves[[1]],
     log = curves[[1 + best$scale$logged]],
     pairs = best
   )
+  lapply(stages, function(stage) {
+    if (!stage$scale$logged) {
+      stage$model <- right_on_average(stage$model, rows, stage$model$eta)
+    }
+    stage
+  })
 }

@@ -29,3 +29,42 @@ on_response_scale <- function(scale, eta) {
   }
   eta
 }
+
+# A miss counts towards the mean up to this many times the fifth largest, so a
+# long tail does and a slip does not.
+wildest_counted <- 10
+
+# Wild rows had little say in the shapes. In a skewed response they hold much of
+# the mean, so the `model`, whose linear predictor is `eta`, is moved to meet it.
+right_on_average <- function(model, rows, eta) {
+  if (rows$classes) {
+    return(model)
+  }
+  family <- model$family
+  means <- family$linkinv(eta)
+  misses <- rows$y - means
+  sizes <- abs(misses)
+  limit <- wildest_counted * min(sizes[top_positions(sizes, 5)])
+  total <- sum(rows$weights * (means + pmin(pmax(misses, -limit), limit)))
+  ratio <- total / sum(rows$weights * means)
+  # An amount that cannot be negative is low in proportion to its size.
+  if (
+    is_plain_family(family) &&
+      min(rows$y) >= 0 &&
+      all(rows$offset == 0) &&
+      isTRUE(ratio > 0)
+  ) {
+    model$constant <- ratio * model$constant
+    model$effects <- lapply(model$effects, function(effect) {
+      replace(effect, "slopes", list(ratio * effect$slopes))
+    })
+    return(model)
+  }
+  for (step in 1:3) {
+    shift <- (total - sum(rows$weights * family$linkinv(eta))) /
+      sum(rows$weights * family$mu.eta(eta))
+    model$constant <- model$constant + shift
+    eta <- eta + shift
+  }
+  model
+}

@@ -23,6 +23,11 @@
 #' * **Rolling origin**, for a HAC fit: the second half of the rows is forecast
 #'   in five stretches, each from all the rows before it.
 #'
+#' Holding out events lowers the predictions for them, which can rank them
+#' backwards. So the held-out AUC counts as tied the rows that the full fit
+#' ties. Where it matters by over 0.02, as with rare events, it also allows for
+#' each fit's own share of events.
+#'
 #' A [cv_lasso()] fit uses its own folds, and a [refit()] repeats the selection
 #' in each of ten. No held-out error allows for terms that you chose by looking
 #' at the same rows.
@@ -129,8 +134,8 @@ evaluate_own <- function(fit, outcome, by, folds) {
   )
   if (is.null(by)) {
     totals <- lapply(sets, error_totals)
-    if (label == "leave-one-out" && !is.null(totals[[label]]$curve)) {
-      totals[[label]]$curve$tied <- tied_area(sets[[label]], found$residuals)
+    if (!is.null(totals[[label]]$curve) && !is.null(found$residuals)) {
+      totals[[label]]$curve$lost <- lost_area(fit, sets[[label]], found)
     }
     return(new_evaluation(totals, outcome, notes))
   }

@@ -84,28 +84,70 @@ merge_curves <- function(a, b) {
 area_under <- function(curve) {
   below <- cumsum(curve$first) - curve$first / 2
   area <- sum(curve$second * below) / sum(curve$second) / sum(curve$first)
-  area + (curve[["tied"]] %||% 0)
+  area + (curve[["lost"]] %||% 0)
 }
 
-# Leaving a row out moves its prediction away from its class, so rows that any
-# one fit would tie are ranked backwards. This is the area that they lose.
-tied_area <- function(rows, residuals) {
+# A smaller loss of area is left as it is, so that the usual figure stands.
+least_lost_area <- 0.02
+
+# Holding rows out moves their predictions away from their class, so they are
+# ranked backwards against rows of other folds. This is the area that they lose.
+# `found` is from held_out().
+lost_area <- function(fit, rows, found) {
   used <- which(!is.na(rows$errors) & rows$weights > 0)
   y <- rows$y[used]
   ranks <- function(x) {
     rising <- order(x)
     replace(x, rising, cumsum(c(TRUE, diff(x[rising]) > 1e-13)))
   }
-  cells <- ranks(y - residuals[used])
-  if (length(y) == 0 || !anyDuplicated(cells)) {
-    return(0)
-  }
   area <- function(scores) {
     area_under(
       outcome_totals(rows$outcome, y, scores, rows$weights[used])$curve
     )
   }
-  area(cells) - area(cells + ranks(y - rows$errors[used]) / (length(y) + 1))
+  if (length(y) == 0) {
+    return(0)
+  }
+  cells <- ranks(y - found$residuals[used])
+  # Rows that the full fit ties are ranked by their folds alone.
+  untied <- function(scores) {
+    if (!anyDuplicated(cells)) {
+      return(area(scores))
+    }
+    area(scores) + area(cells) - area(cells + ranks(scores) / (length(y) + 1))
+  }
+  scores <- y - rows$errors[used]
+  pooled <- untied(scores)
+  levelled <- untied(levelled_scores(fit, rows, found$validation)[used])
+  matters <- isTRUE(levelled - pooled > least_lost_area)
+  (if (matters) levelled else pooled) - area(scores)
+}
+
+# Held-out predictions, as if each fit had seen the same share of events.
+levelled_scores <- function(fit, rows, validation) {
+  weights <- rows$weights
+  folds <- validation$folds
+  own <- cbind(weights, weights * rows$y)
+  totals <- colSums(own)
+  seen <- if (is.null(folds)) {
+    trials <- if (!is.null(fit[["family"]])) repeated_trials(fit, weights)
+    t(totals - t(own / (trials %||% 1)))
+  } else {
+    own <- rowsum(own, folds)
+    left <- if (validation$rolling) {
+      apply(own, 2, cumsum) - own
+    } else {
+      t(totals - t(own))
+    }
+    left[match(folds, sort(unique(folds))), , drop = FALSE]
+  }
+  scale <- if (rows$outcome$noun == "probability") {
+    function(p) stats::qlogis(pmin(pmax(p, 1e-12), 1 - 1e-12))
+  } else {
+    identity
+  }
+  levelled <- scale(rows$y - rows$errors) - scale(seen[, 2] / seen[, 1])
+  replace(levelled, is.na(levelled), 0)
 }
 
 # `sums` has a row per set, and `weight` is NA for a set without rows.

@@ -23,6 +23,9 @@ widened_fit <- function(record, add) {
   names <- c(intersect(predictor_inputs(fit$spec), names(data)), admitted$names)
   raw <- Filter(is_plain_column, lapply(.subset(data, names), by_value))
   raw <- raw[setdiff(names(raw), fit$spec$uses[[1]])]
+  for (name in names(Filter(is_date_text, raw))) {
+    raw[[name]][is.na(as.Date(raw[[name]]))] <- NA
+  }
   gappy <- Filter(function(x) anyNA(x) || any(is.infinite(x)), raw)
   if (length(gappy) + length(admitted$names) == 0) {
     return(own)

@@ -27,7 +27,8 @@ measured <- function(kind, rows, path = "") {
 }
 
 duckdb_table <- function(path) {
-  dplyr::tbl(DBI::dbConnect(duckdb::duckdb(), path, read_only = TRUE), "rows")
+  driver <- duckdb::duckdb(path, TRUE, config = list(memory_limit = "300MB"))
+  dplyr::tbl(DBI::dbConnect(driver), "rows")
 }
 
 # Two ways to read every row and do nothing with it. Each gives the row count.

@@ -83,6 +83,11 @@ term for each cluster cannot predict new ones, and leaves out rows instead.
 in five stretches, each from all the rows before it.
 }
 
+Holding out events lowers the predictions for them, which can rank them
+backwards. So the held-out AUC counts as tied the rows that the full fit
+ties. Where it matters by over 0.02, as with rare events, it also allows for
+each fit's own share of events.
+
 A \code{\link[=cv_lasso]{cv_lasso()}} fit uses its own folds, and a \code{\link[=refit]{refit()}} repeats the selection
 in each of ten. No held-out error allows for terms that you chose by looking
 at the same rows.

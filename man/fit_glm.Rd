@@ -20,7 +20,9 @@ fit_glm(
   y,
   intercept,
   method = "glm.fit",
-  model = TRUE
+  model = TRUE,
+  start = NULL,
+  control = list()
 )
 }
 \arguments{
@@ -32,7 +34,8 @@ the second argument.}
 
 \item{family}{A family as for \code{\link[=glm]{glm()}}: an object such as
 \code{binomial("probit")}, its function, or its name. The default is binomial
-for a response with two classes or two columns, and otherwise Gaussian.}
+for a response with two classes or two columns, and otherwise Gaussian.
+There is none for a response such as 0 or 1 with under 5\% of other values.}
 
 \item{weights}{Prior weights of zero or more, such as the trials behind each
 proportion. A zero weight deletes the row.}
@@ -69,6 +72,9 @@ frame.}
 
 \item{model}{\code{TRUE} or \code{FALSE}, as for \code{\link[=glm]{glm()}}. Either way a fit has its
 frame, which shares the data's columns.}
+
+\item{start, control}{Accepted as by \code{\link[=glm]{glm()}}, and not needed: every fit finds
+its own start, and runs until it converges.}
 }
 \value{
 An object of class \code{c("whylm_glm", "whylm_fit", "glm", "lm")}, with

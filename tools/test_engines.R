@@ -1,5 +1,5 @@
 # Run by .ci/engines, which provides the engines.
 source("tools/setup.R")
 install_whylm()
-ensure_packages("RPostgres")
+ensure_packages(c("RPostgres", "clubSandwich"))
 run_tests("tests/engines")

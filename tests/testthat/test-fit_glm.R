@@ -395,3 +395,18 @@ test_that("a matrix gives the fit of the formula", {
   expect_close(predict(fit, x[1:3, 2:1]), predict(expected, d[1:3, ]))
   expect_close(confint(update(fit, firth = FALSE)), confint(expected))
 })
+
+test_that("glm's start and control are accepted", {
+  fit <- fit_glm(
+    am ~ wt,
+    mtcars,
+    start = c(0, 0),
+    control = glm.control(maxit = 1)
+  )
+  expect_equal(coef(fit), coef(fit_glm(am ~ wt, mtcars)))
+  expect_equal(
+    coef(update(fit, . ~ . + hp)),
+    coef(fit_glm(am ~ wt + hp, mtcars))
+  )
+  expect_refusal(fit_glm(am ~ wt, mtcars, control = 50), "argument", "a list")
+})

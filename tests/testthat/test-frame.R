@@ -199,3 +199,18 @@ test_that("a wide frame predicts as its matrix does, up to a limit", {
   widest <- as.data.frame(matrix(1:3, 3, 20001))
   expect_refusal(fit_lasso(V1 ~ ., widest), "too_wide", "as a matrix")
 })
+
+test_that("contrasts that no longer suit a factor's levels are not lost in silence", {
+  d <- data.frame(g = gl(4, 5), y = sin(1:20))
+  contrasts(d$g) <- contr.sum(4)
+  expect_warning(
+    fit_ols(y ~ g, d, subset = g != 4),
+    class = "whylm_warning_contrasts"
+  )
+  expect_silent(fit_ols(
+    y ~ g,
+    d,
+    subset = g != 4,
+    contrasts = list(g = "contr.sum")
+  ))
+})

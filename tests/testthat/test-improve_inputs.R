@@ -85,3 +85,18 @@ test_that("a weekly pattern is drawn at every day", {
   expect_equal(effect_panels(better, 9)[[1]]$curves$x, d$day)
   expect_draws(plot(better))
 })
+
+test_that("a blank among dates in text is a gap", {
+  withr::local_seed(1)
+  d <- data.frame(day = format(as.Date("2020-01-01") + 0:299), x = rnorm(300))
+  d$y <- d$x + 2 * sin(1:300 / 20) + rnorm(300)
+  for (row in c(1, 7, 200)) {
+    blank <- transform(d, day = replace(day, row, ""))
+    gap <- transform(d, day = replace(day, row, NA))
+    found <- improve(fit_ols(y ~ x, blank), add = ~day)
+    expect_equal(
+      predict(found, blank),
+      predict(improve(fit_ols(y ~ x, gap), add = ~day))
+    )
+  }
+})

@@ -71,7 +71,8 @@ test_that("a design with few movers meets its normal equations", {
 
 test_that("robust covariances are those of the model with indicators", {
   d <- panel_data(firms = 25)
-  choices <- list("HC0", "HC1", "HC2", "HC3", newey_west(3), ~region, ~site)
+  choices <- list("HC0", "HC1", "HC2", "HC3", ~region, ~site)
+  choices$serial <- newey_west(3, ~ seq_along(x))
   for (formula in c(y ~ x + g | firm, y ~ x + z | firm + year)) {
     for (w in list(NULL, d$w)) {
       own <- d[names(d) != "w"]

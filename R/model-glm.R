@@ -51,8 +51,9 @@
 #' * The null model has a constant whenever the columns can make one, so
 #'   `y ~ 0 + g` has the null deviance of `y ~ g`.
 #' * The log-likelihood of fractional counts is not rounded.
-#' * `marginaleffects::predictions()` makes its intervals on the link's scale
-#'   only for a plain `glm`. Give it [as_glm()], or use [predict()].
+#' * Under a robust covariance, separation or `firth`,
+#'   `marginaleffects::predictions()` gives symmetric intervals. Those of
+#'   [predict()] stay within the range of the mean.
 #'
 #' @inheritParams fit_ols
 #' @param family A family as for [glm()]: an object such as

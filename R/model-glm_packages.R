@@ -49,20 +49,30 @@ emm_basis.whylm_glm <- function(object, trms, xlev, grid, ...) {
   emm_basis.whylm_ols(limit, trms, xlev, grid, ...)
 }
 
-# Its derivatives need finite coefficients. Predictions still go to their limits.
+# Its derivatives need finite coefficients, though predictions still go to their
+# limits. Only a plain glm gets intervals that stay in range.
 #' @exportS3Method marginaleffects::sanitize_model_specific
 sanitize_model_specific.whylm_glm <- function(
   model,
   calling_function = "",
   ...
 ) {
-  if (
-    !is.null(model[["separation"]]) &&
-      !identical(calling_function, "hypotheses")
-  ) {
-    model$coefficients <- working_fields(model)$coefficients
+  if (!is.null(model[["separation"]])) {
+    if (!identical(calling_function, "hypotheses")) {
+      model$coefficients <- working_fields(model)$coefficients
+    }
+    return(model)
   }
-  model
+  is_plain <- class(model)[[1]] == "whylm_glm" &&
+    inherits(model, "glm") &&
+    is_classical(model) &&
+    !is_selected(model) &&
+    !model$problem$firth
+  if (is_plain && identical(calling_function, "predictions")) {
+    as_glm(model)
+  } else {
+    model
+  }
 }
 
 #' @exportS3Method car::Anova

@@ -9,7 +9,8 @@
 #' It holds only what it shows, and no copy of the data or the model. It names
 #' the ten worst rows, with their responses, and up to ten rows for a finding,
 #' with the values at fault. Plots are images, with a dot for each of a sample
-#' of rows. Read the page before you pass it on, if row names identify people.
+#' of rows. A column that the model does not use appears only if a finding names
+#' it. Read the page before you pass it on, if row names identify people.
 #'
 #' @param audit A result of [audit()].
 #' @param file The path to write, in a folder that exists.

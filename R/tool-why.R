@@ -10,8 +10,8 @@
 #'   `"total row"`, `"wrong label"` or `"outlier"`, or else `"unknown"`.
 #' * `"systematic"`: other rows share the fault. In the data, that is
 #'   `"missing code"`, `"units"`, `"label"` or `"capped"`. In the model, it is
-#'   `"omitted"`, `"time"`, `"curve"`, `"interaction"`, `"subgroup"` or
-#'   `"scale"`.
+#'   `"shift"`, `"omitted"`, `"time"`, `"curve"`, `"interaction"`, `"subgroup"`
+#'   or `"scale"`.
 #' * `"extrapolation"`: the row is plausible, but the training rows do not cover
 #'   it.
 #' * `"noise"`: the miss is ordinary, and its cause is `"chance"`.

@@ -37,6 +37,11 @@ judge_rows <- function(found, rows, predictions) {
     local = local_evidence(found, rows)
   )
 
+  # The study's own fit would take up a shift.
+  for (finding in Filter(function(x) x$cause == "shift", found$findings)) {
+    at <- which(rows %in% finding$rows)
+    evidence$errors[at] <- study$y[rows[at]] - evidence$predictions[at]
+  }
   evidence$model <- found$findings[of_model]
   evidence$data <- Filter(
     function(finding) !is.na(causes()[[finding$cause]]$verdict),

@@ -141,8 +141,9 @@ least-squares problem with its rows standardised.
 \item The null model has a constant whenever the columns can make one, so
 \code{y ~ 0 + g} has the null deviance of \code{y ~ g}.
 \item The log-likelihood of fractional counts is not rounded.
-\item \code{marginaleffects::predictions()} makes its intervals on the link's scale
-only for a plain \code{glm}. Give it \code{\link[=as_glm]{as_glm()}}, or use \code{\link[=predict]{predict()}}.
+\item Under a robust covariance, separation or \code{firth},
+\code{marginaleffects::predictions()} gives symmetric intervals. Those of
+\code{\link[=predict]{predict()}} stay within the range of the mean.
 }
 }
 

@@ -46,8 +46,8 @@ coarser verdict:
 \code{"total row"}, \code{"wrong label"} or \code{"outlier"}, or else \code{"unknown"}.
 \item \code{"systematic"}: other rows share the fault. In the data, that is
 \code{"missing code"}, \code{"units"}, \code{"label"} or \code{"capped"}. In the model, it is
-\code{"omitted"}, \code{"time"}, \code{"curve"}, \code{"interaction"}, \code{"subgroup"} or
-\code{"scale"}.
+\code{"shift"}, \code{"omitted"}, \code{"time"}, \code{"curve"}, \code{"interaction"}, \code{"subgroup"}
+or \code{"scale"}.
 \item \code{"extrapolation"}: the row is plausible, but the training rows do not cover
 it.
 \item \code{"noise"}: the miss is ordinary, and its cause is \code{"chance"}.

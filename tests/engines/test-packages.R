@@ -134,6 +134,12 @@ test_that("marginaleffects has errors for what separation leaves estimable", {
   }
 })
 
+test_that("marginaleffects gives a glm's intervals for probabilities", {
+  fits <- list(fit_glm(am ~ wt, mtcars), glm(am ~ wt, binomial, mtcars))
+  found <- lapply(fits, marginaleffects::predictions)
+  expect_equal(found[[1]]$conf.low, found[[2]]$conf.low, tolerance = 1e-4)
+})
+
 test_that("mice pools on a clustered fit's degrees of freedom", {
   withr::local_seed(1)
   d <- transform(model_rows(600), school = 1:6, ill = y > 1.3)

@@ -85,6 +85,21 @@ model.matrix.whylm_panel <- function(object, ...) {
   x[, slopes_first(colnames(x), object), drop = FALSE]
 }
 
+is_transformed <- function(fit) {
+  is.call(fit$spec$calls[[1]]) && is.null(fit[["family"]])
+}
+
+# For an lm of log(y), performance puts the AIC on the scale of y, by a shift
+# that depends on the response alone. A fit without its rows has none.
+likelihood_shift <- function(fit) {
+  if (!inherits(fit, "whylm_stream")) {
+    plain <- without_preparation(fit)
+    constant <- as_lm(fit_again(plain, model_rows(plain), . ~ 1 | 1))
+    shown <- performance::performance_aic(constant, verbose = FALSE)
+    as.double(shown) - stats::AIC(constant)
+  }
+}
+
 # nolint start: object_name_linter.
 #' @exportS3Method sandwich::estfun
 estfun.whylm_panel <- function(x, ...) {
@@ -121,28 +136,14 @@ r2.whylm_panel <- function(model, ...) {
   performance::r2(as_plain_indicators(model), ...)
 }
 
-# For an lm of log(y), performance puts the AIC on the scale of y. A fit without
-# its rows cannot be put there, and so shows none.
 #' @exportS3Method performance::model_performance
 model_performance.whylm_panel <- function(model, ...) {
   fit <- as.list(glance(model))
-  shift <- if (
-    is.symbol(model$spec$calls[[1]]) || !is.null(model[["family"]])
-  ) {
-    0
-  } else if (!inherits(model, "whylm_stream")) {
-    own <- insight::get_loglikelihood(
-      model,
-      check_response = TRUE,
-      verbose = FALSE
-    )
-    2 * (fit$logLik - as.double(own))
-  }
+  shift <- if (is_transformed(model)) likelihood_shift(model) else 0
   squares <- if (is.null(model[["family"]])) model$solution$sse
   columns <- list(
     AIC = fit$AIC + shift,
     BIC = fit$BIC + shift,
-    logLik = fit$logLik,
     R2 = fit[["r.squared"]],
     R2_adjusted = fit[["adj.r.squared"]],
     R2_within = fit[["within.r.squared"]],
@@ -151,9 +152,14 @@ model_performance.whylm_panel <- function(model, ...) {
   new_data_frame(columns[lengths(columns) > 0], class = "performance_model")
 }
 
-#' @rawNamespace S3method(performance::model_performance, whylm_stream,
-#'   model_performance.whylm_panel)
-NULL
+#' @exportS3Method performance::model_performance
+model_performance.whylm_stream <- function(model, ...) {
+  if (is_transformed(model)) {
+    model_performance.whylm_panel(model)
+  } else {
+    NextMethod()
+  }
+}
 
 #' @exportS3Method emmeans::recover_data
 recover_data.whylm_panel <- function(object, ...) {

@@ -110,7 +110,8 @@ plot.whylm_panel <- function(x, ...) {
 #' @exportS3Method modelsummary::glance_custom
 glance_custom.whylm_panel <- function(x, ...) {
   marks <- rep(list("X"), length(x$spec$absorbed))
-  new_data_frame(setNames(marks, paste("FE:", names(x$spec$absorbed))))
+  names(marks) <- paste("FE:", names(x$spec$absorbed))
+  new_data_frame(c(list(logLik = as.double(stats::logLik(x))), marks))
 }
 # nolint end
 

@@ -171,6 +171,7 @@ as_glm <- function(fit) {
   plain <- without_nulls(lapply(setNames(nm = fields), function(x) fit[[x]]))
   limit <- c("coefficients", "rank")
   plain[limit] <- working_fields(fit)[limit]
+  plain$df.residual <- plain$df.residual + fit$rank - plain$rank
   plain$call <- lm_call(fit, "glm")
   plain$call$family <- fit$family
   structure(plain, class = c("glm", "lm"))

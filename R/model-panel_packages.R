@@ -66,7 +66,10 @@ indicator_covariance <- function(found, fit) {
 
 as_plain_indicators <- function(fit) {
   found <- indicator_model(with_vcov(fit, "iid"))
-  if (is.null(fit[["family"]])) as_lm(found) else as_glm(found)
+  plain <- if (is.null(fit[["family"]])) as_lm(found) else as_glm(found)
+  # sandwich changes this field's class, to have no padding.
+  plain$na.action <- fit[["na.action"]]
+  plain
 }
 
 # The columns that coef() names come first.
@@ -118,6 +121,11 @@ bread.whylm_panel <- function(x, ...) {
 #' @exportS3Method sandwich::vcovHC
 vcovHC.whylm_panel <- function(x, ...) {
   of_slopes(sandwich::vcovHC(as_plain_indicators(x), ...), x)
+}
+
+#' @exportS3Method sandwich::vcovBS
+vcovBS.whylm_panel <- function(x, ...) {
+  of_slopes(sandwich::vcovBS(as_plain_indicators(x), ...), x)
 }
 
 #' @exportS3Method clubSandwich::vcovCR

@@ -70,6 +70,14 @@ outcome_preparer <- function(model, formula, data) {
   if (is.null(baked) || same_values(baked, given)) {
     return(NULL)
   }
+  if (!is.null(model$post$fit) && is.numeric(baked)) {
+    # A tailor may take predictions back to the response as it was given.
+    found <- workflow_predictions(model, data[names(data) != name])
+    misses <- function(y) stats::median(abs(y - found), na.rm = TRUE)
+    if (misses(given) < misses(baked)) {
+      return(NULL)
+    }
+  }
   if (!is.symbol(formula[[2]])) {
     abort(
       "argument",

@@ -92,7 +92,16 @@ with_postprocessor <- function(model, workflow) {
   if (all(vapply(tailor$adjustments, is_threshold, NA))) {
     return(model)
   }
-  with_tailor(model, tailor)
+  model <- with_tailor(model, tailor)
+  own <- predict_rows(model)
+  if (mean((own$y - own$prediction)^2) > 2 * stats::var(own$y)) {
+    abort(
+      c("unknown_model", "argument"),
+      "The tailor takes predictions off the scale that the model was fitted on.",
+      i = "Give the workflow to {.fn wrap_model}, with rows that it has not seen."
+    )
+  }
+  model
 }
 
 with_tailor <- function(model, tailor) {

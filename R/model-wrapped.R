@@ -29,7 +29,8 @@
 #'
 #' So is any other model whose [predict()] method has no `type` to choose, such
 #' as `loess`, `nls` or `lme`. If a recipe transforms the response, the new
-#' rows' response is transformed too.
+#' rows' response is transformed too. Factors and text get the levels of the
+#' model's training. xgboost keeps none, so its factors must have them already.
 #'
 #' @section Two classes:
 #' Probabilities are of `event`. By default that is the second class in the
@@ -82,7 +83,7 @@ wrap_model <- function(model, data, response, predict = NULL, event = NULL) {
   ) {
     abort("argument", "{.arg event} must be one class of the response.")
   }
-  formula <- response_formula(response, data)
+  formula <- as_trained(response_formula(response, data), model, data)
   data <- new_data_frame(
     owned_columns(data, names(data)),
     attr(data, "row.names")
@@ -131,10 +132,6 @@ read_predictions <- function(predictor, rows, y, response, event) {
     check_follows_rows(predictor, sample)
   }
   predictor$inputs <- moving_columns(predictor, sample)
-  predictor$levels <- predictor$levels[intersect(
-    names(predictor$levels),
-    predictor$inputs
-  )]
   list(predictor = predictor, predictions = predictions)
 }
 
@@ -170,6 +167,7 @@ wrap_rows <- function(formula, data, read) {
   fit$rows$given <- nrow(data)
   fit$fills <- fills
   fit$transient <- new_transient(data = data)
+  fit$gives_means <- !gives_quantiles(predictor$model)
   fit$trained_on <- training_size(predictor$model)
   fit$note <- describe_wrapping(
     predictor$model,
@@ -246,6 +244,12 @@ new_wrapped <- function(frame, predictor, predictions) {
   }
   fit$format_version <- format_version
   structure(fit, class = c("whylm_wrapped", "whylm_fit"))
+}
+
+gives_quantiles <- function(model) {
+  inherits(model, "rq") ||
+    inherits(model, "gbm") &&
+      model$distribution$name %in% c("quantile", "laplace")
 }
 
 training_size <- function(model) {

@@ -1,8 +1,8 @@
 # Gets one number per row out of another package's model.
 
 # A predictor has the `model`; the user's `predict` function, or else the name
-# of its `reader`; the response's columns, which are `hidden` from it; and for a
-# reader that needs them, the `levels` of the data's labels. It later gains the
+# of its `reader`; the response's columns, which are `hidden` from it; and the
+# `levels` that it was trained with. It later gains the
 # response's `classes`, the model's own name for the class that is `sought`, and
 # the `inputs` that move its predictions.
 new_predictor <- function(model, predict, data, response) {
@@ -10,20 +10,21 @@ new_predictor <- function(model, predict, data, response) {
   if (is.null(predict)) {
     predictor$reader <- reader_name(model)
     check_readable(model, predictor$reader)
+    predictor$levels <- trained_levels(model, data)
   }
   predictor$hidden <- hidden_columns(
     model,
     intersect(all.vars(response), names(data))
   )
-  if (isTRUE(predictor_reader(predictor)$by_codes)) {
-    labels <- Filter(function(x) is.factor(x) || is.character(x), data)
-    predictor$levels <- lapply(labels, function(x) levels(as.factor(x)))
-  }
   predictor
 }
 
 predictor_reader <- function(predictor) {
-  if (is.null(predictor$predict)) readers()[[predictor$reader]]
+  reader <- if (is.null(predictor$predict)) readers()[[predictor$reader]]
+  if (!is.null(reader)) {
+    require_package(reader$package, "to predict with this model")
+  }
+  reader
 }
 
 # The denominator of a rate may also be a predictor.
@@ -43,32 +44,23 @@ raw_predictions <- function(predictor, rows, seed = 1) {
   predict <- predictor$predict %||%
     predictor_reader(predictor)$predict %||%
     plain_predictions
-  columns <- .subset(rows, !names(rows) %in% predictor$hidden)
-  if (is.null(predictor$predict)) {
-    for (name in intersect(names(predictor$levels), names(columns))) {
-      x <- columns[[name]]
-      levels <- union(predictor$levels[[name]], observed_levels(x))
-      columns[[name]] <- factor(x, levels, ordered = is.ordered(x))
-    }
+  shown <- as.data.frame(rows)[!names(rows) %in% predictor$hidden]
+  coded <- with_trained_levels(shown, predictor[["levels"]])
+  count <- length(coded$known)
+  if (count == 0) {
+    abort_unreadable("Every row has a level that the model was not trained on.")
   }
-  shown <- structure(
-    columns,
-    row.names = attr(rows, "row.names"),
-    class = "data.frame"
-  )
-  found <- with_own_seed(
+  shown <- take_rows(coded$rows, if (count < nrow(rows)) coded$known)
+  found <- prediction_columns(with_own_seed(
     seed,
     suppressWarnings(predict(predictor$model, shown))
-  )
-  found <- prediction_columns(found)
-  if (
-    NROW(found) != nrow(rows) || !is.atomic(found) || length(dim(found)) > 2
-  ) {
+  ))
+  if (NROW(found) != count || !is.atomic(found) || length(dim(found)) > 2) {
     abort_unreadable(
-      "It gave {NROW(found)} by {NCOL(found)} values for {nrow(rows)} rows."
+      "It gave {NROW(found)} by {NCOL(found)} values for {count} rows."
     )
   }
-  found
+  take_rows(found, match(seq_len(nrow(rows)), coded$known))
 }
 
 prediction_columns <- function(x) {
@@ -209,29 +201,32 @@ has_refused_value <- function(predictor, data) {
   Reduce(`|`, found, logical(nrow(data)))
 }
 
-# A term such as `train$x` gives the same predictions whatever the rows.
+# A term such as `train$x` gives the same predictions whatever the rows, and a
+# model of a matrix may take any columns in the order that they come.
 check_follows_rows <- function(predictor, sample) {
   predict <- function(rows, seed = 1) {
-    as_predictions(
-      raw_predictions(predictor, take_rows(sample, rows), seed),
-      predictor
-    )
+    as_predictions(raw_predictions(predictor, rows, seed), predictor)
   }
-  rows <- seq_len(nrow(sample))
-  moved <- c(rows[-1], 1L)
+  moved <- c(seq_len(nrow(sample))[-1], 1L)
   found <- tryCatch(
-    list(predict(rows), predict(rows, 2), predict(moved)),
+    list(
+      own = predict(sample),
+      again = predict(sample, 2),
+      rows = predict(take_rows(sample, moved))[order(moved)],
+      columns = predict(rev(sample))
+    ),
     error = abort_predictor
   )
-  near <- function(a, b) abs(a - b) <= 1e-6 * max(abs(b), na.rm = TRUE)
-  repeatable <- all(near(found[[2]], found[[1]]), na.rm = TRUE)
-  if (
-    repeatable &&
-      isTRUE(mean(near(found[[3]], found[[1]][moved]), na.rm = TRUE) < 0.5)
-  ) {
+  limit <- 1e-6 * max(abs(found$own), na.rm = TRUE)
+  same <- vapply(
+    found,
+    function(x) mean(abs(x - found$own) <= limit, na.rm = TRUE),
+    0
+  )
+  for (changed in names(which(same < 0.8 & same[["again"]] == 1))) {
     abort_unreadable(
-      "The predictions change with the order of the rows, so they are not made
-       from each row's own columns."
+      "The predictions change with the order of the {changed}, so they are not
+       made from each row's own columns, by name."
     )
   }
 }

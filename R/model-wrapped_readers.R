@@ -2,9 +2,8 @@
 
 # `predict(model, rows)` gives means, or a column of probabilities for each
 # class under its name, or classes. `package` has the model's methods. Without
-# `offsets`, it would drop one that was given as an argument. A reader that goes
-# `by_codes` needs each factor to have the same levels in every call.
-new_reader <- function(package, predict, offsets = FALSE, by_codes = FALSE) {
+# `offsets`, it would drop one that was given as an argument.
+new_reader <- function(package, predict, offsets = FALSE) {
   as.list(environment())
 }
 
@@ -15,7 +14,7 @@ readers <- function() {
     new_reader(package, function(model, rows) predict(model, rows, type = type))
   }
   posterior <- new_reader("MASS", function(model, rows) {
-    predict(model, rows)$posterior
+    predict(model, formula_rows(model, rows, colnames(model$means)))$posterior
   })
   list(
     whylm_fit = new_reader("whylm", own_predictions, TRUE),
@@ -43,11 +42,11 @@ readers <- function() {
     rpart = new_reader("rpart", rpart_predictions),
     party = new_reader("partykit", party_predictions),
     cforest = new_reader("partykit", party_predictions),
-    randomForest = new_reader("randomForest", forest_predictions, FALSE, TRUE),
-    ranger = new_reader("ranger", ranger_predictions, by_codes = TRUE),
+    randomForest = new_reader("randomForest", forest_predictions),
+    ranger = new_reader("ranger", ranger_predictions),
     gbm = new_reader("gbm", gbm_predictions),
-    xgboost = new_reader("xgboost", xgboost_predictions, by_codes = TRUE),
-    xgb.Booster = new_reader("xgboost", xgboost_predictions, by_codes = TRUE),
+    xgboost = new_reader("xgboost", xgboost_predictions),
+    xgb.Booster = new_reader("xgboost", xgboost_predictions),
     glmnet = new_reader("glmnet", glmnet_predictions),
     cv.glmnet = new_reader("glmnet", glmnet_predictions),
     train = new_reader("caret", caret_predictions),
@@ -192,6 +191,7 @@ row_offset <- function(expr, rows, model) {
 }
 
 svm_predictions <- function(model, rows) {
+  rows <- formula_rows(model, rows, colnames(model$SV))
   found <- predict(model, rows, probability = isTRUE(model$compprob))
   probabilities <- attr(found, "probabilities")
   if (is.null(probabilities)) found else probabilities[, levels(found)]
@@ -201,6 +201,9 @@ ksvm_predictions <- function(model, rows) {
   graded <- endsWith(kernlab::type(model), "svc") &&
     !is.null(kernlab::prob.model(model)[[1]])
   type <- if (graded) "probabilities" else "response"
+  if (is.null(model@terms)) {
+    rows <- named_columns(rows, matrix_columns(model))
+  }
   kernlab::predict(model, rows, type = type)
 }
 
@@ -233,16 +236,6 @@ party_predictions <- function(model, rows) {
 }
 
 forest_predictions <- function(model, rows) {
-  for (name in intersect(names(model$forest$xlevels), names(rows))) {
-    levels <- model$forest$xlevels[[name]]
-    if (is.character(levels)) {
-      rows[[name]] <- factor(
-        rows[[name]],
-        levels,
-        ordered = is.ordered(rows[[name]])
-      )
-    }
-  }
   type <- if (model$type == "classification") "prob" else "response"
   unclass(predict(model, rows, type = type))
 }
@@ -272,6 +265,9 @@ gbm_predictions <- function(model, rows) {
     quantile = "identity",
     abort_unreadable("whylm does not know the scale of this distribution.")
   )
+  if (is.null(model$Terms)) {
+    rows <- named_columns(rows, model$var.names, TRUE)
+  }
   eta <- predict(model, rows, n.trees = model$n.trees, type = "link")
   for (offset in as.list(attr(model$Terms, "variables"))[-1][offsets]) {
     eta <- eta + eval(offset, rows, environment(model$Terms))
@@ -296,6 +292,10 @@ named_columns <- function(rows, names, factors = FALSE) {
     )
   }
   if (any(factors)) rows[names] else as.matrix(rows[names]) + 0
+}
+
+formula_rows <- function(model, rows, names) {
+  if (is.null(model[["terms"]])) named_columns(rows, names) else rows
 }
 
 xgboost_predictions <- function(model, rows) {

@@ -43,11 +43,40 @@ trained_response <- function(model) {
   model_formula(model)[[2]]
 }
 
+# A response such as scale(y) takes its centre and scale from the training rows.
+as_trained <- function(formula, model, data) {
+  response <- formula[[2]]
+  if (is.symbol(response) || !identical(response, trained_response(model))) {
+    return(formula)
+  }
+  calls <- attr(model_field(model, "terms"), "predvars")
+  formula[[2]] <- calls[[2]] %||% response
+  frame <- evaluate_frame(
+    as_model_terms(formula, data, baseenv()),
+    data,
+    list()
+  )
+  if (
+    !identical(frame$calls[[1]], formula[[2]]) &&
+      !rlang::is_call(calls[[2]], "scale") ||
+      !frame$row_wise[[1]]
+  ) {
+    abort(
+      "argument",
+      "{.code {as_code(response)}} depends on the training rows, and would be
+       computed from these.",
+      i = "Write {.arg response} with the training rows' figures as numbers."
+    )
+  }
+  formula
+}
+
 # A model of log(y) predicts log(y), whatever it is compared with. Another
 # column may be a better record of the same response, unless it has the same
 # ranks.
 check_same_response <- function(model, response, data, y) {
-  own <- trained_response(model)
+  own <- attr(model_field(model, "terms"), "predvars")[[2]] %||%
+    trained_response(model)
   if (
     is.null(own) ||
       !all(all.vars(own) %in% names(data)) ||

@@ -142,15 +142,18 @@ study_groups <- function(record, own, new) {
   }
 }
 
-# Two classes are always studied through their odds, however they were fitted.
+# Two classes and proportions are always studied through a link, however they
+# were fitted.
 study_family <- function(outcome) {
-  if (outcome$graded) {
-    outcome$family %||% stats::gaussian()
-  } else if (is.null(outcome$link)) {
+  if (is_straight_share(outcome)) {
     stats::binomial()
   } else {
-    outcome$family
+    outcome$family %||% stats::gaussian()
   }
+}
+
+is_straight_share <- function(outcome) {
+  is.null(outcome$link) && (!outcome$graded || outcome$noun == "probability")
 }
 
 is_additive <- function(study) {
@@ -172,14 +175,14 @@ block_design <- function(study, block, own = NULL) {
   }
   if (!record$has_algebra) {
     predictions <- block$prediction %||% (record$block$y - record$errors)[own]
-    if (!study$graded) {
+    if (!study$graded || record$outcome$noun == "probability") {
       shares <- as_share(record$outcome, predictions)
       predictions <- stats::qlogis(pmin(pmax(shares, 0.005), 0.995))
     }
     x <- cbind(x, predictions, deparse.level = 0)
   }
   y <- as_share(record$outcome, block$y %||% rep(NA_real_, block$rows))
-  linear <- study$graded || !is.null(record$outcome$link)
+  linear <- !is_straight_share(record$outcome)
   list(
     x = x[, study$columns, drop = FALSE],
     y = replace(y, is.infinite(y), NA),

@@ -38,9 +38,9 @@
 #'
 #' * `"extrapolation"`: new rows lie beyond the training data.
 #' * `"shift"`: on new rows, or a wrapped model's, the predictions are off
-#'   overall: biased, backwards, too extreme or too timid. It is reported if a
-#'   straight-line correction would remove 5% of the error, or if the mean of a
-#'   count or a probability is off by half.
+#'   overall: biased, backwards, too extreme or too timid. A straight-line
+#'   correction must remove 5% of the error, or the mean of a count or a
+#'   probability be off by half. A calibration slope of 0.8 to 1.5 passes.
 #' * `"omitted"`: a column that the model does not use would improve it. That is
 #'   a chance and no fault, since no data shows whether the column is known in
 #'   time. Identifiers, the fit's clusters and columns that seem to be made from

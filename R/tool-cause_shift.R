@@ -11,8 +11,11 @@ least_shift_ratio <- 1.5
 
 fewest_shifted <- 20
 
-# `findings` are those of the model. A biased subgroup moves the overall mean
-# too, so the shift must also show outside it.
+# Forests and penalties shrink on purpose, so a calibration slope may lie here.
+usual_slopes <- c(0.8, 1.5)
+
+# `findings` are those of the model. A biased subgroup, or a few huge
+# predictions, can tilt the whole line. So it must also be off without them.
 find_shift <- function(study, findings) {
   record <- study$record
   own <- study$own[!is.na(study$own)]
@@ -24,16 +27,19 @@ find_shift <- function(study, findings) {
     is.na(study$own)
   }
   rows <- which(unseen & study$live & !study$settled & is.finite(predictions))
+  line <- calibration_line(study, predictions, rows)
+  if (!isTRUE(line$is_off) || isFALSE(record$fit[["gives_means"]])) {
+    return(NULL)
+  }
   ruled <- Filter(function(finding) !is.null(finding$rule), findings)
   outside <- setdiff(rows, unlist(lapply(ruled, `[[`, "rows")))
-  line <- calibration_line(study, predictions, rows)
-  is_off <- function(line) isTRUE(line$p < shift_level) && line$matters
-  if (
-    !is_off(line) ||
-      length(outside) > length(rows) / 2 &&
-        !is_off(calibration_line(study, predictions, outside))
-  ) {
-    return(NULL)
+  ends <- stats::quantile(predictions[rows], c(0.05, 0.95), type = 1)
+  usual <- rows[predictions[rows] >= ends[[1]] & predictions[rows] <= ends[[2]]]
+  for (part in list(outside, usual)) {
+    large <- length(part) > max(length(rows) / 2, fewest_shifted)
+    if (large && isFALSE(calibration_line(study, predictions, part)$is_off)) {
+      return(NULL)
+    }
   }
   shift <- replace(numeric(length(study$y)), rows, line$shift)
   errors <- replace(study$y - predictions, -rows, NA)
@@ -81,24 +87,37 @@ calibration_line <- function(study, predictions, rows) {
     vcov = if (is.null(groups)) "HC3" else ~groups
   )
   table <- coefficient_table(fit)
+  p <- if (fit$solution$exact) {
+    1 - (abs(table$estimate) > 1e-9)
+  } else {
+    table$p_value
+  }
+  off <- (2 * p < shift_level)[1:2] %in% TRUE
+  slope <- 1 + c(unname(table$estimate[-1]), 0)[[1]]
   gain <- 1 - sqrt(fit$solution$sse / sum(w * errors^2))
-  ratio <- if (!is_additive(study)) means[["truth"]] / means[["prediction"]]
-  off <- table$p_value < shift_level | fit$solution$exact & table$estimate != 0
-  p <- if (fit$solution$exact) 0 else min(2 * table$p_value, 1, na.rm = TRUE)
+  level_gain <- 1 - sqrt(max(1 - diff(means)^2 * sum(w) / sum(w * errors^2), 0))
+  ratio <- if (is_additive(study)) 1 else max(means[[1]] / means[[2]], 0)
+  biased <- off[[1]] &&
+    isTRUE(
+      level_gain > least_shift_gain || abs(log(ratio)) > log(least_shift_ratio)
+    )
+  tilted <- off[[2]] &&
+    gain > least_shift_gain &&
+    (slope < usual_slopes[[1]] || slope > usual_slopes[[2]])
+  # Predicted classes claim no calibration.
+  if (all(predictions[rows] %in% 0:1)) {
+    biased <- FALSE
+    tilted <- tilted && slope < 0
+  }
   list(
     means = means,
-    slope = 1 + c(unname(table$estimate[-1]), 0)[[1]],
-    biased = isTRUE(off[[1]]),
-    tilted = isTRUE(off[2]),
-    p = p,
+    slope = slope,
+    biased = biased,
+    tilted = tilted,
+    is_off = biased || tilted,
+    p = min(2 * p, 1, na.rm = TRUE),
     gain = gain,
-    shift = unname(fit$fitted.values),
-    matters = gain > least_shift_gain ||
-      isTRUE(
-        off[[1]] &&
-          abs(log(max(ratio, 0))) > log(least_shift_ratio) &&
-          !is.null(ratio)
-      )
+    shift = unname(fit$fitted.values)
   )
 }
 
@@ -142,7 +161,7 @@ describe_shift <- function(study, line, count) {
     "The predictions for the %s are %s.",
     rows,
     paste(
-      c(if (line$biased || !line$tilted) bias, if (line$tilted) tilt),
+      c(if (line$biased) bias, if (line$tilted) tilt),
       collapse = ". They are also "
     )
   )

@@ -210,7 +210,7 @@ prediction_shift <- function(record, block) {
       (1 / block$rows + 1 / record$block$rows)
   )
   # Scores start from the weighted mean, and here every row counts once.
-  if (!is.null(record$weights)) {
+  if (!is.null(record$weights) && record$has_algebra) {
     means <- means - colMeans(explain(record$fit)$scores, na.rm = TRUE)
   }
   moved <- abs(means) > pmax(0.1 * response_sd(record$solution), 3 * noise) &

@@ -77,6 +77,32 @@ test_that("sandwich and clubSandwich read absorbed effects as indicators", {
   )
 })
 
+test_that("sandwich follows an absorbed fit's gaps and empty groups", {
+  d <- panel_rows()
+  d$x[c(3, 9, 40)] <- NA
+  d$k[d$firm < "f06"] <- 0
+  estimators <- list(
+    function(m) sandwich::vcovHC(m, "HC0"),
+    function(m) sandwich::vcovCL(m, d$year),
+    function(m) sandwich::vcovCL(m, ~year)
+  )
+  pairs <- suppressWarnings(c(
+    panel_pairs(d),
+    panel_pairs(d, na.action = na.exclude)[1]
+  ))
+  for (pair in pairs) {
+    for (estimator in estimators) {
+      expect_equal(
+        estimator(pair[[1]])["x", "x"],
+        estimator(pair[[2]])["x", "x"],
+        tolerance = 1e-5
+      )
+    }
+  }
+  left_out <- lapply(pairs[[1]], function(m) sandwich::vcovJK(m, ~t)["x", "x"])
+  expect_equal(left_out[[1]], left_out[[2]])
+})
+
 test_that("emmeans and marginaleffects read absorbed effects as indicators", {
   d <- panel_rows()
   figures <- function(m, ...) {

@@ -26,6 +26,14 @@ test_that("a step that new rows skip still sets the response's scale", {
   expect_equal(evaluate(wrap_model(flow, new, ~ log(y)))$rmse, own)
   expect_refusal(wrap_model(flow, new, ~ sqrt(y)), "argument", "recipe")
   expect_equal(nrow(audit(flow, new)), 0)
+  back <- tailor::adjust_predictions_custom(
+    tailor::tailor(),
+    .pred = exp(.pred)
+  )
+  flow <- fit_flow(recipe, d, post = back)
+  own <- root_mean_square(new$y - predict(flow, new)$.pred)
+  expect_equal(evaluate(wrap_model(flow, new, "y"))$rmse, own)
+  expect_refusal(evaluate(flow, new), "unknown_model", "wrap_model")
 })
 
 test_that("rows stay aligned when a recipe sorts or removes them", {

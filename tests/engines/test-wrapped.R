@@ -377,3 +377,73 @@ test_that("a forest reads text alike in one row and in many", {
   expect_equal(predict(wrapped, d[200 + row, ]), predict(wrapped)[row])
   expect_identical(.Random.seed, seed)
 })
+
+test_that("new rows get the training levels, or are refused", {
+  withr::local_seed(1)
+  relevelled <- function(d) transform(d, g = factor(g, c("r", "p", "q")))
+  train <- relevelled(model_rows(300))
+  clean <- relevelled(model_rows(200))
+  unlike <- list(
+    transform(clean, g = as.character(g)),
+    transform(clean, g = factor(g, c("q", "r", "p"))),
+    transform(clean, g = factor(replace(as.character(g), 1:3, "a")))
+  )
+  for (name in c("gbm", "ksvm", "earth", "gam", "glmmTMB", "ranger")) {
+    model <- silently(kinds[[name]]$fit(y ~ a + b + g, train))
+    own <- c(silently(kinds[[name]]$mean(model, clean)), use.names = FALSE)
+    for (new in unlike[seq_len(2 + !name %in% c("ksvm", "earth"))]) {
+      found <- predict(wrap_model(model, new, "y"), new)
+      expect_equal(unname(found), replace(own, new$g == "a", NA), label = name)
+    }
+  }
+  booster <- kinds$xgboost$fit(y ~ a + b + g, train)
+  expect_refusal(
+    wrap_model(booster, unlike[[1]], "y"),
+    "predict",
+    "by its codes"
+  )
+  ordered <- transform(train, g = as.ordered(g))
+  tree <- rpart::rpart(y ~ a + g, ordered)
+  own <- predict(tree, transform(clean, g = as.ordered(g)))
+  expect_equal(predict(wrap_model(tree, unlike[[1]], "y")), own)
+  forest <- kinds$randomForest$fit(y ~ a + g, ordered)
+  expect_refusal(
+    wrap_model(forest, unlike[[1]], "y"),
+    "predict",
+    "by its codes"
+  )
+})
+
+test_that("a model of a matrix gets its columns by name, or is refused", {
+  withr::local_seed(1)
+  d <- model_rows(300)
+  new <- model_rows(100)
+  x <- columns_of(d)
+  for (model in list(e1071::svm(x, d$y), kernlab::ksvm(x, d$y))) {
+    own <- c(kernlab::predict(model, columns_of(new)), use.names = FALSE)
+    expect_equal(unname(predict(wrap_model(model, new, "y"))), own)
+  }
+  expect_refusal(
+    wrap_model(ppr(x, d$y, nterms = 1), new[c("a", "b", "y")], "y"),
+    "predict",
+    "order of the columns"
+  )
+})
+
+test_that("a saved wrapped model loads its package, and sound ones have no shift", {
+  withr::local_seed(1)
+  d <- model_rows(600)
+  new <- model_rows(600)[names(d) != "site"]
+  forest <- wrap_model(ranger::ranger(y ~ a + b + g, d, 100), new, "y")
+  rmse <- function(fit, new) whylm::evaluate(fit, new)$rmse
+  expect_equal(callr::r(rmse, list(forest, new)), rmse(forest, new))
+  classes <- function(d) transform(d, y = factor(y > 1.3))
+  sound <- list(
+    forest,
+    wrap_model(quantreg::rq(y ~ a + b + g, 0.9, d), new, "y"),
+    wrap_model(e1071::svm(y ~ a + b + g, classes(d)), classes(new), "y")
+  )
+  for (wrapped in sound) {
+    expect_false("shift" %in% audit(wrapped)$cause)
+  }
+})

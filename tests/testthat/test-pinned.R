@@ -67,3 +67,21 @@ test_that("fits print as they did", {
     stability(fits$lasso, splits = 10)
   })
 })
+
+test_that("audits are unchanged", {
+  d <- sound_data()
+  d$mass[[9]] <- 10 * d$mass[[9]]
+  d$age[21:35] <- -99
+  d$y <- d$y + 2 * (d$site == "b") + 0.8 * d$dose * (d$arm == "v")
+  spoilt <- fit_ols(sound_formula, d)
+  logistic <- fit_glm(disease ~ age + sex + thalach, heart_train)
+  expect_snapshot({
+    show_result(audit(spoilt))
+    show_result(audit(logistic))
+    show_result(audit(fits$classes, pinned_rows$classes))
+    show_result(audit(fits$weighted))
+    show_result(audit(fits$clustered))
+    show_result(audit(fits$lm, pinned_rows$lm))
+    show_result(audit(fits$lasso))
+  })
+})

@@ -63,6 +63,18 @@ test_that("predictions are on the response's scale, or refused", {
     evaluate(wrap_model(logged, new, ~ log(y + 10)))$rmse,
     evaluate(logged, new)$rmse
   )
+  scaled <- lm(scale(y) ~ x + z, d)
+  later <- transform(new, y = y + 5)
+  expect_equal(
+    evaluate(wrap_model(scaled, later, ~ scale(y)))$rmse,
+    evaluate(scaled, later)$rmse
+  )
+  centred <- lm(I(y - mean(y)) ~ x, d)
+  expect_refusal(
+    wrap_model(centred, later, ~ I(y - mean(y))),
+    "argument",
+    "training rows"
+  )
   ours <- fit_ols(ill ~ x + z, d)
   expect_equal(
     evaluate(wrap_model(ours, new, "ill"))[-1],
@@ -184,7 +196,18 @@ test_that("rows of one class, and counts of successes, are scored", {
     evaluate(model, d[-(1:300), ])[-1],
     tolerance = 1e-6
   )
-  expect_s3_class(audit(wrapped), "whylm_audit")
+  d$n <- d$s + d$f + 1
+  for (response in c(~ cbind(s, n - s), ~ I(s / n))) {
+    formula <- as.formula(call("~", response[[2]], quote(x)))
+    wrapped <- wrap_model(
+      glm(formula, quasibinomial, d[1:300, ]),
+      d[-(1:300), ],
+      response
+    )
+    expect_true("z" %in% audit(wrapped)$variable)
+    expect_length(why(wrapped)$verdict, 3)
+    expect_equal(attr(check_data(wrapped, d), "scored"), 600)
+  }
 })
 
 test_that("a model never sees the response, and is not guessed at", {

@@ -49,6 +49,10 @@ core_natural_splines <- function(values, knots) {
     .Call(`_whylm_core_natural_splines`, values, knots)
 }
 
+core_term_gains <- function(fit, view, widths) {
+    .Call(`_whylm_core_term_gains`, fit, view, widths)
+}
+
 core_interpolate <- function(x, knots, table) {
     .Call(`_whylm_core_interpolate`, x, knots, table)
 }

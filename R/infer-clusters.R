@@ -33,7 +33,7 @@ clustered <- function(clusters, type = "CR2") {
 # Without an `estimator`, the number of clusters decides.
 cluster_choice <- function(formula) {
   bar <- after_bar(call("~", call("|", 1, formula[[2]])))
-  ways <- crossed_variables(quietly(terms(bar, keep.order = TRUE)))
+  ways <- crossed_variables(attempt(terms(bar, keep.order = TRUE)))
   if (!length(ways) %in% 1:2) {
     abort(
       "argument",

@@ -27,7 +27,7 @@ after_bar <- function(formula) {
 
 # For each absorbed factor, the variables that are crossed to make it.
 absorbed_factors <- function(bar) {
-  terms <- quietly(terms(bar, keep.order = TRUE))
+  terms <- attempt(terms(bar, keep.order = TRUE))
   variables <- as.list(attr(terms, "variables"))[-1]
   if (is.null(terms) || !is.null(attr(terms, "offset"))) {
     abort_term(

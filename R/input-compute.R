@@ -45,8 +45,8 @@ as_doubles <- function(x) {
 check_not_lagged <- function(expr, value, inputs, env) {
   lags <- function(expr) {
     is.call(expr) &&
-      (identical(quietly(eval(expr[[1]], env)), stats::lag) &&
-        !is.null(attr(quietly(eval(expr, inputs, env)), "tsp")) ||
+      (identical(attempt(eval(expr[[1]], env)), stats::lag) &&
+        !is.null(attr(attempt(eval(expr, inputs, env)), "tsp")) ||
         any(vapply(as.list(expr)[-1], lags, NA)))
   }
   dated <- !is.null(attr(value, "tsp")) && !stats::is.ts(value)

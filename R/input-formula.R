@@ -5,7 +5,7 @@ as_model_formula <- function(formula, env) {
     !is.object(formula) &&
       (rlang::is_string(formula) || rlang::is_call(formula, "~"))
   ) {
-    formula <- quietly(stats::as.formula(formula, env))
+    formula <- attempt(stats::as.formula(formula, env))
   }
   if (!inherits(formula, "formula") || length(formula) != 3) {
     abort(

@@ -37,7 +37,7 @@ check_symbols_found <- function(exprs, inputs, data, env) {
     # Inside a call, such a name may be a function's argument or a function.
     if (
       length(absent) > 0 &&
-        (is.symbol(expr) || is.null(quietly(eval(expr, data, env))))
+        (is.symbol(expr) || is.null(attempt(eval(expr, data, env))))
     ) {
       abort_absent_column(absent[[1]], names(data), "column", "The data")
     }
@@ -118,7 +118,7 @@ count_rows <- function(data, response, env) {
   if (is.data.frame(data)) {
     .row_names_info(data, 2L)
   } else {
-    NROW(quietly(compute(response, data, env)))
+    NROW(attempt(compute(response, data, env)))
   }
 }
 
@@ -188,7 +188,7 @@ apply_subset <- function(frame, chosen) {
   } else if (is.character(chosen)) {
     match(chosen, frame$row_names)
   } else if (is.numeric(chosen)) {
-    quietly(seq_len(count)[chosen])
+    attempt(seq_len(count)[chosen])
   }
   if (is.null(rows) || anyNA(rows)) {
     abort(

@@ -59,29 +59,22 @@ counts_time <- function(x) {
 # do and `x` rises evenly. The price of a period leaves no room for chance.
 season_measure <- function(name, x, y) {
   x <- as.double(x)
-  gaps <- diff(x)
-  even <- which(abs(gaps / stats::median(gaps) - 1) < 0.02)
-  if (length(x) < 24 || length(even) < 0.9 * length(gaps)) {
+  steps <- even_steps(x)
+  if (is.null(steps)) {
     return(NULL)
   }
-  step <- signif(mean(gaps[even]), 8)
-  even <- head(even, 5000)
-  ticks <- round((x[even] - x[[1]]) / step)
-  z <- c(scale(rank(diff(y)[even])))
-  periods <- 2:min(length(x) %/% 3, 60)
-  merits <- vapply(
-    periods,
-    function(k) {
-      sums <- rowsum(cbind(1, z), ticks %% k)
-      sum(sums[, 2]^2 / sums[, 1]) - 2 * k - 12
-    },
-    0
-  )
-  if (any(merits > 0, na.rm = TRUE)) {
-    k <- as.double(periods[[which.max(merits)]])
-    tick <- bquote(round((.(as.symbol(name)) - .(x[[1]])) / .(step)))
-    place <- bquote(factor(.(tick) %% .(k)))
-    new_measure(name, place, "level", "season", as.character(seq_len(k) - 1))
+  even <- head(steps$even, 5000)
+  ticks <- round((x[even] - x[[1]]) / steps$step)
+  best <- best_period(ticks, c(scale(rank(diff(y)[even]))), length(x), 2)
+  if (isTRUE(best$gain > 12)) {
+    place <- season_term(name, x[[1]], steps$step, best$period)
+    new_measure(
+      name,
+      place,
+      "level",
+      "season",
+      as.character(seq_len(best$period) - 1)
+    )
   }
 }
 

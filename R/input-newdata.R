@@ -301,7 +301,7 @@ row_labels <- function(ids) {
 new_row_names <- function(spec, newdata) {
   id <- spec[["id"]]
   ids <- if (!is.null(id) && all(all.vars(id) %in% names(newdata))) {
-    quietly(eval(id, newdata, globalenv()))
+    attempt(eval(id, newdata, globalenv()))
   }
   if (length(ids) > 0) row_labels(ids) else attr(newdata, "row.names")
 }

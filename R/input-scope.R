@@ -22,7 +22,7 @@ capture_scope <- function(exprs, env, columns, inputs = NULL) {
   inputs <- trial_rows(inputs)
   run <- function(scope) {
     lapply(exprs, function(expr) {
-      with_own_seed(1, quietly(suppressMessages(eval(expr, inputs, scope))))
+      with_own_seed(1, attempt(suppressMessages(eval(expr, inputs, scope))))
     })
   }
   expected <- run(env)

@@ -116,7 +116,7 @@ store <- function(name, value, mirror) {
 
 # The `...` of the function that made a function.
 keep_dots <- function(mirror, copier) {
-  values <- quietly(eval(quote(list(...)), mirror$origin))
+  values <- attempt(eval(quote(list(...)), mirror$origin))
   if (length(values) > 0 && is.null(mirror$modes[["..."]])) {
     mirror$modes[["..."]] <- "any"
     gather <- as.function(alist(... = , environment()), baseenv())

@@ -10,5 +10,5 @@ is_date_text <- function(x) {
       "^([0-9]{4}-[01][0-9]-[0-3][0-9])?$",
       stats::na.omit(head(x, 50))
     )) &&
-    !all(is.na(quietly(as.Date(x))))
+    !all(is.na(attempt(as.Date(x))))
 }

@@ -58,7 +58,7 @@ freeze_summaries <- function(expr, inputs, env, rows) {
     if (!is.call(expr[[i]]) || !any(symbols_in(expr[[i]]) %in% names(inputs))) {
       next
     }
-    value <- quietly(compute(expr[[i]], inputs, env))
+    value <- attempt(compute(expr[[i]], inputs, env))
     summary <- !is.null(value) && is.atomic(value) && NROW(value) != rows
     expr[[i]] <- if (summary) {
       value
@@ -75,7 +75,7 @@ freeze_units <- function(expr, inputs, env) {
   if (!is.call(expr) || !any(symbols_in(expr) %in% names(inputs))) {
     return(expr)
   }
-  value <- quietly(compute(expr, inputs, env))
+  value <- attempt(compute(expr, inputs, env))
   for (i in seq_along(expr)[-1]) {
     if (is.call(expr[[i]])) expr[[i]] <- freeze_units(expr[[i]], inputs, env)
   }
@@ -89,7 +89,7 @@ is_row_wise <- function(expr, value, inputs, env) {
   numbers <- if (is.character(value)) 1 else unclass(value)
   extremes <- (c(which.min(numbers), which.max(numbers)) - 1) %% rows + 1
   for (probe in c(list(spread), as.list(extremes))) {
-    again <- quietly(compute(expr, lapply(inputs, take_rows, probe), env))
+    again <- attempt(compute(expr, lapply(inputs, take_rows, probe), env))
     if (!is.null(again) && !same_values(again, take_rows(value, probe))) {
       return(FALSE)
     }

@@ -17,7 +17,7 @@ convert_model.default <- function(fit) {
       i = "Fit one with {.fn fit_ols}, or give any other to {.fn wrap_model}."
     )
   }
-  response <- quietly(formula(fit))
+  response <- attempt(formula(fit))
   response <- if (length(response) == 3) response[[2]] else quote(y)
   response <- if (is.symbol(response)) {
     as.character(response)

@@ -9,7 +9,7 @@ convert_model.glm <- function(fit) {
     # As in its own summary, theta is taken as known and settles the variance.
     fit$family$dispersion <- 1
   }
-  stored <- fit[["model"]] %||% quietly(model.frame(fit))
+  stored <- fit[["model"]] %||% attempt(model.frame(fit))
   same_rows <- NROW(stored) == length(fit$fitted.values)
   ours <- if (same_rows) {
     options <- list(

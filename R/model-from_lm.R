@@ -2,7 +2,7 @@
 
 # The frame with its inputs, if the data can still be found and still matches.
 recover_lm_frame <- function(fit, stored, data) {
-  frame <- quietly(evaluate_frame(
+  frame <- unless_refused(evaluate_frame(
     as_model_terms(formula(fit), data, globalenv()),
     data,
     list(weights = fit$call$weights, offset = fit$call$offset)
@@ -93,8 +93,8 @@ stored_lm_frame <- function(fit, stored) {
 
 # Whether a frame that was looked up by name has the fit's predictors.
 gives_fitted_values <- function(fit, frame) {
-  x <- quietly(model.matrix(terms(fit), frame, fit$contrasts))
-  values <- quietly(drop(x %*% replace(coef(fit), is.na(coef(fit)), 0)))
+  x <- attempt(model.matrix(terms(fit), frame, fit$contrasts))
+  values <- attempt(drop(x %*% replace(coef(fit), is.na(coef(fit)), 0)))
   isTRUE(all.equal(
     unname(values + (fit$offset %||% 0)),
     unname(fit$fitted.values),
@@ -106,7 +106,7 @@ gives_fitted_values <- function(fit, frame) {
 # The model of an lm or a glm whose frame is `stored`. `...` is for the spec.
 stored_model <- function(fit, stored, ...) {
   env <- environment(terms(fit))
-  data <- quietly(as_model_data(eval(fit$call$data, env)))
+  data <- attempt(as_model_data(eval(fit$call$data, env)))
   frame <- recover_lm_frame(fit, stored, data)
   if (is.null(frame)) {
     frame <- stored_lm_frame(fit, stored)
@@ -125,8 +125,8 @@ convert_model.lm <- function(fit) {
   if (!is_known_model(fit)) {
     return(NextMethod())
   }
-  stored <- fit[["model"]] %||% quietly(model.frame(fit))
-  y <- quietly(as.double(stored[[1]]))
+  stored <- fit[["model"]] %||% attempt(model.frame(fit))
+  y <- attempt(as.double(stored[[1]]))
   if (
     !isTRUE(all.equal(y, as.vector(fit$fitted.values + fit$residuals))) ||
       is.null(fit[["model"]]) && !gives_fitted_values(fit, stored)

@@ -63,7 +63,10 @@ whole_data <- function(fit) {
   }
   # A subset that is drawn at random must not use up the user's random numbers.
   with_own_seed(1, {
-    Find(function(data) isTRUE(quietly(remakes(data))), candidate_data(fit))
+    Find(
+      function(data) isTRUE(unless_refused(remakes(data))),
+      candidate_data(fit)
+    )
   })
 }
 

@@ -253,12 +253,12 @@ gives_quantiles <- function(model) {
 }
 
 training_size <- function(model) {
-  size <- quietly(nobs(model)) %||% model_field(model, "num.samples")
+  size <- attempt(nobs(model)) %||% model_field(model, "num.samples")
   if (is_number(size) && size > 0) size
 }
 
 describe_wrapping <- function(model, predictions, unscored) {
-  fitted <- quietly(as.double(fitted(model)))
+  fitted <- attempt(as.double(fitted(model)))
   seen <- length(fitted) == length(predictions) &&
     same_values(predictions, fitted)
   if (seen) {

@@ -28,7 +28,7 @@ model_formula <- function(model) {
   }
   kept <- if (is.object(model)) {
     c(
-      quietly(formula(model)),
+      attempt(formula(model)),
       lapply(c("terms", "Terms"), model_field, model = model)
     )
   }
@@ -85,7 +85,7 @@ check_same_response <- function(model, response, data, y) {
     return()
   }
   env <- environment(model_formula(model)) %||% globalenv()
-  theirs <- quietly(eval(own, data, env))
+  theirs <- attempt(eval(own, data, env))
   if (is.null(theirs) || same_values(theirs, y) || is_recoding(theirs, y)) {
     return()
   }

@@ -1,36 +1,26 @@
 # The exact result of adding columns to a record's model, without a refit.
 
-# The coefficients of the shifted columns when `z` is the response.
-regress_on_model <- function(record, z) {
-  triangle <- record$solution$triangle
-  totals <- core_cross(record$view, weigh(z, record$weights))
-  backsolve(triangle, backsolve(triangle, totals, transpose = TRUE))
+record_base <- function(record) {
+  new_base_fit(
+    record$view,
+    record$solution$triangle,
+    record$weights,
+    record$residuals
+  )
 }
 
-# What the columns `z` add to the model, which may be nothing. `basis` is
-# weighted-orthonormal, and equals (z - origin - X slopes) rotation, within any
-# absorbed effects.
+# The added_basis() of the columns `z` less their `origin`, within any absorbed
+# effects.
 added_columns <- function(record, z) {
   origin <- z[1, ] * spans_constant(record$fit)
-  u <- core_materialise(columns_view(list(z), origin))
-  sizes <- sqrt(diag(core_gram(u, record$weights)))
-  sizes[sizes == 0] <- 1
-  u <- beyond_effects(record, u)
-  slopes <- 0
-  for (pass in seq_len(1 + (record$solution$conditioning > 1e3))) {
-    step <- regress_on_model(record, u)
-    u <- u - core_multiply(record$view, step)
-    slopes <- slopes + step
-  }
-  small <- svd(core_factorise(u, record$weights) / rep(sizes, each = ncol(u)))
-  kept <- small$d > 1e-9
-  rotation <- small$v[, kept, drop = FALSE] / outer(sizes, small$d[kept])
-  list(
-    basis = core_multiply(u, rotation),
-    rotation = rotation,
-    origin = origin,
-    slopes = slopes
+  z <- core_materialise(columns_view(list(z), origin))
+  added <- added_basis(
+    record_base(record),
+    beyond_effects(record, z),
+    sqrt(diag(core_gram(z, record$weights))),
+    passes = 1 + (record$solution$conditioning > 1e3)
   )
+  c(added, list(origin = origin))
 }
 
 # The exact result of adding orthonormal columns: their effects, the larger
@@ -138,4 +128,10 @@ without_slices <- function(record, sets) {
   }
   effects <- core_cross(basis, weigh(record$residuals, record$weights))
   record$residuals - c(core_multiply(basis, effects))
+}
+
+# The positions of the `most` columns along which the residuals bend most.
+most_bent_columns <- function(record, columns, most) {
+  probe <- function(x) beyond_effects(record, cubic_columns(x))
+  strongest_terms(record_base(record), columns, most, probe)
 }

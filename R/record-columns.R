@@ -30,12 +30,6 @@ is_continuous <- function(x) {
   !is_categorical(x) && length(unique(x[thin(length(x), 2000)])) > 3
 }
 
-standardise <- function(x) {
-  x <- as.double(x)
-  x <- x - mean(x)
-  x / max(sqrt(mean(x^2)), .Machine$double.xmin)
-}
-
 # The columns that a variable would have in a model with an intercept.
 main_columns <- function(x) {
   if (!is_categorical(x)) {

@@ -106,7 +106,7 @@ extreme_rows <- function(record, data) {
 stack_column <- function(old, new, count) {
   gaps <- take_rows(old, rep(NA_integer_, count))
   if (length(dim(old)) == 2) {
-    return(quietly(rbind(old, new %||% gaps)) %||% rbind(old, gaps))
+    return(attempt(rbind(old, new %||% gaps)) %||% rbind(old, gaps))
   }
   if (is.null(new) || !is_plain_column(new)) {
     c(old, gaps)
@@ -120,7 +120,7 @@ stack_column <- function(old, new, count) {
   } else if (is.character(new) || is.factor(new)) {
     c(old, gaps)
   } else {
-    quietly(c(old, new)) %||% c(old, gaps)
+    attempt(c(old, new)) %||% c(old, gaps)
   }
 }
 
@@ -201,7 +201,7 @@ changed_design <- function(study, rows, values) {
   spec <- study$record$spec
   data <- lapply(study$data, take_rows, rows)
   data[names(values)] <- values
-  block <- quietly(predict_rows(
+  block <- unless_refused(predict_rows(
     study$record$fit,
     new_data_frame(data),
     if (study$response %in% names(values)) "optional" else "none"

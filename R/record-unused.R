@@ -80,11 +80,7 @@ stand_in_correlation <- 0.95
 
 is_stand_in <- function(part, x) {
   rows <- thin(length(x), 1000)
-  close <- quietly(stats::cor(
-    as.double(part[rows]),
-    as.double(x[rows]),
-    "complete.obs"
-  ))
+  close <- correlation(as.double(part[rows]), as.double(x[rows]))
   isTRUE(abs(close) > stand_in_correlation)
 }
 

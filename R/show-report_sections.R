@@ -164,7 +164,7 @@ predictions_section <- function(x) {
 
 effects_part <- function(x) {
   model <- audited_model(x)
-  effects <- if (!is.null(model)) quietly(input_effects(model))
+  effects <- if (!is.null(model)) unless_refused(input_effects(model))
   if (is.null(effects)) {
     return(NULL)
   }

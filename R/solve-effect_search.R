@@ -78,10 +78,6 @@ pruned <- function(model) {
   replace(model, "effects", list(model$effects[useful]))
 }
 
-working_scores <- function(model, rows) {
-  model$problem$w * (model$problem$z - model$eta + rows$offset)
-}
-
 curve_stage <- function(model, rows) {
   axes <- model$axes
   bends <- function(axis) any(axis$order > 1) && axis$kind != "level"
@@ -124,14 +120,11 @@ promising_pairs <- function(model, rows) {
     axis <- axes[[k]]
     axis_columns(axis, rows$values[[k]], axis$shapes[axis$order <= 2])
   })
-  owner <- rep(seq_along(at), vapply(columns, ncol, 0L))
-  x <- do.call(cbind, columns)
-  z <- core_cross(x, x * working_scores(model, rows))^2 /
-    pmax(core_gram(x^2, model$problem$w) * model$noise, 1e-300)
-  widths <- tcrossprod(tabulate(owner))
+  residuals <- model$problem$z - model$eta + rows$offset
+  gains <- pair_gains(columns, model$problem$w, residuals)
   promise <- tcrossprod(strengths[at])
-  merits <- (rowsum(t(rowsum(z, owner)), owner) - widths) /
-    sqrt(2 * widths) +
+  merits <- (gains$squares / model$noise - gains$widths) /
+    sqrt(2 * gains$widths) +
     log(promise)
   known <- vapply(model$effects, function(effect) toString(effect$at), "")
   first <- at[row(merits)]

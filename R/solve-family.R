@@ -36,7 +36,7 @@ as_r_family <- function(family, env) {
       get0(family, asNamespace("stats"), "function")
   }
   if (is.function(family)) {
-    family <- quietly(family())
+    family <- attempt(family())
   }
   parts <- c("linkfun", "linkinv", "mu.eta", "variance", "dev.resids")
   if (

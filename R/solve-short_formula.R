@@ -25,29 +25,51 @@ measure_terms <- function(measure, values) {
       cos = call("cos", angle)
     )))
   }
+  # Bounded bends would stop the trend of a series.
+  bends <- if (measure$reach < 1) {
+    bend_terms(expr, x, 7, has_line = FALSE, bounded = TRUE)
+  }
+  skipped <- c("ramps", if (!is.symbol(measure$call)) "log")
+  bends <- Filter(function(bend) !bend$form %in% skipped, bends)
   c(
-    if (rlang::is_call(expr, formula_operators)) call("I", expr) else expr,
+    line_code(expr),
     if (gaps) missing,
-    # Bounded shapes would stop the trend of a series.
-    if (measure$reach < 1) bent_terms(expr, x, is.symbol(measure$call))
+    lapply(bends, `[[`, "expr"),
+    if (length(bends) > 0 && has_more_values(x, 2)) {
+      as.call(list(quote(stats::poly), expr, 2, raw = TRUE))
+    }
   )
 }
 
-bent_terms <- function(expr, x, may_log) {
-  ends <- signif(range(x), 3)
-  c(
-    if (may_log && spans_magnitudes(x)) {
-      call("log", call("pmin", call("pmax", expr, ends[[1]]), ends[[2]]))
-    },
-    if (length(unique(x)) > 3) {
-      c(
-        ramp_shapes(expr, x, 1:7 / 8),
-        ramp_shapes(expr, x, 1:7 / 8, ending = TRUE),
-        spline_shape(expr, x, 3),
-        spline_shape(expr, x, 5)
-      )
+line_code <- function(expr) {
+  if (rlang::is_call(expr, formula_operators)) call("I", expr) else expr
+}
+
+# A parabola is searched for as one term. Where there is room, it is written as
+# a line and a square, and the line may then prove needless.
+spelt_out <- function(terms, most) {
+  for (k in rev(seq_along(terms))) {
+    term <- terms[[k]]
+    if (!rlang::is_call(term$expr, "poly")) {
+      next
     }
-  )
+    codes <- c(
+      line_code(term$expr[[2]]),
+      call("I", call("^", term$expr[[2]], 2))
+    )
+    wanted <- which(!codes %in% lapply(terms, `[[`, "expr"))
+    parts <- lapply(wanted, function(j) {
+      list(
+        expr = codes[[j]],
+        variable = term$variable,
+        columns = term$columns[, j, drop = FALSE]
+      )
+    })
+    if (length(terms) - 1 + length(parts) <= most) {
+      terms <- append(terms[-k], parts, k - 1)
+    }
+  }
+  terms
 }
 
 # Each term with its `columns` for the rows of `inputs`, and its `variable`.
@@ -56,7 +78,12 @@ short_candidates <- function(problem, at) {
   join_lists(Map(
     function(measure, values) {
       lapply(measure_terms(measure, values[at]), function(expr) {
-        z <- candidate_columns(expr, inputs, length(at), problem$spec)
+        z <- unless_refused(candidate_columns(
+          expr,
+          inputs,
+          length(at),
+          problem$spec
+        ))
         if (length(z) > 0 && ncol(z) <= 60 && all(is.finite(z))) {
           z <- sweep(z, 2, colMeans(z))
           list(expr = expr, variable = measure$variable, columns = z)
@@ -76,7 +103,7 @@ product_candidates <- function(new, others, absent) {
     expr <- call(":", new$expr, other$expr)
     # The product of a spline is too hard to read.
     readable <- is.null(c(new$needs, other$needs)) &&
-      !"ns" %in% all.names(expr) &&
+      !any(c("ns", "poly") %in% all.names(expr)) &&
       ncol(new$columns) * ncol(other$columns) <= 12
     if (readable && new$variable != other$variable) {
       columns <- product_columns(new$columns, other$columns)
@@ -125,6 +152,8 @@ term_columns <- function(terms, count) {
   do.call(cbind, c(list(rep(1, count)), lapply(terms, `[[`, "columns")))
 }
 
+short_ridge <- 1e-7
+
 # The model with these `terms`, fitted to the rows `at` of their columns.
 fit_short <- function(terms, rows, at, family, eta) {
   x <- term_columns(terms, length(rows$y))
@@ -134,7 +163,7 @@ fit_short <- function(terms, rows, at, family, eta) {
     problem <- effects_problem(own, family, eta[at])
     gram <- core_gram(x_own, problem$w)
     totals <- drop(core_cross(x_own, problem$w * problem$z))
-    fit <- core_ridge(gram, totals, 1e-7 * diag(gram) + 1e-300)
+    fit <- core_ridge(gram, totals, short_ridge * diag(gram) + 1e-300)
     eta <- core_multiply(x, fit$slopes) + rows$offset
   }
   misses <- problem$z - eta[at] + own$offset
@@ -152,34 +181,23 @@ fit_short <- function(terms, rows, at, family, eta) {
   )
 }
 
-# What a term must gain in chi-squared: Schwarz's price, and the search's.
+# What a term must gain in chi-squared: Schwarz's price, and the search's, of
+# which a square pays half.
 term_price <- function(terms, count, searched) {
   widths <- vapply(terms, function(term) ncol(term$columns), 0L)
   plain <- vapply(terms, function(term) is.symbol(term$expr), NA)
-  widths * log(count) / 1.5 + log(max(searched, 1)) * !plain
+  square <- vapply(
+    terms,
+    function(term) rlang::is_call(term$expr, c("I", "poly")),
+    NA
+  )
+  widths * log(count) / 1.5 + max(log(searched), 0) * (1 - square / 2) * !plain
 }
 
 addition_gains <- function(fit, candidates, at) {
-  z <- term_columns(candidates, length(fit$eta))[at, -1, drop = FALSE]
-  along <- backsolve(
-    fit$triangle,
-    core_cross(fit$x, z * fit$w),
-    transpose = TRUE
-  )
-  scores <- core_cross(z, fit$w * fit$misses)
-  widths <- vapply(candidates, function(term) ncol(term$columns), 0L)
-  owned <- split(seq_len(ncol(z)), rep(seq_along(widths), widths))
-  gains <- vapply(
-    owned,
-    function(j) {
-      whole <- core_gram(z[, j, drop = FALSE], fit$w)
-      left <- whole - crossprod(along[, j, drop = FALSE])
-      ridge <- core_ridge(left, scores[j], 1e-5 * diag(whole) + 1e-300)
-      sum(scores[j] * ridge$slopes)
-    },
-    0
-  )
-  gains / fit$noise
+  base <- new_base_fit(fit$x, fit$triangle, fit$w, fit$misses, short_ridge)
+  own <- function(term) term$columns[at, , drop = FALSE]
+  term_gains(base, candidates, own)$squares / fit$noise
 }
 
 # What dropping each term would cost. One that a product needs cannot go.
@@ -214,14 +232,23 @@ select_terms <- function(candidates, rows, at, family, most) {
     fit <- fit_short(found$terms, rows, at, family, fit$eta)
     candidates <- found$candidates
   }
-  while (length(fit$terms) > 0) {
-    merits <- deletion_costs(fit) - price(fit$terms)
-    if (length(fit$terms) <= most && min(merits) > 0) {
-      break
+  pruned <- function(fit) {
+    while (length(fit$terms) > 0) {
+      merits <- deletion_costs(fit) - price(fit$terms)
+      if (length(fit$terms) <= most && min(merits) > 0) {
+        break
+      }
+      fit <- fit_short(fit$terms[-which.min(merits)], rows, at, family, fit$eta)
     }
-    fit <- fit_short(fit$terms[-which.min(merits)], rows, at, family, fit$eta)
+    fit
   }
-  fit
+  fit <- pruned(fit)
+  plainer <- spelt_out(fit$terms, most)
+  if (identical(plainer, fit$terms)) {
+    fit
+  } else {
+    pruned(fit_short(plainer, rows, at, family, fit$eta))
+  }
 }
 
 # The better of the selections for the response and for its log, from the rows

@@ -78,7 +78,7 @@ arrow_batches <- function(data, columns) {
   if (!inherits(data, "arrow_dplyr_query")) {
     return(scan())
   }
-  batches <- if (is_scan(data)) quietly(scan())
+  batches <- if (is_scan(data)) attempt(scan())
   batches %||% arrow::as_record_batch_reader(select_columns(data, columns))
 }
 

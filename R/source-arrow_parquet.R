@@ -28,7 +28,7 @@ is_parquet <- function(data) {
 # `fields` make the columns, and `tested` are those that the filter reads.
 with_query <- function(scan, columns, filter) {
   # Older versions of arrow cannot list an expression's fields.
-  fields_in <- function(x) quietly(x$field_names_in_expression())
+  fields_in <- function(x) attempt(x$field_names_in_expression())
   scan$fields <- unique(unlist(lapply(columns, fields_in), use.names = FALSE))
   unchanged <- vapply(columns, function(x) x$field_name, "") == names(columns)
   scan$computed <- columns[!unchanged]

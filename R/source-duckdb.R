@@ -60,7 +60,7 @@ range_reader <- function(connection, rows) {
 # a commit: those are numbered from far away.
 last_rowid <- function(connection, name) {
   sql <- paste("SELECT max(rowid)::DOUBLE FROM", name)
-  last <- quietly(DBI::dbGetQuery(connection, sql))[[1]]
+  last <- attempt(DBI::dbGetQuery(connection, sql))[[1]]
   if (isTRUE(last < 1e15)) last
 }
 
@@ -95,7 +95,7 @@ duckdb_rows <- function(table, columns, connection) {
   copy <- NULL
   drop <- function() {
     if (!is.null(copy)) {
-      quietly(DBI::dbExecute(connection, paste("DROP TABLE IF EXISTS", copy)))
+      attempt(DBI::dbExecute(connection, paste("DROP TABLE IF EXISTS", copy)))
     }
   }
   on.exit(drop())

@@ -102,7 +102,7 @@ stands_alone <- function(call, value, inputs, scope, rows, unsettled) {
   # poly() of two variables misreads a single row, so each is given twice.
   for (few in c(list(rev(thin(rows, 16))), as.list(extremes))) {
     few <- rep_len(few, max(length(few), 2))
-    again <- quietly(evaluate_variable(
+    again <- unless_refused(evaluate_variable(
       call,
       lapply(inputs, take_rows, few),
       scope

@@ -151,7 +151,7 @@ arrow_frame <- function(batch, metadata) {
   }
   withCallingHandlers(as.data.frame(batch), error = function(error) {
     for (name in names(batch)) {
-      if (is.null(quietly(as.vector(batch[[name]])))) {
+      if (is.null(attempt(as.vector(batch[[name]])))) {
         abort_column_type(name, batch[[name]]$type$ToString())
       }
     }

@@ -173,10 +173,10 @@ audit <- function(fit, newdata = NULL, data = NULL) {
     repairs = repairs,
     transient = new_transient(fit = fit, data = data, model = model),
     rows = c(record$block$rows, new = new$rows),
-    evaluation = quietly(evaluate(model, newdata)),
+    evaluation = unless_refused(evaluate(model, newdata)),
     groups = errors_by_group(model, newdata, study, text("variable")),
     checks = if (record$has_algebra) {
-      quietly(sampled_checks(working_record(record)))
+      unless_refused(sampled_checks(working_record(record)))
     },
     worst = if (!is.null(found$fit)) worst_rows(study, found),
     notes = squish(c(
@@ -237,7 +237,7 @@ unseparated <- function(model) {
   if (is.null(model[["separation"]])) {
     return(model)
   }
-  quietly(stats::update(model, firth = TRUE)) %||% model
+  unless_refused(stats::update(model, firth = TRUE)) %||% model
 }
 
 # An exact fit has no misses to study, but a leak would account for it.
@@ -344,7 +344,7 @@ errors_by_group <- function(model, newdata, study, named) {
   )
   for (name in names(which.max(merits))) {
     by <- stats::as.formula(call("~", as.symbol(name)), baseenv())
-    found <- quietly(evaluate(model, newdata, by = by))
+    found <- unless_refused(evaluate(model, newdata, by = by))
     return(if (!is.null(found)) structure(found, by = name))
   }
 }

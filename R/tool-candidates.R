@@ -1,7 +1,15 @@
 # Terms that a model might gain, as code that update() accepts.
 
-new_candidate <- function(expr, kind, family = as_code(expr)) {
-  list(list(expr = expr, term = as_code(expr), kind = kind, family = family))
+# Terms of one `family` are forms of one change. Without its own `columns()`, a
+# term is evaluated as a formula.
+new_candidate <- function(expr, kind, family = as_code(expr), columns = NULL) {
+  list(list(
+    expr = expr,
+    term = as_code(expr),
+    kind = kind,
+    family = family,
+    columns = columns
+  ))
 }
 
 # Unused columns that can enter a model as they are, and the names of the rest.
@@ -82,20 +90,30 @@ with_unused_columns <- function(record, data, advising) {
   )
 }
 
+can_bend <- function(x) {
+  is.numeric(x) && is_plain_column(x) && is_continuous(x) && !anyNA(x)
+}
+
+# A suggestion only adds to the model, so it holds no line.
 curve_candidates <- function(name, x) {
-  if (!is.numeric(x) || !is_plain_column(x) || !is_continuous(x) || anyNA(x)) {
-    return(NULL)
-  }
-  symbol <- as.symbol(name)
-  exprs <- c(
-    call("I", call("^", symbol, 2)),
-    if (spans_magnitudes(x)) call("log", symbol),
-    ramp_shapes(symbol, x, 1:3 / 4),
-    sum_of_terms(ramp_shapes(symbol, x, c(0.2, 0.8))),
-    sum_of_terms(ramp_shapes(symbol, x, c(0.1, 0.35, 0.65, 0.9)))
+  bends <- Filter(
+    function(bend) !bend$holds_line,
+    bend_terms(as.symbol(name), x)
   )
-  exprs <- unique(Filter(is.call, exprs))
-  join_lists(lapply(exprs, new_candidate, "curve", paste("curve", name)))
+  join_lists(lapply(bends, function(bend) {
+    new_candidate(bend$expr, "curve", paste("curve", name), bend$columns)
+  }))
+}
+
+# An unused column is offered its curve along with itself. Under a log link, an
+# exposure acts through its log.
+unused_curve_candidates <- function(name, x, record) {
+  symbol <- as.symbol(name)
+  exprs <- list(call("+", symbol, call("I", call("^", symbol, 2))))
+  if (identical(record$outcome$link, "log") && spans_magnitudes(x)) {
+    exprs <- c(exprs, call("log", symbol))
+  }
+  join_lists(lapply(exprs, new_candidate, "curve", as_code(symbol)))
 }
 
 # Products of the strongest `most` main effects that the model lacks.
@@ -132,31 +150,62 @@ interaction_candidates <- function(record, available, most) {
   join_lists(candidates)
 }
 
-# The number of interactions shrinks as the rows grow, to bound the time.
+# How many terms get their exact errors, which cost a pass over the data each.
+most_exact_terms <- function(record) {
+  work <- record$block$rows * (length(record$solution$kept) + 30)
+  max(1e8 %/% work, 10)
+}
+
+# The number of interactions shrinks as the rows grow, to bound the time. So
+# does that of the columns whose curves are tried, which the attribute
+# "screened" counts.
 term_candidates <- function(record, data, unused) {
   inputs <- intersect(predictor_inputs(record$spec), names(data))
   most <- min(max(floor(sqrt(2e7 / record$block$rows)), 6), 25)
-  bent <- head(c(inputs, unused), 200)
-  c(
-    join_lists(lapply(lapply(unused, as.symbol), new_candidate, "column")),
-    join_lists(lapply(bent, function(name) {
-      curves <- curve_candidates(name, data[[name]])
-      # An unused column is offered its curve along with itself.
-      if (name %in% inputs || is.null(curves)) {
-        return(curves)
-      }
-      symbol <- as.symbol(name)
-      exprs <- list(call("+", symbol, curves[[1]]$expr))
-      # Under a log link, an exposure acts through its log.
-      if (
-        identical(record$outcome$link, "log") && spans_magnitudes(data[[name]])
-      ) {
-        exprs <- c(exprs, call("log", symbol))
-      }
-      join_lists(lapply(exprs, new_candidate, "curve", as_code(symbol)))
-    })),
-    interaction_candidates(record, names(data), most)
+  numbers <- Filter(can_bend, data[head(c(inputs, unused), 200)])
+  own <- numbers[names(numbers) %in% inputs]
+  others <- numbers[!names(numbers) %in% inputs]
+  bent <- own[most_bent_columns(record, own, most_exact_terms(record) %/% 3)]
+  structure(
+    c(
+      list(),
+      join_lists(lapply(lapply(unused, as.symbol), new_candidate, "column")),
+      join_lists(Map(curve_candidates, names(bent), bent)),
+      join_lists(Map(
+        unused_curve_candidates,
+        names(others),
+        others,
+        list(record)[length(others) > 0]
+      )),
+      interaction_candidates(record, names(data), most)
+    ),
+    screened = length(own) - length(bent)
   )
+}
+
+# The positions of the candidates that get their exact errors: all, or the most
+# significant, with each family's first form and its best.
+exact_candidates <- function(record, candidates, columns_of) {
+  most <- most_exact_terms(record)
+  if (length(candidates) <= most) {
+    return(seq_along(candidates))
+  }
+  gains <- term_gains(record_base(record), seq_along(candidates), function(k) {
+    z <- columns_of(k)
+    usable <- !is.null(z) && !is.nan(core_magnitudes(list(z)))
+    if (usable) beyond_effects(record, z) else numeric(record$block$rows)
+  })
+  statistics <- gains$squares / record$sse * record$df
+  logs <- stats::pchisq(
+    statistics,
+    pmax(gains$ranks, 1),
+    lower.tail = FALSE,
+    log.p = TRUE
+  )
+  families <- field_of(candidates, "family", "")
+  ranked <- order(logs)
+  best <- head(ranked[!duplicated(families[ranked])], most)
+  sort(union(best, match(families[best], families)))
 }
 
 # The exact result of adding a candidate, or NULL if it adds nothing.
@@ -174,9 +223,14 @@ try_candidate <- function(record, z) {
 # Holm's method within each kind of term, with the error rate shared among the
 # kinds, so that many interactions do not drown a few columns.
 adjust_candidates <- function(p, candidates) {
-  kinds <- vapply(candidates, `[[`, "", "kind")
-  within <- stats::ave(p, kinds, FUN = function(p) stats::p.adjust(p, "holm"))
-  pmin(within * length(unique(kinds)), 1)
+  kinds <- field_of(candidates, "kind", "")
+  for (kind in unique(kinds)) {
+    own <- kinds == kind
+    count <- sum(!is.na(p[own])) +
+      if (kind == "curve") attr(candidates, "screened") else 0
+    p[own] <- stats::p.adjust(p[own], "holm", count)
+  }
+  pmin(p * length(unique(kinds)), 1)
 }
 
 # The position of each family's best form, least error first. A later form must

@@ -1,35 +1,43 @@
-# An effect bends. Natural splines are offered in place of high powers, because
-# they go on straight beyond the data.
+# An effect bends.
 
-curve_remedies <- function(study) {
-  names <- intersect(study$numeric, study$predictors)
+# Of more columns than this, only those that a first test picks get every form.
+most_bent <- 20
+
+curve_remedies <- function(study, fit) {
+  names <- head(intersect(study$numeric, study$predictors), 200)
+  columns <- lapply(study$data[names], filled)
+  probe <- function(x) spline_columns(x, 4) %||% cubic_columns(x)
+  base <- study_base(study, fit)
+  bent <- names[strongest_terms(base, columns, most_bent, probe)]
   labels <- labels(study$record$spec$terms)
-  join_lists(lapply(head(names, 200), function(name) {
-    x <- filled(study$data[[name]])
+  remedies <- lapply(bent, function(name) {
+    x <- columns[[name]]
     code <- name_code(name)
     says <- sentence(
       "The effect of %s bends, and the model does not follow it.",
       name
     )
-    remedy <- function(term, columns, whole = FALSE) {
-      replaces <- if (whole && code %in% labels) code
-      new_remedy("curve", name, term, columns, says, x, replaces = replaces)
-    }
-    spline <- function(df) {
-      remedy(spline_code(code, df), spline_columns(x, df), TRUE)
-    }
-    c(
-      if (min(x) > 0 && max(x) > 3 * min(x)) {
-        remedy(sprintf("log(%s)", code), log(x))
-      },
-      (if (has_more_values(x, 6)) spline(2)) %||%
-        remedy(sprintf("I(%s^2)", code), x^2),
-      spline(4),
-      # With few rows to each piece, a spline would chase single ones.
-      if (length(names) <= 20 && length(x) >= 400) spline(8),
+    # A spline does the work of ramps, and a slice that of a corner.
+    bends <- c(
+      bend_terms(as.symbol(name), x, ramps = 0),
       if (may_be_codes(x) && length(unique(x)) <= 24) {
-        remedy(sprintf("factor(%s)", code), level_columns(x), TRUE)
+        levels <- call("factor", as.symbol(name))
+        new_bend("levels", levels, function() level_columns(x), TRUE)
       }
     )
-  }))
+    join_lists(lapply(bends, function(bend) {
+      new_remedy(
+        "curve",
+        name,
+        as_code(bend$expr),
+        bend$columns(),
+        says,
+        x,
+        looks = length(names) / length(bent),
+        price = bend$price,
+        replaces = if (bend$holds_line && code %in% labels) code
+      )
+    }))
+  })
+  join_lists(remedies)
 }

@@ -8,17 +8,12 @@ interaction_remedies <- function(study, fit) {
   if (length(effects) < 2) {
     return(NULL)
   }
-  columns <- lapply(effects, `[[`, "columns")
-  widths <- vapply(columns, ncol, 0L)
-  all <- do.call(cbind, columns)
-  all <- all - rep(colMeans(all), each = nrow(all))
-  scores <- fit$w * fit$residuals
-  z <- core_cross(all, all * scores)^2 / pmax(core_gram(all^2, fit$w), 1e-300)
-  owner <- rep(seq_along(effects), widths)
-  merits <- rowsum(t(rowsum(z, owner)), owner) /
-    mean(scores * fit$residuals) -
-    2 * outer(widths, widths)
-  allowed <- which(upper.tri(merits) & outer(widths, widths) <= 50)
+  columns <- lapply(effects, function(effect) {
+    effect$columns - rep(colMeans(effect$columns), each = length(fit$w))
+  })
+  gains <- pair_gains(columns, fit$w, fit$residuals)
+  merits <- gains$squares / mean(fit$w * fit$residuals^2) - 2 * gains$widths
+  allowed <- which(upper.tri(merits) & gains$widths <= 50)
   chosen <- head(allowed[order(-merits[allowed])], most_pairs)
   join_lists(lapply(chosen, function(k) {
     pair <- effects[c(row(merits)[[k]], col(merits)[[k]])]
@@ -48,7 +43,7 @@ main_effects <- function(study) {
   effects <- lapply(setNames(nm = head(study$predictors, 100)), function(name) {
     own <- Find(function(i) identical(spec$uses[[i]], name), spec$predictors)
     expr <- if (is.null(own)) as.symbol(name) else exprs[[own]]
-    x <- quietly(eval(expr, study$data[name], environment(spec$terms)))
+    x <- attempt(eval(expr, study$data[name], environment(spec$terms)))
     if (!is_known_column(x) || is.matrix(x)) {
       expr <- as.symbol(name)
       x <- study$data[[name]]

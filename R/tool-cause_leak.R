@@ -60,9 +60,7 @@ stands_in <- function(study, name, x, y, rows) {
     return(parts_classes(x, y))
   }
   close <- !is_categorical(x) &&
-    isTRUE(
-      abs(quietly(stats::cor(rank(x), rank(y)))) > copy_limits[["correlation"]]
-    )
+    isTRUE(abs(correlation(rank(x), rank(y))) > copy_limits[["correlation"]])
   if (!close) {
     return(may_band(x, y) && looks_like_leak(x, y))
   }

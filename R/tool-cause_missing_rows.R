@@ -15,7 +15,7 @@ find_missing_rows <- function(study) {
     return(NULL)
   }
   spec <- record$spec
-  y <- quietly(code_response(
+  y <- unless_refused(code_response(
     eval(spec$calls[[1]], data, environment(spec$terms)),
     spec$classes
   ))

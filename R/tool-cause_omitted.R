@@ -17,7 +17,7 @@ omitted_remedies <- function(study) {
       }
       c(
         remedy(code, standardise(filled(x))),
-        remedy(spline_code(code, 4), spline_columns(x, 4)),
+        remedy(spline_code(code, 4), spline_columns(filled(x), 4)),
         if (may_be_codes(x)) {
           remedy(sprintf("factor(%s)", code), level_columns(x))
         }

@@ -30,12 +30,7 @@ scale_trial <- function(study, fit) {
     format_percent(1 - ratio)
   )
   remedy <- new_remedy("scale", name, "log(.) ~ .", bend, says, fit$held)[[1]]
-  trial <- try_remedy(
-    study,
-    fit,
-    remedy,
-    beyond_model(study, fit, remedy$columns)
-  )
+  trial <- try_remedy(study, fit, remedy)
   if (!is.null(trial)) {
     # The likelihood also gains from the shape of the noise, which no term
     # could.

@@ -102,7 +102,7 @@ slice_remedy <- function(study, fit, rule, looks) {
     says,
     data[[name]],
     by,
-    looks,
+    looks = looks,
     rule = rule
   )
 }

@@ -74,43 +74,17 @@ calendar_remedies <- function(x, name) {
 # A number that counts evenly through the rows may be a time. Its season is the
 # period at which the misses repeat best.
 cycle_remedies <- function(x, name, study) {
-  if (
-    !is.numeric(x) ||
-      anyNA(x) ||
-      anyDuplicated(x[!is.na(study$own)]) ||
-      length(x) < 24
-  ) {
+  counts <- is.numeric(x) && !anyNA(x) && !anyDuplicated(x[!is.na(study$own)])
+  step <- if (counts) even_steps(sort(unique(as.double(x))))$step
+  if (is.null(step)) {
     return(NULL)
   }
   x <- as.double(x)
-  gaps <- diff(sort(unique(x)))
-  step <- stats::median(gaps)
-  if (mean(abs(gaps / step - 1) < 0.02) < 0.9) {
-    return(NULL)
-  }
-  step <- mean(gaps[abs(gaps / step - 1) < 0.02])
   ticks <- round((x - min(x)) / step)
-  z <- pmin(
-    pmax(replace(study$reference$z, is.na(study$reference$z), 0), -3),
-    3
-  )
-  periods <- 2:min(length(x) %/% 3, 60)
-  merits <- vapply(
-    periods,
-    function(k) {
-      sums <- rowsum(cbind(1, z), ticks %% k)
-      sum(sums[, 2]^2 / sums[, 1]) / mean(z^2) - 3 * k
-    },
-    0
-  )
-  k <- periods[[which.max(merits)]]
-  code <- sprintf(
-    "factor(round((%s - %s) / %s) %%%% %d)",
-    name_code(name),
-    number_code(min(x)),
-    number_code(signif(step, 8)),
-    k
-  )
+  z <- pmin(pmax(or_else(study$reference$z, 0 * x), -3), 3)
+  best <- best_period(ticks, z, length(x), 3)
+  k <- best$period
+  code <- as_code(season_term(name, min(x), step, k))
   monthly <- abs(step * 12 - 1) < 0.01
   what <- if (monthly) {
     sprintf("a %d-month season", k)
@@ -123,7 +97,7 @@ cycle_remedies <- function(x, name, study) {
     code,
     level_columns(ticks %% k),
     what,
-    looks = length(periods)
+    looks = best$tried
   )
 }
 

@@ -32,7 +32,7 @@ fault_columns <- function(finding, names) {
 # check_data()'s `findings` in `newdata`, of which some rows can be `scored`,
 # and each column's `codes`. The rows may be the fit's `own`.
 checked_faults <- function(record, newdata, scored, own) {
-  own <- own || isTRUE(quietly(is_training_data(record, newdata)))
+  own <- own || isTRUE(unless_refused(is_training_data(record, newdata)))
   studied <- if (!own) studied_rows(record, newdata, scored)
   skipped <- c(
     "leak",
@@ -85,7 +85,7 @@ studied_rows <- function(record, newdata, scored) {
 
 # A response that cannot be read is as good as none.
 rows_to_study <- function(record, rows) {
-  quietly(predict_rows(record$fit, rows, "optional")) %||%
+  unless_refused(predict_rows(record$fit, rows, "optional")) %||%
     predict_rows(record$fit, rows[setdiff(names(rows), record$spec$uses[[1]])])
 }
 

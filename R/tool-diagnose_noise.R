@@ -39,19 +39,19 @@ probe_panel <- function(record, worst, y, label) {
   new_panel(as.double(x), y, paste(label, "by", axis))
 }
 
+# The other columns' bends are scored, but not tested in full.
+most_bends <- 12
+
 check_linearity <- function(record) {
   test <- function(columns) {
     added <- with_added_basis(record, added_columns(record, columns)$basis)
     list(p_value = added$p_value, size = sum(added$effects^2) / record$sse)
   }
-  bends <- lapply(Filter(is_continuous, record$probes), function(x) {
-    z <- standardise(x)
-    cbind(z^2, z^2 * z)
-  })
+  probes <- Filter(is_continuous, record$probes)
   # Those that are not tested still count as looks.
-  results <- lapply(bends, function(bend) list(p_value = 1, size = 0))
-  tested <- strongest_bends(record, bends)
-  results[tested] <- lapply(bends[tested], test)
+  results <- lapply(probes, function(x) list(p_value = 1, size = 0))
+  tested <- most_bent_columns(record, probes, most_bends)
+  results[tested] <- lapply(lapply(probes[tested], cubic_columns), test)
   simple <- Filter(
     function(x) !is_categorical(x) || length(unique(x)) %in% 2:6,
     record$probes[-1]

@@ -53,7 +53,7 @@ input_effect <- function(model, rows, name, values) {
   count <- length(rows[[name]])
   rows <- lapply(rows, take_rows, rep(seq_len(count), length(values)))
   rows[[name]] <- rep(values, each = count)
-  block <- quietly(predict_rows(model, new_data_frame(rows)))
+  block <- unless_refused(predict_rows(model, new_data_frame(rows)))
   if (is.null(block)) {
     return(NULL)
   }

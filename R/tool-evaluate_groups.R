@@ -3,7 +3,7 @@
 # The group of each row. `read(exprs)` gives the formula's variables.
 row_groups_of <- function(by, read) {
   exprs <- if (inherits(by, "formula") && length(by) == 2) {
-    as.list(attr(quietly(terms(by)), "variables"))[-1]
+    as.list(attr(attempt(terms(by)), "variables"))[-1]
   }
   if (length(exprs) == 0) {
     abort(
@@ -62,7 +62,12 @@ describe_group_gap <- function(rows) {
     return(NULL)
   }
   vcov <- if (anyDuplicated(rows$unit)) ~unit else "HC3"
-  fit <- quietly(fit_ols(abs(error) ~ group, rows, rows$weight, vcov = vcov))
+  fit <- unless_refused(fit_ols(
+    abs(error) ~ group,
+    rows,
+    rows$weight,
+    vcov = vcov
+  ))
   p <- if (!is.null(fit)) fit_statistics(fit)$f_p_value
   if (isTRUE(p >= 0)) {
     sentence(

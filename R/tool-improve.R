@@ -101,7 +101,7 @@ improve <- function(fit, add = NULL, max_terms = Inf) {
     errors = found$errors,
     validation = found$validation,
     max_terms = max_terms,
-    flexible = TRUE,
+    flexible = !is.finite(max_terms),
     add = if (!is.null(add)) stats::as.formula(call("~", add[[2]]), baseenv()),
     rmse = found$rmse,
     faults = faults,

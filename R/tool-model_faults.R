@@ -34,7 +34,7 @@ find_model_faults <- function(study, step = function() NULL) {
   standing <- c(
     omitted_remedies(study),
     time_remedies(study),
-    if (rigid) curve_remedies(study)
+    if (rigid) curve_remedies(study, fit)
   )
   standing <- within_remedies(study, fit, standing)
   # The forms of one column overlap, so together they count as two tests at
@@ -84,11 +84,11 @@ best_trial <- function(study, fit, trials, tried, findings) {
   merits <- field_of(trials, "merit")
   merits <- ifelse(sliced, pmin(merits, slice_discount * merits), merits)
   for (trial in head(trials[order(-merits)], 8)) {
-    if (trial$merit < -length(trial$effects)) {
+    if (trial$merit < -trial$rank) {
       next
     }
     remedy <- trial$remedy
-    if (is.null(trial[["u"]])) {
+    if (is.null(trial[["basis"]])) {
       trial <- try_remedy(study, fit, remedy)
     }
     looks <- remedy$looks * max(tried[remedy$cause], 1, na.rm = TRUE)
@@ -186,7 +186,7 @@ remedy_picture <- function(remedy, errors, shift) {
   # rest of it can show, and the predictions shift by that.
   if (remedy$cause == "omitted" && is.numeric(x)) {
     known <- is.finite(x + shift + errors)
-    if (isTRUE(abs(quietly(stats::cor(x[known], shift[known]))) < 0.5)) {
+    if (isTRUE(abs(correlation(x[known], shift[known])) < 0.5)) {
       x <- shift
       axis <- paste("Change in the prediction on adding", axis)
     }

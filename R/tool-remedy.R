@@ -2,8 +2,8 @@
 # update(), with its `columns` for the study's rows.
 
 # `says` is the finding's sentence, or a function that gives it. `looks` is how
-# many forms were searched to find this one, and `replaces` a term that it
-# makes redundant. `x` and `by` are what to plot the errors against.
+# many forms were searched to find this one, `price` is as for new_bend(), and
+# `replaces` is a term that it makes redundant. `x` and `by` are what to plot the errors against.
 new_remedy <- function(
   cause,
   variable,
@@ -13,6 +13,7 @@ new_remedy <- function(
   x,
   by = NULL,
   looks = 1,
+  price = 0,
   replaces = NULL,
   rule = NULL
 ) {
@@ -31,26 +32,6 @@ new_remedy <- function(
 filled <- function(x) {
   gaps <- is.na(x) | is.infinite(x)
   if (any(gaps) && !all(gaps)) replace(x, gaps, typical_value(x)) else x
-}
-
-# Whether a column has over `count` distinct values. Its start usually shows.
-has_more_values <- function(x, count) {
-  length(unique(head(x, 4 * count))) > count || length(unique(x)) > count
-}
-
-# Columns that span what splines::ns(x, df) does.
-spline_columns <- function(x, df) {
-  x <- as.double(filled(x))
-  if (!has_more_values(x, 2 * df) || length(x) < 10 * df) {
-    return(NULL)
-  }
-  knots <- stats::quantile(x, 0:df / df, names = FALSE)
-  if (anyDuplicated(knots)) {
-    # Versions of R differ on where tied knots go.
-    quietly(unclass(splines::ns(x, df))[, seq_len(df)])
-  } else {
-    core_natural_splines(x, knots)
-  }
 }
 
 spline_code <- function(code, df) {

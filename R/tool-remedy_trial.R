@@ -35,92 +35,62 @@ held_error <- function(study, fit) {
   sqrt(stats::weighted.mean(errors[rows]^2, weights[rows]))
 }
 
-# The part of some columns that the model's own cannot reproduce.
-beyond_model <- function(study, fit, z) {
-  totals <- backsolve(
-    fit$triangle,
-    core_cross(study$x, z * fit$w),
-    transpose = TRUE
-  )
-  z - core_multiply(study$x, backsolve(fit$triangle, totals))
+study_base <- function(study, fit) {
+  new_base_fit(study$x, fit$triangle, fit$w, fit$residuals, slight_ridge)
 }
 
-# A remedy's `effects`, along a `rotation` of its columns beyond the model that
-# is orthonormal under the fit's weights. Its `merit` is the log likelihood that
-# it gains, less a price for each column and for the search. `sums` has the
-# `gram` and `scores` of those columns, and the `sizes` of the remedy's own.
-scored_remedy <- function(remedy, sums, count, df, sse) {
-  sizes <- sqrt(pmax(sums$sizes, 1e-300))
-  spectrum <- eigen(sums$gram / tcrossprod(sizes), symmetric = TRUE)
-  kept <- which(spectrum$values > 1e-9)
-  if (length(kept) == 0 || df - length(kept) < 5) {
+# A remedy that adds `rank` columns and removes these `squares`. Its `merit` is
+# the log likelihood that it gains, less a price for each column and for the
+# search. `sums` is from residual_sums().
+scored_remedy <- function(remedy, squares, rank, sums) {
+  if (rank == 0 || sums$df - rank < 5) {
     return(NULL)
   }
-  rotation <- spectrum$vectors[, kept, drop = FALSE] /
-    tcrossprod(sizes, sqrt(spectrum$values[kept]))
-  effects <- drop(crossprod(rotation, sums$scores))
-  explained <- min(sum(effects^2) / sse, 1 - 1e-12)
-  price <- length(kept) * log(count) / 2 + log(remedy$looks)
+  explained <- min(squares / sums$sse, 1 - 1e-12)
+  price <- rank * log(sums$count) / 2 + log(remedy$looks) + remedy$price
   list(
     remedy = remedy,
-    rotation = rotation,
-    effects = effects,
-    merit = -df / 2 * log1p(-explained) - price
+    rank = rank,
+    merit = -sums$df / 2 * log1p(-explained) - price
   )
 }
 
-# A trial that can be tested and applied. `u` is its columns beyond the model.
-try_remedy <- function(
-  study,
-  fit,
-  remedy,
-  u = beyond_model(study, fit, remedy$columns)
-) {
-  sums <- list(
-    sizes = diag(core_gram(remedy$columns, fit$w)),
-    gram = core_gram(u, fit$w),
-    scores = core_cross(u, fit$w * fit$residuals)
-  )
+residual_sums <- function(study, fit) {
   count <- sum(fit$w > 0)
-  sse <- sum(fit$w * fit$residuals^2)
-  trial <- scored_remedy(remedy, sums, count, count - ncol(study$x), sse)
-  if (!is.null(trial)) c(trial, list(u = u))
+  list(
+    count = count,
+    df = count - ncol(study$x),
+    sse = sum(fit$w * fit$residuals^2)
+  )
 }
 
-# The merits of many remedies, from one pass of products with the model.
 screen_remedies <- function(study, fit, remedies) {
-  if (length(remedies) == 0) {
-    return(NULL)
-  }
-  columns <- lapply(remedies, `[[`, "columns")
-  view <- columns_view(columns)
-  scores <- fit$w * fit$residuals
-  shared <- backsolve(
-    fit$triangle,
-    t(core_cross(view, study$x * fit$w)),
-    transpose = TRUE
+  gains <- term_gains(study_base(study, fit), lapply(remedies, `[[`, "columns"))
+  Map(
+    scored_remedy,
+    remedies,
+    gains$squares,
+    gains$ranks,
+    MoreArgs = list(sums = residual_sums(study, fit))
   )
-  slopes <- backsolve(fit$triangle, shared)
-  totals <- core_cross(view, scores) -
-    crossprod(slopes, core_cross(study$x, scores))
-  # What the ridge keeps the model from reproducing is not new.
-  shared <- rbind(shared, slopes * sqrt(slight_ridge * colSums(fit$triangle^2)))
-  owned <- split(
-    seq_along(totals),
-    rep(seq_along(columns), vapply(columns, ncol, 0L))
+}
+
+# A scored remedy that can be tested and applied: it has the `basis` of its
+# columns beyond the model, and their `effects`.
+try_remedy <- function(study, fit, remedy) {
+  basis <- added_basis(
+    study_base(study, fit),
+    remedy$columns,
+    tolerance = 3e-5
+  )$basis
+  effects <- if (ncol(basis) > 0) drop(core_cross(basis, fit$w * fit$residuals))
+  trial <- scored_remedy(
+    remedy,
+    sum(effects^2),
+    ncol(basis),
+    residual_sums(study, fit)
   )
-  count <- sum(fit$w > 0)
-  sse <- sum(scores * fit$residuals)
-  screen <- function(remedy, j) {
-    gram <- core_gram(remedy$columns, fit$w)
-    sums <- list(
-      sizes = diag(gram),
-      gram = gram - crossprod(shared[, j, drop = FALSE]),
-      scores = totals[j]
-    )
-    scored_remedy(remedy, sums, count, count - ncol(study$x), sse)
-  }
-  Map(screen, remedies, owned)
+  if (!is.null(trial)) c(trial, list(basis = basis, effects = effects))
 }
 
 # With this many events for each column, the deviance needs no correction.
@@ -131,7 +101,7 @@ ample_events <- 6
 trial_p_value <- function(study, fit, trial) {
   rows <- which(fit$w > 0 & !fit$alone)
   roots <- sqrt(fit$w[rows])
-  basis <- core_multiply(trial$u, trial$rotation)[rows, , drop = FALSE] * roots
+  basis <- trial$basis[rows, , drop = FALSE] * roots
   residuals <- fit$residuals[rows] * roots
   before <- residuals / (1 - fit$leverages[rows])
   added <- core_row_squares(basis)
@@ -189,10 +159,5 @@ applied_trial <- function(study, fit, trial) {
 }
 
 with_trial <- function(study, trial) {
-  trial$study %||%
-    replace(
-      study,
-      "x",
-      list(cbind(study$x, core_multiply(trial$u, trial$rotation)))
-    )
+  trial$study %||% replace(study, "x", list(cbind(study$x, trial$basis)))
 }

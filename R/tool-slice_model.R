@@ -14,7 +14,7 @@ fit_error_meat <- function(record) {
 # Each input's part in the predictions, as far as plain columns can tell.
 prediction_parts <- function(record, block) {
   features <- feature_columns_in_use(record)
-  slopes <- regress_on_model(record, record_predictions(record))
+  slopes <- regress_on_base(record_base(record), record_predictions(record))
   view <- kept_view(record$spec, block, record$solution)
   parts <- core_multiply(view, feature_coefficients(features, c(slopes)))
   `colnames<-`(parts, names(features))

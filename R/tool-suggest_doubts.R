@@ -24,9 +24,9 @@ fits_faults <- function(table, faults, narrowed) {
   if (length(tried) == 0 || length(sound) == record$block$rows) {
     return(tainted)
   }
-  record <- quietly(by_trials(refit_record(record, sound)))
+  record <- unless_refused(by_trials(refit_record(record, sound)))
   data <- lapply(narrowed$data, take_rows, sound)
-  holds <- quietly(still_help(table[tried, ], record, data))
+  holds <- unless_refused(still_help(table[tried, ], record, data))
   replace(tainted, tried, !(holds %||% FALSE))
 }
 

@@ -6,7 +6,9 @@
 #' leave-one-out, unless the fit is clustered or a series: see [evaluate()].
 #'
 #' A curve is a square, a log, or up to four ramps, which are flat beyond the
-#' data. [improve()] makes many such changes at once.
+#' data. [improve()] makes many such changes at once. With over a million cells
+#' or so, every addition is scored first, and only the most significant are
+#' listed, ten at least.
 #'
 #' For a generalised linear model, errors are in probabilities or rates. Each
 #' change is one Newton step from the fit. That can miss a large gain, so the
@@ -120,30 +122,33 @@ addition_table <- function(narrowed) {
   record <- narrowed$record
   candidates <- term_candidates(record, narrowed$data, narrowed$unused)
   columns_of <- function(k) {
-    expr <- candidates[[k]]$expr
-    candidate_columns(expr, narrowed$data, record$block$rows, record$spec)
-  }
-  results <- with_progress(
-    "Trying terms",
-    length(candidates),
-    function(report) {
-      vapply(
-        seq_along(candidates),
-        function(k) {
-          report(k - 1)
-          result <- try_candidate(record, columns_of(k))
-          if (is.null(result)) {
-            c(NA, NA)
-          } else {
-            c(held_out_rmse(record, result$errors), result$p_value)
-          }
-        },
-        numeric(2)
-      )
+    own <- candidates[[k]]$columns
+    if (!is.null(own)) {
+      return(as.matrix(own()))
     }
-  )
+    candidate_columns(
+      candidates[[k]]$expr,
+      narrowed$data,
+      record$block$rows,
+      record$spec
+    )
+  }
+  exact <- exact_candidates(record, candidates, columns_of)
+  # The others still count as tests.
+  results <- matrix(rep(c(NA, 1), length(candidates)), 2)
+  with_progress("Trying terms", length(exact), function(report) {
+    for (k in exact) {
+      report(match(k, exact) - 1)
+      result <- try_candidate(record, columns_of(k))
+      results[, k] <<- if (is.null(result)) {
+        NA
+      } else {
+        c(held_out_rmse(record, result$errors), result$p_value)
+      }
+    }
+  })
   if (!is.null(record$generalised)) {
-    for (k in head(order(results[2, ], na.last = NA), 12)) {
+    for (k in head(intersect(order(results[2, ], na.last = NA), exact), 12)) {
       results[1, k] <- refitted_rmse(record, columns_of(k))
     }
   }

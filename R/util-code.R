@@ -123,10 +123,10 @@ constant_value <- function(call, env, varying) {
     return(NULL)
   }
   has_parts <- function(name) {
-    x <- quietly(get0(name, env))
+    x <- attempt(get0(name, env))
     is.list(x) || is.environment(x) || isS4(x) || length(x) > 1
   }
-  if (any(vapply(names, has_parts, NA))) quietly(eval(call, env))
+  if (any(vapply(names, has_parts, NA))) attempt(eval(call, env))
 }
 
 # A formula's variable with `cfg$centre` or `mean(other$x)` replaced by its

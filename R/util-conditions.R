@@ -67,6 +67,25 @@ with_progress <- function(label, total, work) {
   work(function(done) cli::cli_progress_update(set = done, id = bar))
 }
 
-quietly <- function(value) {
+# NULL where whylm refuses, as when part of a report cannot be computed for this
+# model. Any other error is a bug, and is let through.
+unless_refused <- function(value) {
+  tryCatch(
+    suppressWarnings(value, "whylm_warning"),
+    whylm_error = function(error) {
+      if (inherits(error, "whylm_error_object")) stop(error)
+    }
+  )
+}
+
+# NULL where the user's code, or another package's, fails. Their errors have no
+# classes to tell them by, so none of our own logic belongs inside.
+attempt <- function(value) {
   tryCatch(suppressWarnings(value), error = function(error) NULL)
+}
+
+# NA for a column that does not vary.
+correlation <- function(x, y) {
+  known <- is.finite(x + y)
+  suppressWarnings(stats::cor(x[known], y[known]))
 }

@@ -166,6 +166,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_term_gains
+SEXP core_term_gains(SEXP fit, SEXP view, SEXP widths);
+RcppExport SEXP _whylm_core_term_gains(SEXP fitSEXP, SEXP viewSEXP, SEXP widthsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type fit(fitSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type widths(widthsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_term_gains(fit, view, widths));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_interpolate
 SEXP core_interpolate(SEXP x, SEXP knots, SEXP table);
 RcppExport SEXP _whylm_core_interpolate(SEXP xSEXP, SEXP knotsSEXP, SEXP tableSEXP) {
@@ -949,6 +961,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_nearest_rows", (DL_FUNC) &_whylm_core_nearest_rows, 4},
     {"_whylm_core_search_slices", (DL_FUNC) &_whylm_core_search_slices, 4},
     {"_whylm_core_natural_splines", (DL_FUNC) &_whylm_core_natural_splines, 2},
+    {"_whylm_core_term_gains", (DL_FUNC) &_whylm_core_term_gains, 3},
     {"_whylm_core_interpolate", (DL_FUNC) &_whylm_core_interpolate, 3},
     {"_whylm_core_ridge", (DL_FUNC) &_whylm_core_ridge, 3},
     {"_whylm_core_likelihood", (DL_FUNC) &_whylm_core_likelihood, 6},

@@ -1,10 +1,13 @@
+#include <numeric>
+
 #include "bind.h"
+#include "core/debug/added_terms.h"
 #include "core/debug/deletion.h"
 #include "core/debug/held_out.h"
 #include "core/debug/neighbours.h"
 #include "core/debug/scores.h"
-#include "core/debug/shapes.h"
 #include "core/debug/slices.h"
+#include "core/debug/splines.h"
 
 using namespace whylm;
 using namespace whylm::bind;
@@ -171,5 +174,24 @@ SEXP core_natural_splines(SEXP values, SEXP knots) {
     const Output out(x.rows, Rf_xlength(knots) - 1);
     natural_splines(x.data, as_vector(knots), out.span);
     return out.object;
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_term_gains(SEXP fit, SEXP view, SEXP widths) {
+  return guarded([&] {
+    const Design design = as_design(field(fit, "view"));
+    const Design terms = as_design(view);
+    const Vector counts = as_vector(widths);
+    const MatrixIn triangle = as_matrix(field(fit, "triangle"), design.width());
+    const auto is_count = [](double count) { return count >= 1; };
+    require(terms.rows() == design.rows() && triangle.columns == design.width() &&
+            !counts.empty() && std::all_of(counts.begin(), counts.end(), is_count) &&
+            std::accumulate(counts.begin(), counts.end(), Index{0}) == terms.width());
+    const TermGains gains = term_gains(
+        {design, triangle, as_weights(field(fit, "weights"), design.rows()),
+         as_matrix(field(fit, "residuals"), design.rows()).data, Rf_asReal(field(fit, "ridge"))},
+        terms, counts);
+    return named_list({{"squares", to_r(gains.squares)}, {"ranks", to_r(gains.ranks)}});
   });
 }

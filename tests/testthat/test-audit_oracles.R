@@ -95,7 +95,7 @@ test_that("an audit's tests allow for the fit's clusters", {
       function(fit) {
         study <- study_of(fit)
         own <- plain_fit(study)
-        term <- list(columns = cbind(d$size), looks = 1)
+        term <- list(columns = cbind(d$size), looks = 1, price = 0)
         trial_p_value(study, own, try_remedy(study, own, term))
       },
       0

@@ -227,7 +227,7 @@ test_that("marginaleffects and modelsummary read the fit as a glm", {
   )
   # Some releases of these packages fail on older R, even for a glm.
   for (use in Filter(
-    function(use) !is.null(quietly(use(cases[[1]][[2]]))),
+    function(use) !is.null(attempt(use(cases[[1]][[2]]))),
     uses
   )) {
     expect_agree(use, 1e-4, cases)

@@ -10,8 +10,8 @@ test_that("a short formula predicts gaps that training lacked, and far rows", {
   gaps <- data.frame(x = NA, z = Inf, g = NA)
   expect_equal(predict(short, gaps), predict(short, middle))
   expect_equal(explain(short, gaps)$scores, explain(short, middle)$scores)
-  for (term in bent_terms(quote(x), wavy$x, TRUE)[1:3]) {
-    expect_equal(eval(term, list(x = 1e9)), eval(term, list(x = 10)))
+  for (bend in bend_terms(quote(x), wavy$x, bounded = TRUE)[2:4]) {
+    expect_equal(eval(bend$expr, list(x = 1e9)), eval(bend$expr, list(x = 10)))
   }
 })
 

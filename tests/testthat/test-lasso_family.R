@@ -41,10 +41,14 @@ for (name in c("binomial", "poisson")) {
           standardize = standardize
         )
         ours <- do.call(cv_lasso, c(shared, list(folds = folds, nlambda = 12)))
-        grid <- do.call(glmnet::glmnet, c(shared, thresh = 1e-15))$lambda
+        # Newer releases prefer `control`, which older ones lack.
+        grid <- suppressWarnings(do.call(
+          glmnet::glmnet,
+          c(shared, thresh = 1e-15)
+        ))$lambda
         expect_close(ours$lambda[[1]], grid[[1]], 1e-4)
         tight <- list(foldid = folds, lambda = ours$lambda, thresh = 1e-15)
-        theirs <- do.call(glmnet::cv.glmnet, c(shared, tight))
+        theirs <- suppressWarnings(do.call(glmnet::cv.glmnet, c(shared, tight)))
         path <- theirs$glmnet.fit
         expect_close(coef(ours, ours$lambda), as.matrix(coef(path)), 1e-5)
         expect_close(ours$explained_deviance, path$dev.ratio, 1e-5)

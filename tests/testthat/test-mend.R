@@ -130,7 +130,7 @@ test_that("by default only what is sure is applied", {
     c(curve = TRUE, outlier = FALSE, omitted = FALSE)
   )
   expect_match(printed(found), "chances to predict better: 3. Omitted: other")
-  bent <- lm(y ~ age + splines::ns(dose, 2) + mass + arm, d)
+  bent <- lm(y ~ age + dose + I(dose^2) + mass + arm, d)
   expect_equal(fitted(mend(found)), fitted(bent))
   expect_equal(
     fitted(mend(found, 1:3)),

@@ -171,3 +171,54 @@ test_that("no suggested curve but a square or a log runs beyond the data", {
   better <- fit_ols(reformulate(c("x", best), "y"), d)
   expect_equal(columns(c(10, -10)), columns(c(1000, -1000)))
 })
+
+test_that("every tool gives a parabola its square", {
+  withr::local_seed(1)
+  for (centre in c(0, 3, 50)) {
+    d <- data.frame(x = centre + runif(300, -2, 2), z = rnorm(300))
+    d$y <- (d$x - centre)^2 + d$x + d$z + rnorm(300)
+    fit <- fit_ols(y ~ x + z, d)
+    expect_equal(suggest_terms(fit)$term[[1]], "I(x^2)")
+    expect_match(audit(fit)$fix, ". ~ . + I(x^2))", fixed = TRUE)
+    short <- formula(improve(fit, max_terms = 3))
+    expect_setequal(labels(terms(short)), c("x", "I(x^2)", "z"))
+  }
+})
+
+test_that("the scorer gives the sums of squares of refits", {
+  d <- random_data()
+  model <- lm(y ~ x + z, d, weights = w)
+  terms <- list(cbind(d$o), cbind(d$x, d$x^2), cbind(d$z), model.matrix(~g, d))
+  larger <- lapply(terms, function(added) lm(y ~ x + z + added, d, weights = w))
+  gains <- term_gains(record_base(algebra_record(model, "A test")), terms)
+  expect_close(gains$squares, deviance(model) - vapply(larger, deviance, 0))
+  expect_equal(gains$ranks, c(1, 1, 0, 2))
+})
+
+test_that("large data lists its most significant additions, with exact errors", {
+  withr::local_seed(1)
+  d <- as.data.frame(matrix(rnorm(6e4 * 14), ncol = 14))
+  d$y <- 0.1 *
+    d$V3^2 +
+    0.05 * d$V14 +
+    0.05 * d$V1 * d$V2 +
+    d$V1 +
+    d$V2 +
+    rnorm(6e4)
+  fit <- fit_ols(reformulate(names(d)[1:12], "y"), d)
+  found <- suggest_terms(fit)
+  expect_setequal(found$term[1:3], c("I(V3^2)", "V14", "V1:V2"))
+  expect_lt(sum(found$action == "add"), 60)
+  expect_equal(
+    found$loo_rmse[[1]],
+    evaluate(update(fit, . ~ . + I(V3^2)))$rmse[[2]]
+  )
+})
+
+test_that("a short formula is audited for the interactions that it lacks", {
+  withr::local_seed(1)
+  d <- data.frame(a = runif(600, -2, 2), b = rnorm(600))
+  d$y <- 3 * d$a^2 + 3 * d$b + d$a * d$b + rnorm(600)
+  found <- audit(improve(fit_ols(y ~ a + b, d), max_terms = 2))
+  expect_equal(named(found), "interaction a:b")
+})

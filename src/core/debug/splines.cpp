@@ -1,4 +1,4 @@
-#include "core/debug/shapes.h"
+#include "core/debug/splines.h"
 
 #include <algorithm>
 #include <array>

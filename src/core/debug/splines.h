@@ -2,7 +2,7 @@
 
 #include "core/linalg/matrix.h"
 
-// The shape of one column: how it may bend.
+// Lets the effect of one column bend.
 namespace whylm {
 
 // A basis of the natural cubic splines that are zero at the first knot, in one column fewer than

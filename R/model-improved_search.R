@@ -39,7 +39,7 @@ improvement_problem <- function(fit, inputs, validation, max_terms) {
     family = family,
     rolling = validation$rolling,
     max_terms = max_terms,
-    may_log = outcome$graded && may_take_log(spec, block, family)
+    may_log = is.null(outcome$labels) && may_take_log(spec, block, family)
   )
 }
 

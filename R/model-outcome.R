@@ -3,9 +3,10 @@
 # "whylm_probability", which is a kind of those; or "whylm_rate", for any other
 # mean with a family, such as a count's. Its fields are:
 # * `cutoff`, where a prediction changes `side`, which is the word for that.
-# * `graded`: whether the size of a miss means anything.
 # * `noun`: what a prediction is.
-# * `variance_remark`: why its noise must vary, if it must.
+# * `variance_remark`: why its noise must vary, if it must, and
+#   `settled_variance`: why it cannot be too large, if it cannot.
+# * `if_backwards`: what to check if predictions run the wrong way.
 # * for classes, their `labels` and the `values` that stand for them.
 # * `family`, if the model has one, and `link`, the name of a link that bends.
 
@@ -16,7 +17,7 @@ outcome_of <- function(fit) {
   fields <- list(
     cutoff = 0,
     side = "sign",
-    graded = TRUE,
+    if_backwards = "Check the sign of the response.",
     noun = switch(name, binomial = "probability", poisson = "rate", "mean"),
     family = family,
     link = if (!identical(family$link, "identity")) family$link
@@ -29,7 +30,11 @@ outcome_of <- function(fit) {
       "labels",
       "values"
     )]
-    fields[c("side", "graded")] <- list("class", FALSE)
+    fields$side <- "class"
+    fields$if_backwards <- "Check how the classes are coded, and which one the
+                            probabilities are of."
+    fields$settled_variance <- "With one outcome in each row, the probability
+                                settles the variance."
     fields$variance_remark <- " With two classes, it must shrink where the model
                                is sure."
   }
@@ -83,6 +88,35 @@ from_link <- function(outcome, values) {
 
 to_link <- function(outcome, values) {
   if (is.null(outcome$link)) values else outcome$family$linkfun(values)
+}
+
+# Two classes count as 0 and 1, and `from_share()` is the way back.
+as_share <- function(outcome, y) {
+  UseMethod("as_share")
+}
+
+#' @export
+as_share.whylm_outcome <- function(outcome, y) {
+  y
+}
+
+#' @export
+as_share.whylm_classes <- function(outcome, y) {
+  (y - outcome$values[[1]]) / diff(outcome$values)
+}
+
+from_share <- function(outcome, y) {
+  UseMethod("from_share")
+}
+
+#' @export
+from_share.whylm_outcome <- function(outcome, y) {
+  y
+}
+
+#' @export
+from_share.whylm_classes <- function(outcome, y) {
+  outcome$values[[1]] + diff(outcome$values) * pmin(pmax(y, 0), 1)
 }
 
 # The noise's standard deviation at these predictions, up to a constant.

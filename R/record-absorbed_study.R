@@ -11,6 +11,71 @@ has_many_levels <- function(record) {
   sum(absorbed_sizes(record$spec)) > most_studied_levels
 }
 
+# The algebra whose columns a study takes. A factor with many levels costs the
+# square of their number as indicators, so it is absorbed.
+study_design <- function(record) {
+  UseMethod("study_design")
+}
+
+#' @export
+study_design.whylm_record <- function(record) {
+  record
+}
+
+#' @export
+study_design.whylm_linear <- function(record) {
+  algebra <- algebra_of(record)
+  spec <- algebra$spec
+  at <- wide_factor_term(spec)
+  if (length(at) == 0) {
+    return(algebra)
+  }
+  variable <- spec$layout[[at + 1]]$variables
+  kept <- !spec$assign %in% c(0, at)
+  groups <- list(position = variable, size = length(spec$levels[[variable]]))
+  spec <- amend_spec(
+    spec,
+    layout = spec$layout[-c(1, at + 1)],
+    names = spec$names[kept],
+    assign = spec$assign[kept],
+    intercept = FALSE,
+    absorbed = setNames(list(groups), names(spec$calls)[[variable]])
+  )
+  # The working problem is least squares, whatever the model.
+  squares <- structure(algebra, class = c("whylm_linear", "whylm_record"))
+  squares$validation <- new_validation("leave-one-out")
+  block <- with_group_codes(algebra$block, list(spec = spec))
+  design <- unless_refused(refit_record(squares, NULL, spec, block))
+  if (length(design$solution$kept) > 0) design else algebra
+}
+
+# The position of a term that is one factor with many levels, and is in no other.
+wide_factor_term <- function(spec) {
+  variables <- lapply(term_layouts(spec), `[[`, "variables")
+  sizes <- vapply(
+    variables,
+    function(at) length(spec$levels[[at[[1]]]]) * (length(at) == 1),
+    0
+  )
+  at <- which.max(sizes)
+  alone <- sum(unlist(variables) %in% unlist(variables[at])) == 1
+  at[
+    spec$intercept & alone & length(sizes) > 1 & sizes[at] > most_studied_levels
+  ]
+}
+
+with_group_codes <- function(block, design) {
+  at <- unlist(lapply(design$spec$absorbed, `[[`, "position"))
+  if (is.null(at)) {
+    block
+  } else {
+    amend_block(
+      block,
+      absorbed = lapply(setNames(block$variables[at], names(at)), as.integer)
+    )
+  }
+}
+
 # The columns that stand for the effects, beside the model's own.
 effect_columns <- function(record, block) {
   sizes <- if (!has_many_levels(record)) absorbed_sizes(record$spec)
@@ -86,7 +151,7 @@ robust_effects <- function(record) {
 # weights that allow for the noise in that offset. Rows of one group now share
 # noise, so they are dependent groups.
 with_effects_offset <- function(study) {
-  record <- working_record(study$record)
+  record <- study$design
   robust <- robust_effects(record)
   absorbed <- robust$solution$absorbed
   own <- study$own[!is.na(study$own)]
@@ -98,18 +163,24 @@ with_effects_offset <- function(study) {
     ifelse(alone, 0, residuals * h / (1 - h))
   codes <- block$absorbed
   if (!is.null(study$new)) {
-    offset <- c(offset, row_effects(study$new, absorbed$effects))
-    codes <- Map(c, codes, study$new$absorbed)
+    new <- with_group_codes(study$new, record)
+    offset <- c(offset, row_effects(new, absorbed$effects))
+    codes <- Map(c, codes, new$absorbed)
   }
-  study$live <- study$live & is.finite(offset)
-  study$live[which(alone)] <- FALSE
-  study$weights[which(!alone)] <- (study$weights[seq_along(h)] * (1 - h))[
-    !alone
-  ]
-  study$effects_offset <- replace(offset, !is.finite(offset), 0)
-  study$offset <- study$offset + study$effects_offset
-  study$absorbed <- codes
-  groups <- study$groups %||% largest_factor(record, study)
-  study$groups <- match(groups, unique(groups))
-  study
+  known <- replace(offset, !is.finite(offset), 0)
+  shared <- which(!alone)
+  groups <- study$groups %||% largest_factor(record, list(absorbed = codes))
+  amend_study(
+    study,
+    live = replace(study$live & is.finite(offset), which(alone), FALSE),
+    weights = replace(
+      study$weights,
+      shared,
+      study$weights[shared] * (1 - h[shared])
+    ),
+    effects_offset = known,
+    offset = study$offset + known,
+    absorbed = codes,
+    groups = match(groups, unique(groups))
+  )
 }

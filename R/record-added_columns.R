@@ -120,12 +120,7 @@ without_slices <- function(record, sets) {
   if (length(sets) == 0) {
     return(record$residuals)
   }
-  indicators <- do.call(cbind, sets) + 0
-  basis <- if (record$has_algebra) {
-    added_columns(record, indicators)$basis
-  } else {
-    orthonormal(indicators)
-  }
+  basis <- basis_beyond(record, do.call(cbind, sets) + 0)
   effects <- core_cross(basis, weigh(record$residuals, record$weights))
   record$residuals - c(core_multiply(basis, effects))
 }
@@ -134,4 +129,19 @@ without_slices <- function(record, sets) {
 most_bent_columns <- function(record, columns, most) {
   probe <- function(x) beyond_effects(record, cubic_columns(x))
   strongest_terms(record_base(record), columns, most, probe)
+}
+
+# What the columns `z` add to the model's own, as far as those are known.
+basis_beyond <- function(record, z) {
+  UseMethod("basis_beyond")
+}
+
+#' @export
+basis_beyond.whylm_record <- function(record, z) {
+  orthonormal(z)
+}
+
+#' @export
+basis_beyond.whylm_linear <- function(record, z) {
+  added_columns(record, z)$basis
 }

@@ -3,9 +3,16 @@
 # Leverages of new rows, and the limit beyond which one counts as unusual. Both
 # are for rows of weight one.
 new_leverages <- function(record, block) {
-  if (!record$has_algebra) {
-    return(numeric(block$rows))
-  }
+  UseMethod("new_leverages")
+}
+
+#' @export
+new_leverages.whylm_record <- function(record, block) {
+  numeric(block$rows)
+}
+
+#' @export
+new_leverages.whylm_linear <- function(record, block) {
   view <- kept_view(record$spec, block, record$solution)
   absorbed <- record$solution$absorbed
   core_row_variances(view, record$solution$triangle, NULL) +
@@ -13,7 +20,7 @@ new_leverages <- function(record, block) {
 }
 
 left_out_leverages <- function(record) {
-  record <- working_record(record)
+  record <- algebra_of(record)
   record$leverages / (1 - record$leverages) / (record$weights %||% 1)
 }
 

@@ -1,15 +1,10 @@
-# The record of a generalised linear model.
+# What a link changes in a record.
 #
-# It is that of the least-squares problem at the model's solution, so its
-# residuals, weights and errors are on the scale of the link, and its deletions
-# and added terms are one Newton step from exact. It also has the `generalised`
-# fit, and the `observed` responses and prior weights. Each function here leaves
-# the figures of any other record as they are.
-
-# The model whose predictions users see.
-record_model <- function(record) {
-  record[["generalised"]] %||% record$fit
-}
+# A "whylm_linked" record is of a generalised linear model, its `model`. Its
+# algebra is "whylm_working": that of the least-squares problem at the solution.
+# So its residuals, weights and errors are on the scale of the link, it keeps the
+# `observed` responses and prior weights, and its deletions and added terms are
+# one Newton step from exact.
 
 # The `y` and `weights` of the record's rows, as they were given.
 observed_rows <- function(record) {
@@ -25,27 +20,85 @@ response_errors <- function(record, errors, rows = record) {
   rows$observed$y - from_link(record$outcome, rows$block$y - errors)
 }
 
+# The record, in the response's units, that has this `algebra`.
+record_of <- function(algebra) {
+  UseMethod("record_of")
+}
+
+#' @export
+record_of.whylm_record <- function(algebra) {
+  algebra
+}
+
+#' @export
+record_of.whylm_working <- function(algebra) {
+  observed <- algebra$observed
+  residuals <- response_errors(algebra, algebra$residuals)
+  record <- amend_record(
+    algebra,
+    list(
+      algebra = algebra,
+      fit = algebra$model,
+      spec = algebra$model$spec,
+      block = amend_block(
+        algebra$block,
+        y = observed$y,
+        weights = observed$weights
+      ),
+      weights = observed$weights,
+      residuals = residuals,
+      sse = sum(weigh(residuals^2, observed$weights)),
+      errors = response_errors(algebra, algebra$errors),
+      left_out = response_errors(algebra, algebra$left_out),
+      observed = NULL
+    ),
+    record_fields
+  )
+  structure(record, class = class(algebra)[-1])
+}
+
+# Least squares is its own working problem.
+algebra_of <- function(record) {
+  record[["algebra"]] %||% record
+}
+
 # How far predictions move when their linear predictors move by `shift`.
 response_shift <- function(record, predictions, shift) {
-  if (is.null(record[["generalised"]]) || is.null(shift)) {
-    return(shift)
-  }
+  UseMethod("response_shift")
+}
+
+#' @export
+response_shift.whylm_record <- function(record, predictions, shift) {
+  shift
+}
+
+#' @export
+response_shift.whylm_linked <- function(record, predictions, shift) {
   outcome <- record$outcome
-  from_link(outcome, to_link(outcome, predictions) + shift) - predictions
+  if (!is.null(shift)) {
+    from_link(outcome, to_link(outcome, predictions) + shift) - predictions
+  }
 }
 
 # The `errors` and `weights` of these predictions on the scale of the link,
 # where they are `linear`, and the `slopes` that turn changes there back. A
 # prediction at the edge of its range has no weight.
 linearised <- function(record, predictions, errors, weights) {
-  if (is.null(record[["generalised"]])) {
-    return(list(
-      linear = predictions,
-      errors = errors,
-      weights = weights,
-      slopes = rep(1, length(errors))
-    ))
-  }
+  UseMethod("linearised")
+}
+
+#' @export
+linearised.whylm_record <- function(record, predictions, errors, weights) {
+  list(
+    linear = predictions,
+    errors = errors,
+    weights = weights,
+    slopes = rep(1, length(errors))
+  )
+}
+
+#' @export
+linearised.whylm_linked <- function(record, predictions, errors, weights) {
   outcome <- record$outcome
   linear <- to_link(outcome, predictions)
   inside <- which(is.finite(linear))
@@ -61,35 +114,14 @@ linearised <- function(record, predictions, errors, weights) {
   )
 }
 
-# The record with its responses, residuals and errors in the response's units.
-# Algebra belongs to the one that it came from, working_record().
-response_record <- function(record) {
-  observed <- record[["observed"]]
-  if (is.null(observed)) {
-    return(record)
-  }
-  residuals <- response_errors(record, record$residuals)
-  changed <- list(
-    working = record,
-    fit = record$generalised,
-    spec = record$generalised$spec,
-    block = amend_block(
-      record$block,
-      y = observed$y,
-      weights = observed$weights
-    ),
-    weights = observed$weights,
-    residuals = residuals,
-    sse = sum(weigh(residuals^2, observed$weights)),
-    errors = response_errors(record, record$errors),
-    left_out = response_errors(record, record$left_out),
-    observed = NULL
+#' @export
+record_scores.whylm_linked <- function(record, block) {
+  scored <- link_rows(record$model, block, quiet = TRUE)
+  replace(
+    scored,
+    "fit",
+    list(link_inverse(scored$fit, record$model$problem$family))
   )
-  replace(record, names(changed), changed)
-}
-
-working_record <- function(record) {
-  record[["working"]] %||% record
 }
 
 # A `block` of the record's `rows`, with what was observed in them.
@@ -104,16 +136,14 @@ observed_block <- function(record, rows, block) {
   )
 }
 
-generalised_again <- function(record, rows, spec, block) {
-  fit <- record$generalised
-  spec <- amend_spec(spec, classes = fit$spec$classes)
-  glm_again(fit, observed_block(record, rows, block), spec)
+likelihood_again <- function(record, rows, spec, block) {
+  spec <- amend_spec(spec, classes = record$model$spec$classes)
+  glm_again(record$model, observed_block(record, rows, block), spec)
 }
 
-# The record's model fitted to a `block` of its `rows`: the `solution`, the
-# working `block`, and the `generalised` fit.
-solve_generalised <- function(record, rows, spec, block) {
-  fit <- generalised_again(record, rows, spec, block)
+#' @export
+solve_again.whylm_working <- function(record, rows, spec, block) {
+  fit <- likelihood_again(record, rows, spec, block)
   if (length(fit$solution$kept) == 0) {
     abort(
       "exact_fit",
@@ -131,24 +161,41 @@ solve_generalised <- function(record, rows, spec, block) {
   working$y[limits] <- sign(found$eta[limits]) * 40
   working$residuals[limits] <- 0
   fit$y <- block$y
-  fit$covariance <- record$generalised$covariance["type"]
+  fit$covariance <- record$model$covariance["type"]
   fit$prior.weights <- block$weights
   list(solution = fit$solution, block = working, generalised = fit)
 }
 
+# How often each of the record's rows was seen, if its weights count trials.
+record_trials <- function(record) {
+  UseMethod("record_trials")
+}
+
+#' @export
+record_trials.whylm_record <- function(record) {
+  NULL
+}
+
+#' @export
+record_trials.whylm_linked <- function(record) {
+  repeated_trials(record$model, observed_rows(record)$weights)
+}
+
 # The record, with held-out errors for single trials if its rows repeat them.
 by_trials <- function(record) {
-  if (is.null(record[["generalised"]]) || !is.null(record$validation$folds)) {
-    return(record)
+  if (is.null(record$validation$folds)) {
+    record$trials <- record_trials(record)
+    record$errors <- trial_errors(
+      record$residuals,
+      record$errors,
+      record[["trials"]]
+    )
   }
-  trials <- repeated_trials(record$generalised, record$observed$weights)
-  record$trials <- trials
-  record$errors <- trial_errors(record$residuals, record$errors, trials)
   record
 }
 
-describe_rows_set_aside <- function(fit) {
-  separation <- fit[["generalised"]][["separation"]]
+describe_rows_set_aside <- function(model) {
+  separation <- model[["separation"]]
   if (!is.null(separation)) {
     sentence(
       "This leaves out the %s that the model separates, and so fits exactly.",
@@ -157,8 +204,39 @@ describe_rows_set_aside <- function(fit) {
   }
 }
 
+# The words in which reports differ by the kind of record.
+record_words <- function(record) {
+  UseMethod("record_words")
+}
+
+#' @export
+record_words.whylm_record <- function(record) {
+  list(
+    prediction = "prediction",
+    scale = "prediction",
+    refit = "least-squares",
+    rescaling = "transform the response"
+  )
+}
+
+#' @export
+record_words.whylm_linked <- function(record) {
+  outcome <- record$outcome
+  list(
+    prediction = outcome$noun,
+    scale = if (is.null(outcome$link)) {
+      "prediction"
+    } else {
+      link_quantity(outcome$link, outcome$noun)
+    },
+    refit = "unpenalised",
+    rescaling = "try another link",
+    about = "about ",
+    noise = ", beside what the family expects,",
+    approximate = "one-step approximations."
+  )
+}
+
 describe_one_step <- function(record, what) {
-  if (!is.null(record[["generalised"]])) {
-    paste(what, "one-step approximations.")
-  }
+  paste(what, record_words(record)$approximate, recycle0 = TRUE)
 }

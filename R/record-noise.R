@@ -25,10 +25,17 @@ with_noise <- function(study, fit) {
 # or on its prediction if they are many. It is flat unless that is clearly
 # wrong.
 noise_profile <- function(study, fit, misses) {
+  UseMethod("noise_profile", study$outcome)
+}
+
+#' @export
+noise_profile.whylm_classes <- function(study, fit, misses) {
+  list(size = 1)
+}
+
+#' @export
+noise_profile.whylm_outcome <- function(study, fit, misses) {
   rows <- fit$counted
-  if (!study$graded) {
-    return(list(size = 1))
-  }
   flat <- list(size = max(robust_sd(misses[rows]), 1e-300))
   sizes <- pmin(abs(misses[rows]) / flat$size, 4)
   # A row that the fit has set aside may lie anywhere.
@@ -103,14 +110,35 @@ tail_field <- function(fit, z, name) {
 
 # The share of rows that chance would miss as badly as `z`.
 miss_probability <- function(study, fit, z) {
-  if (study$graded) {
-    sizes <- abs(z) / tail_field(fit, z, "scale")
-    return(2 * stats::pt(-sizes, tail_field(fit, z, "df")))
-  }
+  UseMethod("miss_probability", study$outcome)
+}
+
+#' @export
+miss_probability.whylm_outcome <- function(study, fit, z) {
+  sizes <- abs(z) / tail_field(fit, z, "scale")
+  2 * stats::pt(-sizes, tail_field(fit, z, "df"))
+}
+
+#' @export
+miss_probability.whylm_classes <- function(study, fit, z) {
   likelihood <- exp(-fit$z[fit$counted]^2 / 2)
   risks <- sort(pmin(likelihood, 1 - likelihood))
   p <- exp(-z^2 / 2)
   # A row counts once, whether or not it is among those.
   surer <- findInterval(p * (1 - 1e-9), risks)
   (p + c(0, cumsum(risks))[surer + 1]) / length(risks)
+}
+
+has_heavy_tail <- function(study, fit, z) {
+  UseMethod("has_heavy_tail", study$outcome)
+}
+
+#' @export
+has_heavy_tail.whylm_outcome <- function(study, fit, z) {
+  tail_field(fit, z, "heavy")
+}
+
+#' @export
+has_heavy_tail.whylm_classes <- function(study, fit, z) {
+  FALSE
 }

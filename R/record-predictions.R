@@ -1,13 +1,42 @@
 # The prediction record: what the checking and debugging tools know of a model.
+# It is in the response's units, and its class says what more it has.
 #
-# Of any model: its `fit`, `spec` and `outcome`; the `block` of its own rows,
-# with their `weights` and dependent `groups`; their `residuals`, with `sse` on
-# `df` degrees of freedom; their held-out `errors`; and a `view` of its columns,
-# which `solution` makes orthonormal.
-#
-# A linear model `has_algebra`: the solution is its own, so `leverages`,
-# deletions and added terms have closed forms. Its `errors` follow `validation`
-# in the `validated` rows, and elsewhere are the `left_out` ones, row by row.
+# Every "whylm_record" has the fields below. That of a linear model is also
+# "whylm_linear": the solution is its own, so deletions and added terms have
+# closed forms. With a link it is also "whylm_linked": see record-link.R.
+
+record_fields <- list(
+  # The `model` that users see, and the `fit` whose figures these are.
+  model = "list",
+  fit = "list",
+  spec = "list",
+  outcome = "list",
+  # Its own rows, what to call them, and which of them depend on each other.
+  block = "list",
+  rows_name = "character",
+  weights = "double",
+  groups = "integer",
+  residuals = "double",
+  sse = "double",
+  df = c("integer", "double"),
+  # Its columns, which `solution` makes orthonormal.
+  view = "list",
+  solution = "list",
+  leverages = "double",
+  # Held-out `errors` follow `validation` in the `validated` rows, and elsewhere
+  # are the `left_out` ones, row by row.
+  errors = "double",
+  validation = "list",
+  validated = "logical",
+  left_out = "double",
+  note = "character",
+  # A lasso's refit, and the columns that the lasso could choose from.
+  selected = "logical",
+  candidates = "character",
+  # See record-link.R.
+  algebra = "list",
+  observed = "list"
+)
 
 # `folds` is as for evaluate(). Without `errors`, the record costs less.
 prediction_record <- function(fit, purpose, folds = "rows", errors = TRUE) {
@@ -28,9 +57,10 @@ prediction_record <- function(fit, purpose, folds = "rows", errors = TRUE) {
   fit$selected <- NULL
   fit$covariance$df <- nominal_df(fit)
   attr(fit$spec$terms, "removed") <- removed_columns(fit)
+  algebra <- linear_record(fit, block, validation)
   note <- c(
     model[["note"]],
-    describe_rows_set_aside(fit),
+    describe_rows_set_aside(algebra$model),
     if (absorbs && !identical(folds %||% "rows", "rows")) {
       "With absorbed effects, this leaves out single rows. evaluate() takes
        folds."
@@ -39,33 +69,35 @@ prediction_record <- function(fit, purpose, folds = "rows", errors = TRUE) {
       sentence(
         "This concerns the %s refit of the lasso's selection, and takes that
          selection as given.",
-        if (is.null(fit[["generalised"]])) "least-squares" else "unpenalised"
+        record_words(algebra)$refit
       )
-    }
+    },
+    algebra[["note"]]
   )
-  c(
-    linear_record(fit, block, validation, note),
-    # A lasso's formula has columns that its selection may lack.
-    list(
-      selected = selected,
-      candidates = if (selected) predictor_inputs(model$spec)
-    )
+  own <- list(
+    note = note,
+    selected = selected,
+    candidates = if (selected) predictor_inputs(model$spec)
   )
+  record_of(amend_record(algebra, own, record_fields))
 }
 
-new_record <- function(fit, block, residuals, sse, df, has_algebra, ...) {
+# `kinds` are its classes beyond the first, and `...` holds further fields.
+new_record <- function(fit, block, residuals, sse, df, kinds, ...) {
   stopifnot(length(residuals) == block$rows)
-  generalised <- fit[["generalised"]]
-  list(
+  model <- fit[["generalised"]] %||% fit
+  fields <- list(
+    model = model,
     fit = fit,
-    generalised = generalised,
-    observed = if (!is.null(generalised)) {
-      given <- list(y = generalised$y, weights = generalised$prior.weights)
-      lapply(given, function(x) unname(take_rows(x, block$counted)))
-    },
     spec = fit$spec,
-    outcome = outcome_of(generalised %||% fit),
+    outcome = outcome_of(model),
     block = block,
+    # A model with no call came with rows that it had not seen.
+    rows_name = if (length(kinds) > 0 || !is.null(fit[["call"]])) {
+      "training"
+    } else {
+      "labelled"
+    },
     weights = block$weights,
     groups = dependent_groups(fit[["covariance"]], block),
     residuals = residuals,
@@ -73,27 +105,32 @@ new_record <- function(fit, block, residuals, sse, df, has_algebra, ...) {
     df = df,
     view = kept_view(fit$spec, block, fit$solution),
     solution = fit$solution,
-    has_algebra = has_algebra,
-    # A model with no call came with rows that it had not seen.
-    rows_name = if (has_algebra || !is.null(fit[["call"]])) {
-      "training"
-    } else {
-      "labelled"
-    },
     ...
+  )
+  structure(
+    check_record(fields, record_fields),
+    class = c(kinds, "whylm_record")
   )
 }
 
-linear_record <- function(fit, block, validation, note) {
-  residuals <- unname(take_rows(fit$residuals, block$counted))
+# The algebra of a least_squares_fit().
+linear_record <- function(fit, block, validation, note = NULL) {
+  model <- fit[["generalised"]]
   record <- function(...) {
     new_record(
       fit,
       block,
-      residuals,
+      unname(take_rows(fit$residuals, block$counted)),
       fit$solution$sse,
       fit$solution$df,
-      TRUE,
+      c(
+        if (!is.null(model)) c("whylm_working", "whylm_linked"),
+        "whylm_linear"
+      ),
+      observed = if (!is.null(model)) {
+        given <- list(y = model$y, weights = model$prior.weights)
+        lapply(given, function(x) unname(take_rows(x, block$counted)))
+      },
       ...
     )
   }
@@ -132,7 +169,7 @@ record_without_algebra <- function(fit, folds) {
     errors,
     sum(errors^2),
     block$rows,
-    FALSE,
+    NULL,
     leverages = numeric(block$rows),
     errors = errors,
     note = fit[["note"]]
@@ -143,10 +180,10 @@ record_without_algebra <- function(fit, folds) {
 algebra_record <- function(fit, purpose, ..., coefficients = FALSE) {
   model <- linear_stand_in(as_model(fit), coefficients)
   record <- prediction_record(model, purpose, ...)
-  if (!record$has_algebra) {
+  if (!inherits(record, "whylm_linear")) {
     abort_no_algebra(purpose)
   }
-  record
+  algebra_of(record)
 }
 
 # The columns of `newdata`, for the rows of its block.
@@ -184,12 +221,7 @@ refit_record <- function(
     validation["folds"] <- list(validation$folds[rows])
   }
   block <- amend_block(block, counted = NULL, residuals = NULL)
-  found <- if (is.null(record$generalised)) {
-    solution <- solve_linear(fold_block(block), spec, choose_shift(spec, block))
-    list(solution = solution, block = block)
-  } else {
-    solve_generalised(record, rows, spec, block)
-  }
+  found <- solve_again(record, rows, spec, block)
   block <- found$block
   solution <- found$solution
   fold <- fold_block(block)
@@ -204,6 +236,17 @@ refit_record <- function(
   linear_record(fit, block, validation, record$note)
 }
 
+# The `solution` and the working `block` of the model on a block of its `rows`.
+solve_again <- function(record, rows, spec, block) {
+  UseMethod("solve_again")
+}
+
+#' @export
+solve_again.whylm_linear <- function(record, rows, spec, block) {
+  solution <- solve_linear(fold_block(block), spec, choose_shift(spec, block))
+  list(solution = solution, block = block)
+}
+
 # The data's columns for the rows of the record.
 record_data <- function(record, data = NULL) {
   data <- prepared_rows(record$fit, data)
@@ -211,10 +254,7 @@ record_data <- function(record, data = NULL) {
   data <- training_data(record$fit, data)
   # Weights from the workspace are no column that a model could gain. Nor are
   # counts of an outcome.
-  model <- record[["generalised"]]
-  if (
-    !is.null(model) && !is.null(repeated_trials(model, model$prior.weights))
-  ) {
+  if (!is.null(record_trials(record))) {
     sources <- NULL
   }
   uses <- record$spec$uses
@@ -246,25 +286,44 @@ check_has_noise <- function(record, purpose) {
 
 # The model's predictions for the record's rows, to the bit as for new rows.
 record_predictions <- function(record) {
-  if (!record$has_algebra) {
-    return(predict_rows(record$fit)$prediction)
-  }
+  UseMethod("record_predictions")
+}
+
+#' @export
+record_predictions.whylm_record <- function(record) {
+  predict_rows(record$fit)$prediction
+}
+
+#' @export
+record_predictions.whylm_linear <- function(record) {
   record_scores(record, record$block)$fit
 }
 
 # A linear record's predictions for a block, as `fit`, and which are `broken`.
 record_scores <- function(record, block) {
-  fit <- record[["generalised"]]
-  if (is.null(fit)) {
-    return(score_rows(record$fit, block, quiet = TRUE))
-  }
-  scored <- link_rows(fit, block, quiet = TRUE)
-  replace(scored, "fit", list(link_inverse(scored$fit, fit$problem$family)))
+  UseMethod("record_scores")
 }
 
-predictions_note <- function(record) {
-  sentence(
+#' @export
+record_scores.whylm_linear <- function(record, block) {
+  score_rows(record$fit, block, quiet = TRUE)
+}
+
+# What a tool says if the model has no algebra, with what is then `lacking`.
+predictions_note <- function(record, lacking = NULL) {
+  UseMethod("predictions_note")
+}
+
+#' @export
+predictions_note.whylm_record <- function(record, lacking = NULL) {
+  note <- sentence(
     "This works from predictions alone, beside the model's %s rows.",
     record$rows_name
   )
+  paste(c(note, lacking), collapse = " ")
+}
+
+#' @export
+predictions_note.whylm_linear <- function(record, lacking = NULL) {
+  NULL
 }

@@ -6,16 +6,19 @@
 judged <- function(study) {
   predictors <- cell_values(study, setdiff(study$numeric, study$response))
   wild <- core_wild_rows(predictors, which(study$sampled))
-  study$wild <- seq_along(study$y) %in% wild
-  study$reference <- reference_fit(study, study$wild)
-  study$cells <- cell_model(study)
-  study
+  wild <- seq_along(study$y) %in% wild
+  study <- amend_study(
+    study,
+    wild = wild,
+    reference = reference_fit(study, wild)
+  )
+  amend_study(study, cells = cell_model(study))
 }
 
 has_plain_response <- function(study) {
   all(
     is_additive(study),
-    study$record$has_algebra,
+    study$has_own_columns,
     study$numeric_response,
     is.symbol(study$record$spec$calls[[1]]),
     study$offset == 0
@@ -30,16 +33,7 @@ reference_fit <- function(study, wild) {
   retrust <- function(eta, step) {
     misses <- abs(raw_misses(study, study$y, eta, study$weights))
     misses[is.na(misses)] <- Inf
-    if (!study$graded) {
-      likelihood <- exp(-misses^2 / 2)
-      return(
-        start * if (step > 3) likelihood / (likelihood + label_slips) else 1
-      )
-    }
-    # Residuals are smaller than errors, by the share of rows that columns use.
-    room <- sqrt(max(1 - ncol(study$x) / sum(start), 0.1))
-    z <- misses / max(robust_sd(misses[start]) / room, 1e-300)
-    start * if (step < 4) pmin(1.345 / z, 1) else pmax(1 - (z / 6)^2, 0)^2
+    start * row_trust(study, misses, start, step)
   }
   fit <- scoring_fit(
     study,
@@ -49,4 +43,23 @@ reference_fit <- function(study, wild) {
   )
   fit$predictions <- study$family$linkinv(fit$held)
   with_noise(study, fit)
+}
+
+# How far each row counts at this `step`, given the sizes of its `misses`.
+row_trust <- function(study, misses, start, step) {
+  UseMethod("row_trust", study$outcome)
+}
+
+#' @export
+row_trust.whylm_outcome <- function(study, misses, start, step) {
+  # Residuals are smaller than errors, by the share of rows that columns use.
+  room <- sqrt(max(1 - ncol(study$x) / sum(start), 0.1))
+  z <- misses / max(robust_sd(misses[start]) / room, 1e-300)
+  if (step < 4) pmin(1.345 / z, 1) else pmax(1 - (z / 6)^2, 0)^2
+}
+
+#' @export
+row_trust.whylm_classes <- function(study, misses, start, step) {
+  likelihood <- exp(-misses^2 / 2)
+  if (step > 3) likelihood / (likelihood + label_slips) else 1
 }

@@ -1,14 +1,78 @@
 # A study is a record's rows, and any new ones, in a form that can be mended.
-#
-# It has the plain columns of the `data`, and the model's own as `x`, `y` and
-# `offset`. For each row: `own`, its place in the record, and `fresh`, its place
-# in the block of new rows; whether it is in the `sampled` part, which fits are
-# made from; whether it is `live`, and not set aside as faulty; and whether a
-# finding has `settled` it, or `imputed` its response, or `removed` it. Other
-# rows are judged without having a say.
 
-# Enough rows to see a fault that costs 1% of the error.
+# What a study is of. This never changes.
+study_subject <- list(
+  record = "list",
+  outcome = "list",
+  # The record's algebra with its columns as the study has them.
+  design = "list",
+  # All the record's rows as plain columns, and the data that they came from.
+  whole = "list",
+  source = "list",
+  # A block of new rows.
+  new = "list",
+  response = "character",
+  numeric_response = "logical",
+  # See study_likelihood() and study_columns().
+  family = "list",
+  limits = "double",
+  dispersion = "double",
+  has_own_columns = "logical",
+  has_own_coefficients = "logical",
+  width = "integer"
+)
+
+# Which rows it has: each one's place in the record, and in the new block. Fits
+# are made from the `sampled` ones, which are this `share` of the record's. The
+# others are judged without having a say.
+study_rows <- list(
+  own = "integer",
+  fresh = "integer",
+  sampled = "logical",
+  share = "double",
+  groups = "integer",
+  # The rows that why() is asked about, as the worst `among` so many.
+  asked = "integer",
+  among = c("integer", "double"),
+  # See record-absorbed_study.R.
+  absorbed = "list",
+  effects_offset = "double"
+)
+
+# What mending changes: the plain columns, and the model's own.
+study_values <- list(
+  data = "list",
+  predictors = "character",
+  numeric = "character",
+  leaks = "character",
+  columns = "logical",
+  x = "double",
+  y = "double",
+  offset = "double",
+  weights = "double",
+  logged = "logical",
+  # Whether a row is not set aside as faulty, and whether a finding has settled
+  # it, filled in its response, or removed it.
+  live = "logical",
+  settled = "logical",
+  imputed = "logical",
+  removed = "logical"
+)
+
+# What judged() makes of those values.
+study_judgement <- list(wild = "logical", reference = "list", cells = "list")
+
+study_fields <- c(study_subject, study_rows, study_values, study_judgement)
+
+amend_study <- function(study, ...) {
+  amend_record(study, list(...), study_fields)
+}
+
+# Enough rows to see a fault that costs 1% of the error. The time grows with the
+# cells, so a wide model has fewer.
 most_sampled <- 10000
+fewest_sampled <- 3000
+most_sampled_cells <- 6e5
 
 # New rows have a say once they are a sample, and not a few picked for their
 # misses.
@@ -17,72 +81,100 @@ fewest_pooled <- 40
 # `new` is a block of rows, and `asked` has places in the record.
 new_study <- function(record, data, new = NULL, asked = NULL) {
   count <- record$block$rows
-  by_offset <- has_many_levels(record)
-  sample <- if (by_offset) sampled_groups(record, most_sampled)
-  sample <- sample %||% sampled_rows(count)
-  own <- sort(unique(c(sample, asked, extreme_rows(record, data))))
+  design <- study_design(record)
+  by_offset <- has_many_levels(design)
+  inputs <- intersect(predictor_inputs(record$spec), names(data))
+  size <- min(
+    max(most_sampled_cells %/% max(length(inputs), 1), fewest_sampled),
+    most_sampled
+  )
+  size <- if (count > most_sampled) size else count
+  sample <- if (by_offset) sampled_groups(design, size)
+  sample <- sample %||% sampled_rows(count, size)
+  own <- as.integer(sort(unique(c(sample, asked, extreme_rows(record, data)))))
   fresh <- seq_len(new$rows %||% 0)
   columns <- lapply(data, take_rows, own)
   if (length(fresh) > 0) {
     given <- c(new$inputs, block_data(new))
     columns <- Map(stack_column, columns, given[names(columns)], new$rows)
   }
-  spec <- record$spec
-  plain <- names(Filter(is_plain_column, columns))
-  numeric <- names(Filter(is.numeric, columns[plain]))
-  response <- spec$uses[[1]]
-  predictors <- setdiff(intersect(predictor_inputs(spec), plain), response)
   pooled <- fresh %in% if (new$rows %||% 0 >= fewest_pooled) thin(new$rows, 5e3)
-  study <- list(
-    record = record,
-    whole = data,
-    new = new,
-    data = columns,
-    own = c(own, rep(NA, length(fresh))),
-    fresh = c(rep(NA, length(own)), fresh),
-    sampled = c(own %in% sample, pooled),
-    weights = study_weights(record, own, new),
-    groups = study_groups(record, own, new),
-    family = study_family(record$outcome),
-    graded = record$outcome$graded,
-    predictors = predictors,
-    response = c(response, spec$response)[[1]],
-    numeric_response = record$outcome$graded &&
-      length(response) == 1 &&
-      response %in% numeric,
-    columns = TRUE,
-
-    among = max(count, new$rows)
-  )
-  others <- c(unlist(spec$uses[spec$offsets]), head(record$candidates, 200))
-  others <- setdiff(others, response)
-  study$numeric <- c(
-    character(),
-    Filter(
-      function(name) is.null(up_to_two_values(stats::na.omit(columns[[name]]))),
-      intersect(c(predictors, others), numeric)
+  unmarked <- logical(length(own) + length(fresh))
+  study <- c(
+    list(
+      record = record,
+      outcome = record$outcome,
+      design = design,
+      whole = data,
+      source = source_of(record),
+      new = new,
+      data = columns,
+      own = c(own, rep(NA, length(fresh))),
+      fresh = c(rep(NA, length(own)), fresh),
+      sampled = c(own %in% sample, pooled),
+      share = size / count,
+      among = max(count, new$rows),
+      weights = study_weights(record, own, new),
+      groups = study_groups(record, own, new),
+      columns = TRUE,
+      settled = unmarked,
+      imputed = unmarked,
+      removed = unmarked
     ),
-    if (study$numeric_response) response
+    study_variables(record, columns),
+    study_likelihood(record$outcome),
+    study_columns(record)
   )
   parts <- list(
     block_design(study, take_block_rows(record$block, own), own),
     if (length(fresh) > 0) block_design(study, new)
   )
-  study$x <- do.call(rbind, lapply(parts, `[[`, "x"))
-  study$width <- ncol(study$x)
-  study$y <- unlist(lapply(parts, `[[`, "y"))
-  study$offset <- unlist(lapply(parts, `[[`, "offset"))
-  study$live <- is.finite(study$y) & study$weights > 0
-  study$settled <- study$imputed <- study$removed <- logical(length(study$y))
+  x <- do.call(rbind, lapply(parts, `[[`, "x"))
+  y <- unlist(lapply(parts, `[[`, "y"))
+  study <- amend_study(
+    check_record(study, study_fields),
+    x = x,
+    width = ncol(x),
+    y = y,
+    offset = unlist(lapply(parts, `[[`, "offset")),
+    live = is.finite(y) & study$weights > 0
+  )
   if (by_offset) with_effects_offset(study) else study
 }
 
+# The plain `predictors`, the `response`, and which of those are `numeric` with
+# over two values.
+study_variables <- function(record, columns) {
+  spec <- record$spec
+  plain <- names(Filter(is_plain_column, columns))
+  numeric <- names(Filter(is.numeric, columns[plain]))
+  response <- spec$uses[[1]]
+  predictors <- setdiff(intersect(predictor_inputs(spec), plain), response)
+  others <- c(unlist(spec$uses[spec$offsets]), head(record$candidates, 200))
+  numeric_response <- is.null(record$outcome$labels) &&
+    length(response) == 1 &&
+    response %in% numeric
+  varies <- function(name) {
+    has_more_values(columns[[name]][!is.na(columns[[name]])], 2)
+  }
+  measured <- intersect(c(predictors, setdiff(others, response)), numeric)
+  list(
+    predictors = as.character(predictors),
+    response = c(response, spec$response)[[1]],
+    numeric_response = numeric_response,
+    numeric = as.character(c(
+      Filter(varies, measured),
+      if (numeric_response) response
+    ))
+  )
+}
+
 # Even spacing could fall in step with a season.
-sampled_rows <- function(count) {
-  if (count <= most_sampled) {
+sampled_rows <- function(count, size = most_sampled) {
+  if (count <= size) {
     return(seq_len(count))
   }
-  with_own_seed(1, sample.int(count, most_sampled, useHash = count > 1e5))
+  with_own_seed(1, sample.int(count, size, useHash = count > 1e5))
 }
 
 # The rows that a sample must not miss: the worst, and the ends of each column.
@@ -95,10 +187,15 @@ extreme_rows <- function(record, data) {
     function(x) is.numeric(x) && is_plain_column(x),
     c(.subset(data, intersect(inputs, names(data))), list(record$errors))
   )
-  unlist(lapply(unname(columns), function(x) {
-    x <- as.double(x)
-    c(core_largest_values(x, 1L, 1, 25L), core_largest_values(x, 1L, -1, 25L))
-  }))
+  # Many columns share a budget, but each keeps a few rows at either end.
+  depth <- as.integer(min(max(800 %/% length(columns), 4), 25))
+  depths <- c(rep(depth, length(columns) - 1), 25L)
+  ends <- function(x, depth) {
+    lapply(c(1, -1), function(side) {
+      core_largest_values(as.double(x), 1L, side, depth)
+    })
+  }
+  unlist(Map(ends, unname(columns), depths))
 }
 
 # One column for the record's rows and then `count` new ones, which get gaps if
@@ -142,88 +239,6 @@ study_groups <- function(record, own, new) {
   }
 }
 
-# Two classes and proportions are always studied through a link, however they
-# were fitted.
-study_family <- function(outcome) {
-  if (is_straight_share(outcome)) {
-    stats::binomial()
-  } else {
-    outcome$family %||% stats::gaussian()
-  }
-}
-
-is_straight_share <- function(outcome) {
-  is.null(outcome$link) && (!outcome$graded || outcome$noun == "probability")
-}
-
-is_additive <- function(study) {
-  study$family$family == "gaussian" && study$family$link == "identity"
-}
-
-# A model without algebra is represented by its predictions, beside the plain
-# columns of its inputs.
-block_design <- function(study, block, own = NULL) {
-  record <- study$record
-  view <- kept_view(record$spec, block, record$solution)
-  x <- if (has_effects(record)) {
-    # Within the effects, one row's fault would show in all of its group.
-    view$absorbed <- NULL
-    view$shift <- record$solution$means[record$solution$kept]
-    cbind(core_materialise(view), effect_columns(record, block))
-  } else {
-    core_materialise(view)
-  }
-  if (!record$has_algebra) {
-    predictions <- block$prediction %||% (record$block$y - record$errors)[own]
-    if (!study$graded || record$outcome$noun == "probability") {
-      shares <- as_share(record$outcome, predictions)
-      predictions <- stats::qlogis(pmin(pmax(shares, 0.005), 0.995))
-    }
-    x <- cbind(x, predictions, deparse.level = 0)
-  }
-  y <- as_share(record$outcome, block$y %||% rep(NA_real_, block$rows))
-  linear <- !is_straight_share(record$outcome)
-  list(
-    x = x[, study$columns, drop = FALSE],
-    y = replace(y, is.infinite(y), NA),
-    offset = (if (linear) block$offset) %||% numeric(block$rows)
-  )
-}
-
-# Two classes count as 0 and 1.
-as_share <- function(outcome, y) {
-  if (outcome$graded) y else (y - outcome$values[[1]]) / diff(outcome$values)
-}
-
-# The design of some `rows` if they had other `values`, a list of columns. It is
-# NA where the model cannot read them.
-changed_design <- function(study, rows, values) {
-  spec <- study$record$spec
-  data <- lapply(study$data, take_rows, rows)
-  data[names(values)] <- values
-  block <- unless_refused(predict_rows(
-    study$record$fit,
-    new_data_frame(data),
-    if (study$response %in% names(values)) "optional" else "none"
-  ))
-  if (is.null(block) || block$rows == 0) {
-    gaps <- rep(NA_real_, length(rows))
-    return(list(x = study$x[rows, , drop = FALSE], y = gaps, offset = gaps))
-  }
-  design <- lapply(block_design(study, block), pad_rows, block)
-  design$offset <- design$offset + (study$effects_offset[rows] %||% 0)
-  if (is.null(block$y)) {
-    design$y <- study$y[rows]
-  }
-  if (!all(spec$row_wise[spec$offsets])) {
-    design$offset <- study$offset[rows]
-  }
-  unread <- is.na(design$offset)
-  design$y[unread] <- NA
-  design$x[unread, ] <- 0
-  design
-}
-
 # A `repair` has `rows`, and for them new `values` of some columns, or a new
 # `y`. Rows with gaps, or with neither, are set aside. It may `drop` a
 # predictor.
@@ -255,16 +270,19 @@ mend_study <- function(study, repair) {
 }
 
 without_predictor <- function(study, name) {
-  record <- study$record
-  owned <- record$solution$kept %in%
-    feature_columns(record$spec, "variable")[[name]]
+  design <- study$design
+  owned <- design$solution$kept %in%
+    feature_columns(design$spec, "variable")[[name]]
   all <- if (isTRUE(study$columns)) rep(TRUE, study$width) else study$columns
-  kept <- all & c(!owned, rep(record$has_algebra, length(all) - length(owned)))
-  study$x <- study$x[, kept[all], drop = FALSE]
-  study$columns <- kept
-  study$predictors <- setdiff(study$predictors, name)
-  study$numeric <- setdiff(study$numeric, name)
-  study
+  kept <- all &
+    c(!owned, rep(study$has_own_columns, length(all) - length(owned)))
+  amend_study(
+    study,
+    x = study$x[, kept[all], drop = FALSE],
+    columns = kept,
+    predictors = setdiff(study$predictors, name),
+    numeric = setdiff(study$numeric, name)
+  )
 }
 
 # The rows that fits are made from.

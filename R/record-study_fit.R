@@ -69,12 +69,10 @@ scoring_fit <- function(study, trust, steps, retrust = NULL) {
 }
 
 bounded <- function(study, eta) {
-  if (!study$graded) {
-    pmin(pmax(eta, -15), if (study$family$link == "log") -1e-6 else 15)
-  } else if (study$family$link == "log") {
-    pmin(pmax(eta, -50), 50)
-  } else {
+  if (is.null(study$limits)) {
     eta
+  } else {
+    pmin(pmax(eta, study$limits[[1]]), study$limits[[2]])
   }
 }
 
@@ -85,15 +83,21 @@ plain_fit <- function(study, rows = fitting_rows(study)) {
 # Misses in units that are comparable among rows, but for one overall scale.
 # `variances` are those of `eta`.
 raw_misses <- function(study, y, eta, weights, variances = 0) {
+  UseMethod("raw_misses", study$outcome)
+}
+
+# An uncertain prediction is a less extreme one.
+#' @export
+raw_misses.whylm_classes <- function(study, y, eta, weights, variances = 0) {
+  eta <- eta / sqrt(1 + pi / 8 * variances)
+  raw_misses.whylm_outcome(study, y, eta, rep(1, length(y)))
+}
+
+#' @export
+raw_misses.whylm_outcome <- function(study, y, eta, weights, variances = 0) {
   family <- study$family
   if (is_additive(study)) {
     return((y - eta) / sqrt(1 / weights + variances))
-  }
-  if (!study$graded) {
-    # An uncertain prediction is a less extreme one.
-    eta <- eta / sqrt(1 + pi / 8 * variances)
-    variances <- 0
-    weights <- rep(1, length(y))
   }
   mean <- family$linkinv(eta)
   deviance <- suppressWarnings(family$dev.resids(y, mean, weights))

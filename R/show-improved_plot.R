@@ -54,7 +54,7 @@ plot.whylm_improved <- function(x, top = 9, ...) {
       data = points,
       colour = "grey55",
       size = 0.8,
-      alpha = if (outcome$graded) 0.3 else 0.9
+      alpha = if (is.null(outcome$labels)) 0.3 else 0.9
     ) +
     ggplot2::geom_line(
       ggplot2::aes(colour = .data$colour),

@@ -14,7 +14,7 @@ why_headline <- function(x, i) {
     sprintf(" (%s)", label(numbers$prediction)),
     if (is.na(numbers$truth)) {
       NULL
-    } else if (x$outcome$graded) {
+    } else if (is.null(x$outcome$labels)) {
       paste0(
         "; truth ",
         number(numbers$truth),
@@ -97,7 +97,7 @@ plot.whylm_why <- function(x, ...) {
   asked <- asked[!is.na(asked$prediction), ]
   labelled <- asked[!is.na(asked$error), ]
   training <- x$training[!is.na(x$training$error), ]
-  if (!x$outcome$graded) {
+  if (!is.null(x$outcome$labels)) {
     return(class_plot(x, asked, training))
   }
   new_plot(

@@ -63,7 +63,8 @@
 #'
 #' Only the model's own columns are searched for wrong values. Of over 10,000
 #' rows, a sample of that size is studied, with the worst rows and the ends of
-#' each column.
+#' each column. With over 60 columns the sample is smaller, down to 3,000 rows.
+#' A factor of over 150 levels is studied as if it were absorbed.
 #'
 #' @section Fixes:
 #' A `fix` picks rows by their values, and stops unless the old value is there.
@@ -113,7 +114,7 @@
 #' @export
 audit <- function(fit, newdata = NULL, data = NULL) {
   model <- as_model(fit)
-  record <- response_record(prediction_record(unseparated(model), "`audit()`"))
+  record <- prediction_record(unseparated(model), "`audit()`")
   check_has_columns(record)
   columns <- record_data(record, data)
   new <- if (!is.null(newdata)) {
@@ -166,7 +167,7 @@ audit <- function(fit, newdata = NULL, data = NULL) {
     "whylm_audit",
     pictures = lapply(findings, `[[`, "plot"),
     advice = field_of(causes()[text("cause")], "advice", ""),
-    looked_for = looked_for(study),
+    looked_for = vapply(suited_causes(study), `[[`, "", "sought"),
     response = record$spec$response,
     predictors = study$predictors,
     model = if (is_self_contained(model)) model,
@@ -175,14 +176,12 @@ audit <- function(fit, newdata = NULL, data = NULL) {
     rows = c(record$block$rows, new = new$rows),
     evaluation = unless_refused(evaluate(model, newdata)),
     groups = errors_by_group(model, newdata, study, text("variable")),
-    checks = if (record$has_algebra) {
-      unless_refused(sampled_checks(working_record(record)))
-    },
+    checks = unless_refused(record_checks(record, study)),
     worst = if (!is.null(found$fit)) worst_rows(study, found),
     notes = squish(c(
       record$note,
       attr(columns, "note"),
-      attr(found$study$spare, "withheld"),
+      found$withheld,
       audit_notes(study)
     ))
   )
@@ -248,6 +247,26 @@ exact_fit_findings <- function(study) {
   list(findings = findings, mended = study)
 }
 
+# What diagnose() says of the model.
+record_checks <- function(record, study) {
+  UseMethod("record_checks")
+}
+
+#' @export
+record_checks.whylm_record <- function(record, study) {
+  NULL
+}
+
+#' @export
+record_checks.whylm_linear <- function(record, study) {
+  sampled_checks(study$design)
+}
+
+#' @export
+record_checks.whylm_linked <- function(record, study) {
+  sampled_checks(algebra_of(record))
+}
+
 # Of many rows, diagnose() sees some runs, which keep neighbours together. A
 # column that only those leave empty is no dependency of the model's.
 sampled_checks <- function(record) {
@@ -269,7 +288,7 @@ sampled_checks <- function(record) {
 finding_row_names <- function(finding, study) {
   count <- study$record$block$rows
   places <- finding$everywhere
-  if (is.null(places) && !is.null(finding$rule) && count > most_sampled) {
+  if (is.null(places) && !is.null(finding$rule) && study$share < 1) {
     fresh <- study$fresh[finding$rows]
     places <- c(
       which(rule_rows(finding$rule, study$whole, count)),
@@ -284,31 +303,16 @@ finding_row_names <- function(finding, study) {
     }
 }
 
-looked_for <- function(study) {
-  sought <- vapply(causes(), `[[`, "", "sought")
-  skipped <- c(
-    if (study$graded) "wrong label" else "capped",
-    if (!is_additive(study) || !study$record$has_algebra) "scale",
-    if (isTRUE(study$record$fit[["flexible"]])) c("curve", "interaction"),
-    if (is.null(study$new)) "extrapolation",
-    if (is.null(study$new) && study$record$rows_name == "training") "shift",
-    if (!study$record$has_algebra) "missing rows"
-  )
-  sought[setdiff(names(sought), skipped)]
-}
-
 audit_notes <- function(study) {
   record <- study$record
   unscored <- length(study$new$all_names) - (study$new$rows %||% 0)
   c(
-    if (!record$has_algebra) {
-      predictions_note(record)
-    },
-    if (record$block$rows > most_sampled) {
+    predictions_note(record),
+    if (study$share < 1) {
       sentence(
         "A sample of %s was studied, with the worst rows and the ends of each
          column. A finding without a rule lists only those rows.",
-        count_of(most_sampled, "row")
+        count_of(sum(study$sampled & !is.na(study$own)), "row")
       )
     },
     if (unscored > 0) {
@@ -333,6 +337,9 @@ errors_by_group <- function(model, newdata, study, named) {
   merits <- vapply(
     study$data[names],
     function(x) {
+      if (has_more_values(x[rows], 12)) {
+        return(NA_real_)
+      }
       codes <- match(x[rows], unique(x[rows]))
       if (!max(codes) %in% 2:12) {
         return(NA_real_)

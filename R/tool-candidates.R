@@ -251,15 +251,23 @@ held_out_rmse <- function(record, errors) {
   sqrt(sum(weights * errors^2, na.rm = TRUE) / sum(weights))
 }
 
+# The held-out RMSE once the columns `z` are added, from that of `one_step`.
+added_rmse <- function(record, z, one_step) {
+  UseMethod("added_rmse")
+}
+
+#' @export
+added_rmse.whylm_linear <- function(record, z, one_step) {
+  one_step
+}
+
 # One Newton step overshoots along a strong column, so far that the error can
 # rise. It stands only for rows that the columns `z` separate, whose errors in
 # the larger model would be zero whatever the columns are worth.
-refitted_rmse <- function(record, z) {
+#' @export
+added_rmse.whylm_working <- function(record, z, one_step) {
   errors <- try_candidate(record, z)$errors
-  full <- tryCatch(
-    by_trials(record_with_columns(record, z)),
-    whylm_error = function(e) NULL
-  )
+  full <- unless_refused(by_trials(record_with_columns(record, z)))
   if (!is.null(full)) {
     held_out <- full$block$y - full$errors
     known <- which(full$weights > 0 & is.finite(held_out))

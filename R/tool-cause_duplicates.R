@@ -99,7 +99,12 @@ compared_columns <- function(study) {
   }
   unused <- !names(columns) %in% c(study$predictors, study$response)
   absent <- !is.null(study$new) & !names(columns) %in% names(study$new$data)
-  names(columns)[!(unused & (absent | vapply(names(columns), is_serial, NA)))]
+  serial <- replace(
+    unused,
+    unused,
+    vapply(names(columns)[unused], is_serial, NA)
+  )
+  names(columns)[!(unused & absent | serial)]
 }
 
 # A number for each value of a column, in all the record's rows and the new

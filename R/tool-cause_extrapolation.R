@@ -10,13 +10,14 @@ training_ranges <- function(study) {
   columns <- Filter(Negate(is_categorical), study$data[study$predictors])
   without_nulls(lapply(columns, function(x) {
     values <- as.double(x)
-    seen <- sort(values[own & is.finite(values)])
+    seen <- values[own & is.finite(values)]
     if (length(seen) < 3) {
       return(NULL)
     }
-    last <- length(seen)
-    low <- seen[1 + (own & values == seen[[1]])]
-    high <- seen[last - (own & values == seen[[last]])]
+    least <- seen[core_largest_values(seen, 1L, -1, 2L)]
+    most <- seen[core_largest_values(seen, 1L, 1, 2L)]
+    low <- least[1 + (own & values == least[[1]])]
+    high <- most[1 + (own & values == most[[1]])]
     beyond <- pmax(low - values, values - high) / (high - low)
     list(low = low, high = high, beyond = replace(beyond, is.na(beyond), 0))
   }))

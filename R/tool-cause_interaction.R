@@ -3,8 +3,7 @@
 # Every pair is screened, and this many are tried in full.
 most_pairs <- 30
 
-interaction_remedies <- function(study, fit) {
-  effects <- study$effects
+interaction_remedies <- function(effects, fit) {
   if (length(effects) < 2) {
     return(NULL)
   }

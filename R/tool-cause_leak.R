@@ -17,9 +17,7 @@ find_leaks <- function(study) {
     function(name) stands_in(study, name, columns[[name]], y, rows),
     names(columns)
   )
-  parts <- if (length(alone) == 0 && study$graded) {
-    formula_parts(columns, y, strictly = TRUE)
-  }
+  parts <- if (length(alone) == 0) response_parts(study, columns, y)
   lapply(c(alone, utils::tail(parts, 1)), function(name) {
     terms <- labels(study$record$spec$terms)
     terms <- Filter(function(term) name %in% all.vars(str2lang(term)), terms)
@@ -49,6 +47,21 @@ find_leaks <- function(study) {
 # rounding.
 copy_limits <- c(correlation = 0.95, explained = 0.985, rounding = 1e-6)
 
+# The columns that give the response by a formula.
+response_parts <- function(study, columns, y) {
+  UseMethod("response_parts", study$outcome)
+}
+
+#' @export
+response_parts.whylm_outcome <- function(study, columns, y) {
+  formula_parts(columns, y, strictly = TRUE)
+}
+
+#' @export
+response_parts.whylm_classes <- function(study, columns, y) {
+  NULL
+}
+
 # Other predictors that explain this share of what is left have effects of their
 # own.
 own_effects_share <- 0.03
@@ -56,9 +69,16 @@ own_effects_share <- 0.03
 # A cause that is merely strong leaves the other predictors their own effects,
 # and so they help to tell it from the response. A copy needs no such help.
 stands_in <- function(study, name, x, y, rows) {
-  if (!study$graded) {
-    return(parts_classes(x, y))
-  }
+  UseMethod("stands_in", study$outcome)
+}
+
+#' @export
+stands_in.whylm_classes <- function(study, name, x, y, rows) {
+  parts_classes(x, y)
+}
+
+#' @export
+stands_in.whylm_outcome <- function(study, name, x, y, rows) {
   close <- !is_categorical(x) &&
     isTRUE(abs(correlation(rank(x), rank(y))) > copy_limits[["correlation"]])
   if (!close) {

@@ -81,20 +81,26 @@ find_missing_rows <- function(study) {
 }
 
 describe_means <- function(study, means) {
-  if (study$graded) {
-    sentence(
-      "their mean %s is %s, against %s",
-      study$record$spec$response,
-      format_apart(means[[1]], means[[2]]),
-      format_apart(means[[2]], means[[1]])
-    )
-  } else {
-    sentence(
-      "%s is %s in %s of them, against %s",
-      study$response,
-      study$record$outcome$labels[[2]],
-      format_percent(means[[1]]),
-      format_percent(means[[2]])
-    )
-  }
+  UseMethod("describe_means", study$outcome)
+}
+
+#' @export
+describe_means.whylm_outcome <- function(study, means) {
+  sentence(
+    "their mean %s is %s, against %s",
+    study$record$spec$response,
+    format_apart(means[[1]], means[[2]]),
+    format_apart(means[[2]], means[[1]])
+  )
+}
+
+#' @export
+describe_means.whylm_classes <- function(study, means) {
+  sentence(
+    "%s is %s in %s of them, against %s",
+    study$response,
+    study$outcome$labels[[2]],
+    format_percent(means[[1]]),
+    format_percent(means[[2]])
+  )
 }

@@ -1,7 +1,7 @@
 # A column that the model does not use explains its misses.
 
-omitted_remedies <- function(study) {
-  columns <- Filter(Negate(is_time), study$spare)
+omitted_remedies <- function(spare) {
+  columns <- Filter(Negate(is_time), spare)
   join_lists(Map(
     function(x, name) {
       code <- name_code(name)
@@ -29,12 +29,9 @@ omitted_remedies <- function(study) {
 }
 
 # No data shows which column was measured first.
-describe_timing <- function(study, terms) {
+describe_timing <- function(study, spare, terms) {
   names <- all.vars(str2expression(field_of(terms, "code", "")))
-  unused <- intersect(
-    names,
-    setdiff(names(study$spare), study$record$candidates)
-  )
+  unused <- intersect(names, setdiff(names(spare), study$record$candidates))
   unused <- Filter(function(name) !is_time(study$data[[name]]), unused)
   if (length(unused) > 0) {
     sentence(

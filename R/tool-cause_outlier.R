@@ -22,7 +22,7 @@ find_outliers <- function(study) {
   findings <- lapply(predictors, far_values, study, length(predictors))
   findings <- without_nulls(c(findings, lone_values(study)))
   taken <- unlist(lapply(findings, `[[`, "rows"))
-  c(list(if (study$graded) far_residuals(study, taken)), findings)
+  c(list(far_residuals(study, taken)), findings)
 }
 
 # Up to a quarter of a small table may be outliers, and 1% of a large one.
@@ -118,6 +118,16 @@ lone_values <- function(study) {
 # which lets the response be skewed and follow its row in other ways. It must
 # lie beyond a gap in either, or in its pull on the fit.
 far_residuals <- function(study, taken) {
+  UseMethod("far_residuals", study$outcome)
+}
+
+#' @export
+far_residuals.whylm_classes <- function(study, taken) {
+  NULL
+}
+
+#' @export
+far_residuals.whylm_outcome <- function(study, taken) {
   fit <- study$reference
   # A filled gap accounts for its row's residual.
   filled <- cell_values(

@@ -7,9 +7,11 @@ scale_trial <- function(study, fit) {
   if (!can_take_log(study)) {
     return(NULL)
   }
-  logged <- study
-  logged$y <- log(replace(study$y, !study$live, NA))
-  logged$logged <- TRUE
+  logged <- amend_study(
+    study,
+    y = log(replace(study$y, !study$live, NA)),
+    logged = TRUE
+  )
   refit <- plain_fit(logged)
   fitted <- exp(c(core_multiply(study$x, refit$slopes)))
   bend <- pmin(fitted, max(study$y[rows]))

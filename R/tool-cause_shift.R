@@ -122,7 +122,7 @@ calibration_line <- function(study, predictions, rows) {
 }
 
 describe_shift <- function(study, line, count) {
-  outcome <- study$record$outcome
+  outcome <- study$outcome
   means <- line$means
   rows <- paste(
     format_count(count),
@@ -144,12 +144,7 @@ describe_shift <- function(study, line, count) {
       "The predictions for the %s run backwards: %s. %s",
       rows,
       slope,
-      if (outcome$graded) {
-        "Check the sign of the response."
-      } else {
-        "Check how the classes are coded, and which one the probabilities are
-         of."
-      }
+      outcome$if_backwards
     ))
   }
   tilt <- paste0(

@@ -1,8 +1,8 @@
 # A slice of the rows is biased. One with a single condition is a plain effect
 # of its column, and is named as that.
 
-slice_columns <- function(study) {
-  columns <- head(c(study$data[study$predictors], study$spare), 100)
+slice_columns <- function(study, spare) {
+  columns <- head(c(study$data[study$predictors], spare), 100)
   rows <- which(fitting_rows(study))
   fewest <- min(max(length(rows) %/% 20, 8), 20)
   list(
@@ -13,8 +13,7 @@ slice_columns <- function(study) {
   )
 }
 
-subgroup_remedies <- function(study, fit) {
-  slices <- study$slices
+subgroup_remedies <- function(study, fit, slices) {
   rows <- slices$rows
   if (length(slices$binned) == 0 || length(rows) < 4 * slices$fewest) {
     return(NULL)
@@ -42,7 +41,13 @@ subgroup_remedies <- function(study, fit) {
       # Neighbouring cuts pick nearly the same rows, so they count as one look.
       count <- nrow(best$conditions)
       looks <- conditions^count / factorial(count) / 2^(count - 1)
-      slice_remedy(study, fit, rule_text(slices$binned, best$conditions), looks)
+      slice_remedy(
+        study,
+        fit,
+        slices$data,
+        rule_text(slices$binned, best$conditions),
+        looks
+      )
     }
   }))
 }
@@ -51,8 +56,7 @@ whitened <- function(x, triangle) {
   core_multiply(x, backsolve(triangle, diag(ncol(x))))
 }
 
-slice_remedy <- function(study, fit, rule, looks) {
-  data <- study$slices$data
+slice_remedy <- function(study, fit, data, rule, looks) {
   inside <- rule_rows(rule, data, length(study$y))
   names <- all.vars(str2lang(rule))
   # The column's own remedy is the plainer one.

@@ -1,13 +1,13 @@
 # A date or time explains the misses: a trend, a season, a break or special
 # days.
 
-time_columns <- function(study) {
-  Filter(is_time, c(study$data[study$predictors], study$spare))
+time_columns <- function(study, spare) {
+  Filter(is_time, c(study$data[study$predictors], spare))
 }
 
-time_remedies <- function(study) {
-  columns <- time_columns(study)
-  counters <- c(study$data[study$predictors], Filter(stats::is.ts, study$spare))
+time_remedies <- function(study, spare) {
+  columns <- time_columns(study, spare)
+  counters <- c(study$data[study$predictors], Filter(stats::is.ts, spare))
   join_lists(c(
     Map(calendar_remedies, columns, names(columns)),
     Map(cycle_remedies, counters, names(counters), list(study))
@@ -102,8 +102,8 @@ cycle_remedies <- function(x, name, study) {
 }
 
 # Remedies that depend on the misses that are left.
-event_remedies <- function(study, fit) {
-  columns <- time_columns(study)
+event_remedies <- function(study, fit, spare) {
+  columns <- time_columns(study, spare)
   join_lists(Map(
     function(x, name) {
       code <- time_code(x, name)
@@ -146,8 +146,18 @@ break_remedy <- function(fit, x, name, code) {
 # Heavy tails give odd days too. Special ones show in several rows, in runs of
 # days, or on the same date of other years.
 special_days <- function(study, fit, x, name, code) {
+  UseMethod("special_days", study$outcome)
+}
+
+#' @export
+special_days.whylm_classes <- function(study, fit, x, name, code) {
+  NULL
+}
+
+#' @export
+special_days.whylm_outcome <- function(study, fit, x, name, code) {
   rows <- which(fit$w > 0)
-  if (!study$graded || length(rows) < 30) {
+  if (length(rows) < 30) {
     return(NULL)
   }
   days <- as.Date(format(x, "%Y-%m-%d"))

@@ -169,7 +169,7 @@ typo_finding <- function(study, options) {
 # words, or NA.
 guessed_slips <- function(study, rows) {
   study$settled[] <- FALSE
-  study$asked <- rows
+  study <- amend_study(study, asked = rows)
   cells <- suspect_cells(study)
   values <- study$cells$values
   # A guess is a value like those that the column has.

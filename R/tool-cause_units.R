@@ -169,8 +169,7 @@ units_finding <- function(study, found) {
     ),
     log_odds = found$log_odds,
     # Without a rule, rows beyond the sample would be left as they are.
-    sure = found$strays < most_strays &&
-      (!is.null(rule) || study$record$block$rows <= most_sampled),
+    sure = found$strays < most_strays && (!is.null(rule) || study$share == 1),
     rule = rule,
     said = sentence(
       "%s = %s seems to be in other units, %s; as %s it fits the rest.",

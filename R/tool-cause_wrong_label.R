@@ -21,9 +21,6 @@ rare_class <- 0.25
 rare_class_level <- 2e-4
 
 find_wrong_labels <- function(study) {
-  if (study$graded) {
-    return(NULL)
-  }
   open <- study$live & !study$settled & !study$wild
   suspects <- which(open & misses_due(study, study$reference) < most_suspected)
   if (length(suspects) == 0) {
@@ -82,7 +79,7 @@ wrong_label_finding <- function(study, fit, rows) {
     said = sentence(
       "%s may be mislabelled: the other rows give \"%s\" a %s chance here.",
       study$response,
-      study$record$outcome$labels[1 + study$y[rows]],
+      study$outcome$labels[1 + study$y[rows]],
       format_chance(likelihood)
     ),
     repair = list(rows = rows, remove = TRUE, doubted = TRUE),

@@ -3,8 +3,15 @@
 
 # `verdict` is why()'s word for it, or NA if it is no cause of one row's miss.
 # `kind` is "data" for what the data shows, and "prediction" for what would
-# make the model predict better.
-new_cause <- function(verdict, kind, sought, advice, detector = NULL) {
+# make the model predict better. It is sought in the studies that it `suits`.
+new_cause <- function(
+  verdict,
+  kind,
+  sought,
+  advice,
+  detector = NULL,
+  suits = function(study) TRUE
+) {
   advice <- squish(advice)
   as.list(environment())
 }
@@ -18,6 +25,8 @@ check_source <- "Check this row against the source. Do not change the model
 causes <- function() {
   fault <- function(verdict, ...) new_cause(verdict, "data", ...)
   term <- function(...) new_cause("systematic", "prediction", ...)
+  # A model that has chosen its own curves and pairs could not be given more.
+  rigid <- function(study) !isTRUE(study$record$fit[["flexible"]])
   list(
     "total row" = fault(
       "one-off",
@@ -62,19 +71,22 @@ causes <- function() {
       "a response that piles up at a limit",
       "Keep these rows, since dropping rows by their response biases a fit. Use
        a censored regression for a limit, or a two-part model for true zeros.",
-      find_caps
+      find_caps,
+      function(study) is.null(study$outcome$labels)
     ),
     "wrong label" = fault(
       "one-off",
       "wrong labels",
       check_source,
-      find_wrong_labels
+      find_wrong_labels,
+      function(study) !is.null(study$outcome$labels)
     ),
     "missing rows" = fault(
       NA,
       "dropped rows that differ from the rest",
       "Fill the gaps, and fit again.",
-      find_missing_rows
+      find_missing_rows,
+      function(study) study$record$rows_name == "training"
     ),
     extrapolation = new_cause(
       "extrapolation",
@@ -82,7 +94,8 @@ causes <- function() {
       "new rows beyond the training data",
       "Check the row's values. If they are right, do not rely on the prediction:
        fit to data that covers such rows.",
-      find_extrapolation
+      find_extrapolation,
+      function(study) !is.null(study$new)
     ),
     outlier = fault(
       "one-off",
@@ -94,7 +107,10 @@ causes <- function() {
     shift = term(
       "predictions that are off overall",
       "Check that these rows are measured and coded as in training. If they are,
-       fit the model again to rows like them."
+       fit the model again to rows like them.",
+      suits = function(study) {
+        !is.null(study$new) || study$record$rows_name == "labelled"
+      }
     ),
     omitted = term(
       "unused columns that would help",
@@ -104,14 +120,23 @@ causes <- function() {
       "trends, seasons, breaks and special days",
       "Add a term for it."
     ),
-    curve = term("effects that bend", "Let the effect bend."),
+    curve = term("effects that bend", "Let the effect bend.", suits = rigid),
     interaction = term(
       "effects that depend on each other",
-      "Add the interaction."
+      "Add the interaction.",
+      suits = rigid
     ),
     subgroup = term("biased subgroups", "Add a term for such rows."),
-    scale = term("effects that multiply", "Model the log of the response.")
+    scale = term(
+      "effects that multiply",
+      "Model the log of the response.",
+      suits = function(study) is_additive(study) && study$has_own_columns
+    )
   )
+}
+
+suited_causes <- function(study) {
+  Filter(function(cause) cause$suits(study), causes())
 }
 
 # Below this many rows for each column, a fit that ignores some rows is a guess.
@@ -122,9 +147,8 @@ can_judge <- function(study) {
 # Every finding; the study with its data `mended`; and the `study` and its `fit`
 # once the model is mended too. Without `of_model`, only the data is searched.
 investigate <- function(study, skipped = NULL, of_model = TRUE) {
-  detectors <- without_nulls(lapply(causes(), `[[`, "detector"))
+  detectors <- without_nulls(lapply(suited_causes(study), `[[`, "detector"))
   detectors <- detectors[setdiff(names(detectors), skipped)]
-  study$source <- source_of(study$record)
   with_progress(
     "Looking for faults",
     length(detectors) + of_model * most_remedies,
@@ -148,7 +172,8 @@ investigate <- function(study, skipped = NULL, of_model = TRUE) {
         ),
         mended = found$study,
         study = model$study,
-        fit = model$fit
+        fit = model$fit,
+        withheld = model$withheld
       )
     }
   )
@@ -173,7 +198,7 @@ with_data_findings <- function(found, findings) {
       refit <- plain_fit(mended, rows_with_a_say(mended))
       # Rows that may be sound would flatter the gain by their own misses.
       before <- if (isTRUE(repair$doubted)) {
-        replace(study, "imputed", list(study$imputed | !mended$live))
+        amend_study(study, imputed = study$imputed | !mended$live)
       }
       # These hide error, or have no repair, so mending them cannot cut it.
       if (!finding$cause %in% c("leak", "duplicates", "capped")) {
@@ -183,7 +208,7 @@ with_data_findings <- function(found, findings) {
       study <- mended
       fit <- refit
     }
-    study$leaks <- c(study$leaks, repair$drop)
+    study <- amend_study(study, leaks = c(study$leaks, repair$drop))
     found$findings <- c(found$findings, list(finding))
   }
   # The scorer's cells stand unless some of them were changed or removed.
@@ -197,7 +222,7 @@ with_data_findings <- function(found, findings) {
   } else if (
     !identical(study[c("x", "y", "live")], found$study[c("x", "y", "live")])
   ) {
-    study$reference <- reference_fit(study, study$wild)
+    study <- amend_study(study, reference = reference_fit(study, study$wild))
   }
   list(study = study, findings = found$findings, fit = fit)
 }

@@ -37,7 +37,7 @@
 #' plot(found)
 #' @export
 check_data <- function(fit, newdata = NULL) {
-  record <- response_record(prediction_record(fit, "`check_data()`"))
+  record <- prediction_record(fit, "`check_data()`")
   spec <- record$spec
   omitted <- if (is.null(newdata)) length(record$fit$na.action) else 0
   given <- prepared_rows(record$fit, newdata)
@@ -85,18 +85,16 @@ check_data <- function(fit, newdata = NULL) {
     scored = scored,
     shift = shift$means,
     rows_name = record$rows_name,
-    quantity = shifted_quantity(record),
+    quantity = record_words(record)$scale,
     moved = abs(sum(shift$means)) > 1e-9 * response_sd(record$solution),
     notes = c(
       record$note,
       faults$note,
-      if (!record$has_algebra) {
-        paste(
-          predictions_note(record),
-          "Unusual combinations of values are not looked for, and a shift is not
-           split among the variables."
-        )
-      },
+      predictions_note(
+        record,
+        "Unusual combinations of values are not looked for, and a shift is not
+         split among the variables."
+      ),
       if (omitted > 0) {
         paste(
           "The fit left out",
@@ -194,12 +192,7 @@ prediction_shift <- function(record, block) {
   if (block$rows == 0) {
     return(NULL)
   }
-  scores <- if (record$has_algebra) {
-    fit <- without_preparation(record$fit)
-    explain(fit, new_data_frame(block$inputs, seq_len(block$rows)))$scores
-  } else {
-    cbind("(all)" = block$prediction - mean(record_predictions(record)))
-  }
+  scores <- shift_scores(record, block)
   scores <- scores[is.finite(rowSums(scores)), , drop = FALSE]
   if (nrow(scores) == 0) {
     return(NULL)
@@ -209,10 +202,6 @@ prediction_shift <- function(record, block) {
     pmax(colMeans(scores^2) - means^2, 0) *
       (1 / block$rows + 1 / record$block$rows)
   )
-  # Scores start from the weighted mean, and here every row counts once.
-  if (!is.null(record$weights) && record$has_algebra) {
-    means <- means - colMeans(explain(record$fit)$scores, na.rm = TRUE)
-  }
   moved <- abs(means) > pmax(0.1 * response_sd(record$solution), 3 * noise) &
     block$rows >= 10
   list(
@@ -224,7 +213,7 @@ prediction_shift <- function(record, block) {
         block$rows,
         sentence(
           "moves the mean %s by %s",
-          shifted_quantity(record),
+          record_words(record)$scale,
           format_number(means[[f]], 2)
         )
       )
@@ -232,12 +221,26 @@ prediction_shift <- function(record, block) {
   )
 }
 
-# Shifts add up on the scale of the link.
-shifted_quantity <- function(record) {
-  outcome <- record$outcome
-  if (record$has_algebra && !is.null(outcome$link)) {
-    link_quantity(outcome$link, outcome$noun)
-  } else {
-    "prediction"
+# How far each variable moves each row's prediction from the mean of the
+# record's rows, in which every row counts once.
+shift_scores <- function(record, block) {
+  UseMethod("shift_scores")
+}
+
+#' @export
+shift_scores.whylm_record <- function(record, block) {
+  cbind("(all)" = block$prediction - mean(record_predictions(record)))
+}
+
+#' @export
+shift_scores.whylm_linear <- function(record, block) {
+  fit <- without_preparation(record$fit)
+  scores <- explain(
+    fit,
+    new_data_frame(block$inputs, seq_len(block$rows))
+  )$scores
+  if (is.null(record$weights)) {
+    return(scores)
   }
+  sweep(scores, 2, colMeans(explain(record$fit)$scores, na.rm = TRUE))
 }

@@ -121,9 +121,16 @@ confounders <- function(fit, term, data = NULL) {
 # The coefficient `at` once the columns `z` are added. `slope_on(values)` gives
 # that coefficient when `values` is the response.
 estimate_beside <- function(z, record, at, slope_on) {
-  if (!is.null(record$generalised)) {
-    return(record_with_columns(record, z)$generalised$coefficients[[at]])
-  }
+  UseMethod("estimate_beside", record)
+}
+
+#' @export
+estimate_beside.whylm_working <- function(z, record, at, slope_on) {
+  record_with_columns(record, z)$model$coefficients[[at]]
+}
+
+#' @export
+estimate_beside.whylm_linear <- function(z, record, at, slope_on) {
   result <- try_candidate(record, z)
   move <- if (!is.null(result)) {
     slope_on(core_multiply(z, drop(result$added$rotation %*% result$effects)))

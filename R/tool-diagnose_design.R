@@ -54,7 +54,7 @@ check_collinearity <- function(record) {
   values <- sort(inflation$values, decreasing = TRUE)
   largest <- max(values, 1)
   others <- setdiff(names(values)[values > 10][-1], inflation$partners)
-  dependencies <- describe_dependencies(whole_fields(record_model(record)), 3)
+  dependencies <- describe_dependencies(whole_fields(record$model), 3)
   near <- if (largest > 10) {
     sentence(
       "%s is nearly a combination of %s, which multiplies its coefficient's
@@ -93,33 +93,55 @@ check_collinearity <- function(record) {
   )
 }
 
-check_influence <- function(record) {
+# Each row's squared `studentised` residual, its Cook's distance, and how many
+# standard errors its deletion would `move` the fit.
+row_influence <- function(record) {
+  UseMethod("row_influence")
+}
+
+#' @export
+row_influence.whylm_linear <- function(record) {
   solution <- record$solution
   h <- record$leverages
   squares <- record$scaled^2
   studentised <- squares * (solution$df - 1) / pmax(solution$sse - squares, 0)
-  move <- sqrt(studentised * h / (1 - h))
-  cook <- squares * h / (1 - h) / record$fit$covariance$sigma2 / record$fit$rank
-  if (!is.null(record$generalised)) {
-    # The squared residuals of counts have too long a tail to test.
-    y <- record$observed$y
-    means <- y - response_errors(record, record$residuals)
-    deviances <- root_deviance(
-      record$outcome,
-      y,
-      means,
-      record$observed$weights
-    )
-    dispersion <- max(solution$sse / solution$df, solution$dispersion)
-    studentised <- deviances^2 / (1 - h) / dispersion
-    cook <- cook * record$fit$covariance$sigma2 / dispersion
-    # In a table of counts, the row to delete is one trial.
-    trials <- repeated_trials(record$generalised, record$observed$weights) %||%
-      1
-    share <- (1 - h) / (trials - h)
-    move <- move * share
-    cook <- cook * share^2
-  }
+  list(
+    studentised = studentised,
+    move = sqrt(studentised * h / (1 - h)),
+    cook = squares *
+      h /
+      (1 - h) /
+      record$fit$covariance$sigma2 /
+      record$fit$rank
+  )
+}
+
+#' @export
+row_influence.whylm_working <- function(record) {
+  found <- NextMethod()
+  solution <- record$solution
+  h <- record$leverages
+  # The squared residuals of counts have too long a tail to test.
+  y <- record$observed$y
+  means <- y - response_errors(record, record$residuals)
+  deviances <- root_deviance(record$outcome, y, means, record$observed$weights)
+  dispersion <- max(solution$sse / solution$df, solution$dispersion)
+  # In a table of counts, the row to delete is one trial.
+  share <- (1 - h) / ((record_trials(record) %||% 1) - h)
+  list(
+    studentised = deviances^2 / (1 - h) / dispersion,
+    move = found$move * share,
+    cook = found$cook * record$fit$covariance$sigma2 / dispersion * share^2
+  )
+}
+
+check_influence <- function(record) {
+  solution <- record$solution
+  h <- record$leverages
+  influence <- row_influence(record)
+  studentised <- influence$studentised
+  move <- influence$move
+  cook <- influence$cook
   limit <- core_t_critical(1 - check_level / solution$n, solution$df - 1)
   found <- which(move > 1 & studentised > limit^2 | cook > 1)
   found <- found[top_positions(move[found])]
@@ -137,7 +159,7 @@ check_influence <- function(record) {
     sentence(
       "Deleting row %s moves the fit most: by %s%s standard errors.%s%s%s",
       names[[worst]],
-      if (!is.null(record$generalised)) "about ",
+      record_words(record)$about,
       format_number(move[[worst]], 2),
       if (length(found) == 0 && move[[worst]] > 1) {
         " It is no outlier, so that is no alarm."

@@ -83,11 +83,7 @@ check_linearity <- function(record) {
     sentence(
       "rule out faults in the data with audit(). Then add a curve or an
        interaction, or %s. suggest_terms() ranks the candidates.",
-      if (is.null(record$generalised)) {
-        "transform the response"
-      } else {
-        "try another link"
-      }
+      record_words(record)$rescaling
     ),
     probe_panel(
       record,
@@ -154,7 +150,7 @@ check_variance <- function(record) {
       sentence(
         "The noise%s is %s times as large in one range or level of %s as in
          another (%s).%s%s",
-        if (!is.null(record$generalised)) ", beside what the family expects,",
+        record_words(record)$noise,
         format_number(worst$size, 2),
         worst$name,
         format_p_clause(worst$p_value),
@@ -178,22 +174,19 @@ check_variance <- function(record) {
 check_dispersion <- function(record, robust, panel) {
   family <- record$outcome$family$family
   ratio <- record$sse / record$df
-  over <- record$generalised$overdispersed
+  over <- record$model$overdispersed
   new_check(
     over,
     NA_real_,
     ratio,
-    if (!record$outcome$graded) {
-      "With one outcome in each row, the probability settles the variance."
-    } else {
+    record$outcome$settled_variance %||%
       sentence(
         "The variance is %s times what the %s family expects%s.%s",
         format_number(ratio, 2),
         family,
         if (!over) ", which is no clear excess",
         if (over && robust) " The fit's standard errors allow for this."
-      )
-    },
+      ),
     "standard errors, p-values and intervals, which are too hopeful.",
     sentence(
       "refit with vcov = \"HC3\"%s.",

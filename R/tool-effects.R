@@ -8,7 +8,7 @@ fewest_described <- 5
 # then `to` in some typical rows, their mean prediction goes from `start` to
 # `end`. Those are the settings that give the lowest and the highest mean.
 input_effects <- function(model) {
-  record <- response_record(prediction_record(model, "The report"))
+  record <- prediction_record(model, "The report")
   data <- record_data(record)
   rows <- lapply(data, take_rows, thin(nrow(data), 200))
   # A matrix's columns that were not selected must be there, and have no say.

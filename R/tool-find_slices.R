@@ -56,13 +56,13 @@ find_slices <- function(
   check_number(min_size, 5, .Machine$integer.max, whole = TRUE)
   check_number(conditions, 1, 3, whole = TRUE)
   check_number(seed, 0, .Machine$integer.max, whole = TRUE)
-  record <- prediction_record(fit, "`find_slices()`")
+  record <- algebra_of(prediction_record(fit, "`find_slices()`"))
   check_has_noise(record, "`find_slices()`")
   prepared <- prepared_rows(record$fit, newdata)
   if (is.null(newdata) || is_training_data(record, prepared)) {
     rows <- training_errors(record, record_data(record, newdata))
   } else {
-    block <- predict_rows(record_model(record), prepared, "required")
+    block <- predict_rows(record$model, prepared, "required")
     # Rules are for the columns as the user has them.
     rows <- new_errors(
       record,
@@ -74,7 +74,7 @@ find_slices <- function(
 }
 
 is_training_data <- function(record, data) {
-  fit <- record_model(record)
+  fit <- record$model
   data <- as_newdata(fit$spec, data)
   block <- frame_block(fit)
   nrow(data) <= block$rows + length(fit$na.action) &&
@@ -92,7 +92,7 @@ training_errors <- function(record, data) {
     groups = record$groups,
     weights = record$weights %||% rep(1, record$block$rows),
     inflation = 1 / pmax(1 - record$leverages, 1e-3),
-    meat = if (!record$has_algebra) fit_error_meat(record)
+    meat = own_error_meat(record)
   )
 }
 
@@ -106,7 +106,7 @@ new_errors <- function(record, block, data = NULL) {
   used <- which(is.finite(working$errors) & working$weights > 0)
   block <- take_block_rows(block, used)
   observed <- NULL
-  if (!is.null(record$generalised)) {
+  if (!is.null(record[["observed"]])) {
     observed <- list(y = block$y, weights = weights[used])
     block <- amend_block(block, y = (working$linear + working$errors)[used])
   }

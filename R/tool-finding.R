@@ -87,7 +87,7 @@ column_picture <- function(name, rows = NULL) {
     } else {
       x <- study$data[[name]]
     }
-    classes <- study$record$outcome$labels
+    classes <- study$outcome$labels
     new_picture(x, y, c(name, study$response), rows, classes = classes)
   }
 }

@@ -6,27 +6,26 @@ least_move <- 0.5
 describe_fit_without <- function(study, rows) {
   record <- study$record
   kept <- study$live & !is.na(study$own)
-  if (!any(kept[rows]) || !has_own_coefficients(study)) {
+  if (!any(kept[rows]) || !study$has_own_coefficients) {
     return(NULL)
   }
   # A row beyond the sample stands for itself, and one within it for many.
-  share <- min(most_sampled / record$block$rows, 1)
+  share <- study$share
   single <- !study$sampled | seq_along(kept) %in% rows
-  study$weights <- study$weights / ifelse(single, 1, share)
-  if (study$numeric_response && any(study$imputed)) {
-    study$y[study$imputed] <- record$block$y[study$own[study$imputed]]
-  }
+  imputed <- which(study$imputed & study$numeric_response)
+  study <- amend_study(
+    study,
+    weights = study$weights / ifelse(single, 1, share),
+    y = replace(study$y, imputed, record$block$y[study$own[imputed]])
+  )
   all <- plain_fit(study, kept)
   rest <- plain_fit(study, replace(kept, rows, FALSE))
-  names <- record$spec$names[record$solution$kept][study$columns]
+  names <- study$design$spec$names[study$design$solution$kept][study$columns]
   slopes <- which(names != "(Intercept)")
-  variance <- if (study$graded) {
-    sum(rest$w * rest$residuals^2) *
+  variance <- study$dispersion %||%
+    (sum(rest$w * rest$residuals^2) *
       share /
-      max(sum(rest$w > 0) - ncol(study$x), 1)
-  } else {
-    1
-  }
+      max(sum(rest$w > 0) - ncol(study$x), 1))
   inflation <- diag(chol2inv(rest$triangle)) / diag(chol2inv(all$triangle))
   moves <- abs(rest$slopes - all$slopes) /
     sqrt(variance * diag(chol2inv(rest$triangle)))
@@ -54,10 +53,4 @@ describe_fit_without <- function(study, rows) {
     )
   }
   sentence("Without %s, %s.", if (length(rows) == 1) "it" else "them", change)
-}
-
-# Two classes are studied through their odds, however they were fitted.
-has_own_coefficients <- function(study) {
-  record <- study$record
-  record$has_algebra && (study$graded || !is.null(record$outcome$link))
 }

@@ -81,7 +81,7 @@ improve <- function(fit, add = NULL, max_terms = Inf) {
     folds = NULL
   )
   check_has_noise(record, "`improve()`")
-  record <- response_record(record)
+  record <- record_of(record)
   original <- with_preparation(record$fit, model)
   check_improvable(record$spec)
   widened <- widened_fit(record, add)

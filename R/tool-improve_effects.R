@@ -65,18 +65,7 @@ single_panel <- function(fit, block, name, predict_at) {
   }
   points <- new_data_frame(list(x = x, y = y))
   points <- points[!is.na(x) & (!is_categorical(x) | x %in% grid), ]
-  # Single outcomes say little, so runs of them are averaged.
-  if (!outcome_of(fit)$graded) {
-    points <- points[order(points$x), ]
-    runs <- if (length(grid) <= 20) {
-      match(points$x, grid)
-    } else {
-      ceiling(20 * match(points$x, points$x) / nrow(points))
-    }
-    ends <- range(outcome_of(fit)$values, at(grid), na.rm = TRUE)
-    points$y <- pmin(pmax(stats::ave(points$y, runs), ends[[1]]), ends[[2]])
-    points <- points[round(tapply(seq_along(runs), runs, mean)), ]
-  }
+  points <- shown_points(outcome_of(fit), points, grid, at)
   list(
     name = name,
     curves = data.frame(x = grid, y = at(grid), by = ""),
@@ -103,4 +92,27 @@ pair_panel <- function(pair, inputs, predict_at) {
       by = format_values(rows[[2]])
     )
   )
+}
+
+shown_points <- function(outcome, points, grid, at) {
+  UseMethod("shown_points")
+}
+
+#' @export
+shown_points.whylm_outcome <- function(outcome, points, grid, at) {
+  points
+}
+
+# Single outcomes say little, so runs of them are averaged.
+#' @export
+shown_points.whylm_classes <- function(outcome, points, grid, at) {
+  points <- points[order(points$x), ]
+  runs <- if (length(grid) <= 20) {
+    match(points$x, grid)
+  } else {
+    ceiling(20 * match(points$x, points$x) / nrow(points))
+  }
+  ends <- range(outcome$values, at(grid), na.rm = TRUE)
+  points$y <- pmin(pmax(stats::ave(points$y, runs), ends[[1]]), ends[[2]])
+  points[round(tapply(seq_along(runs), runs, mean)), ]
 }

@@ -108,11 +108,7 @@ prediction_targets <- function(record, newdata) {
     u = whiten(record, block),
     overlaps = if (has_effects(record)) effect_overlaps(record, block),
     value = setNames(scored$fit, block$row_names),
-    kind = paste(
-      "the",
-      if (is.null(record$generalised)) "prediction" else record$outcome$noun,
-      "for row"
-    ),
+    kind = paste("the", record_words(record)$prediction, "for row"),
     of_fit = function(fit) link_rows(fit, block, quiet = TRUE)$fit,
     # The sign of a response that never changes sign is of no interest.
     one_sided = prod(range(observed_rows(record)$y) - cutoff) > 0 ||
@@ -182,7 +178,7 @@ deletion_set <- function(record, changes, t, targets, most, gap) {
 find_flip <- function(record, changes, t, targets, most) {
   value <- targets$value[[t]]
   gap <- to_link(targets$outcome, targets$outcome$cutoff) - value
-  exact <- is.null(record$generalised) && !has_effects(record)
+  exact <- has_exact_sets(record)
   reaches <- if (exact) 1 else c(0.5, 0.7, 0.85, 1, 1.15, 1.4, 2)
   for (reach in reaches[is.finite(gap)]) {
     found <- deletion_set(record, changes, t, targets, most, gap * reach)
@@ -201,13 +197,36 @@ find_flip <- function(record, changes, t, targets, most) {
   }
 }
 
+# Whether the algebra gives the change from deleting a set of rows exactly.
+has_exact_sets <- function(record) {
+  UseMethod("has_exact_sets")
+}
+
+#' @export
+has_exact_sets.whylm_linear <- function(record) {
+  !has_effects(record)
+}
+
+#' @export
+has_exact_sets.whylm_working <- function(record) {
+  FALSE
+}
+
 refitted_targets <- function(record, targets, deleted) {
+  UseMethod("refitted_targets")
+}
+
+#' @export
+refitted_targets.whylm_linear <- function(record, targets, deleted) {
   rows <- seq_len(record$block$rows)[-deleted]
-  if (is.null(record$generalised)) {
-    return(targets$of_fit(refit_record(record, rows)$fit))
-  }
+  targets$of_fit(refit_record(record, rows)$fit)
+}
+
+#' @export
+refitted_targets.whylm_working <- function(record, targets, deleted) {
+  rows <- seq_len(record$block$rows)[-deleted]
   block <- take_block_rows(record$block, rows)
-  targets$of_fit(generalised_again(record, rows, record$spec, block))
+  targets$of_fit(likelihood_again(record, rows, record$spec, block))
 }
 
 # Each target's largest changes are refitted, as far as these allow.
@@ -216,9 +235,16 @@ most_refits <- 40
 
 # The `changes` in the targets' own units, and a `note` on those that are exact.
 confirm_changes <- function(record, changes, targets) {
-  if (is.null(record$generalised)) {
-    return(list(changes = changes))
-  }
+  UseMethod("confirm_changes")
+}
+
+#' @export
+confirm_changes.whylm_linear <- function(record, changes, targets) {
+  list(changes = changes)
+}
+
+#' @export
+confirm_changes.whylm_working <- function(record, changes, targets) {
   outcome <- targets$outcome
   in_units <- function(values) {
     from_link(outcome, values) - from_link(outcome, targets$value)

@@ -26,15 +26,14 @@ slice_discount <- 0.8
 # The `findings`, and the `study` and its `fit` with all of them mended.
 find_model_faults <- function(study, step = function() NULL) {
   fit <- plain_fit(study)
-  study$spare <- spare_columns(study)
-  # A model that has chosen its own curves and pairs could not be given more.
-  rigid <- !isTRUE(study$record$fit[["flexible"]])
-  study$effects <- if (rigid) main_effects(study)
-  study$slices <- slice_columns(study)
+  suited <- names(suited_causes(study))
+  spare <- spare_columns(study)
+  effects <- if ("interaction" %in% suited) main_effects(study)
+  slices <- slice_columns(study, spare)
   standing <- c(
-    omitted_remedies(study),
-    time_remedies(study),
-    if (rigid) curve_remedies(study, fit)
+    omitted_remedies(spare),
+    time_remedies(study, spare),
+    if ("curve" %in% suited) curve_remedies(study, fit)
   )
   standing <- within_remedies(study, fit, standing)
   # The forms of one column overlap, so together they count as two tests at
@@ -48,9 +47,9 @@ find_model_faults <- function(study, step = function() NULL) {
   for (turn in seq_len(most_remedies)) {
     step()
     searched <- c(
-      event_remedies(study, fit),
-      interaction_remedies(study, fit),
-      subgroup_remedies(study, fit)
+      event_remedies(study, fit, spare),
+      interaction_remedies(effects, fit),
+      subgroup_remedies(study, fit, slices)
     )
     searched <- within_remedies(study, fit, searched)
     trials <- screen_remedies(study, fit, c(standing, searched))
@@ -70,11 +69,16 @@ find_model_faults <- function(study, step = function() NULL) {
     if (is.null(best)) {
       break
     }
-    findings <- with_remedy(findings, best, study, fit)
+    findings <- with_remedy(findings, best, study, fit, spare)
     study <- best$mended
     fit <- best$refit
   }
-  list(findings = unname(findings), study = study, fit = fit)
+  list(
+    findings = unname(findings),
+    study = study,
+    fit = fit,
+    withheld = attr(spare, "withheld")
+  )
 }
 
 # The trial with most merit, of those that pass their test and are worth adding
@@ -121,7 +125,7 @@ finding_key <- function(remedy) {
 }
 
 # A second remedy for the same cause and column joins the first one's finding.
-with_remedy <- function(findings, trial, study, fit) {
+with_remedy <- function(findings, trial, study, fit, spare) {
   remedy <- trial$remedy
   key <- finding_key(remedy)
   earlier <- findings[[key]]
@@ -151,7 +155,7 @@ with_remedy <- function(findings, trial, study, fit) {
     remedy$cause,
     remedy$variable,
     rows,
-    paste(c(statement, describe_timing(study, terms)), collapse = " "),
+    paste(c(statement, describe_timing(study, spare, terms)), collapse = " "),
     statement = statement,
     p = earlier$p %||% (trial$p * causes_searched),
     rule = rule,

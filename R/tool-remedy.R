@@ -76,7 +76,7 @@ within_remedies <- function(study, fit, remedies) {
   }
   rows <- list(absorbed = study$absorbed, weights = fit$w)
   within <- function(z) {
-    left <- within_columns(z, rows, absorbed_sizes(study$record$spec))
+    left <- within_columns(z, rows, absorbed_sizes(study$design$spec))
     left[, colSums(fit$w * left^2) <= 1e-16 * colSums(fit$w * z^2)] <- 0
     left
   }

@@ -28,7 +28,7 @@ held_by_cluster <- function(study, fit) {
 # beyond the sample stand only for themselves.
 held_error <- function(study, fit) {
   held <- if (is.null(study$groups)) fit$held else held_by_cluster(study, fit)
-  share <- min(most_sampled / study$record$block$rows, 1)
+  share <- study$share
   weights <- study$weights * ifelse(study$sampled, 1, share) * !fit$alone
   rows <- which(study$live & !study$imputed)
   errors <- study$y - study$family$linkinv(held)
@@ -130,21 +130,48 @@ trial_p_value <- function(study, fit, trial) {
       study$weights[rows]
     ))
   }
-  dispersion <- if (study$graded) {
-    problem$sse / problem$df
-  } else {
-    mean(study$weights)
-  }
-  drop <- (deviance(study, fit) - deviance(mended, refit)) / dispersion
-  if (!study$graded) {
-    events <- max(min(sum(study$y[rows]), sum(1 - study$y[rows])), 1)
-    # With few events the statistic runs large, about as in Bartlett's factor.
-    drop <- drop / (1 + max(ncol(mended$x) / events - 1 / ample_events, 0))
-  }
-  exact <- !study$graded && is.null(groups)
+  drop <- deviance(study, fit) - deviance(mended, refit)
+  likelihood_p_value(mended, drop, length(trial$effects), rows, problem, p)
+}
+
+# From the `drop` in deviance that `rank` more columns give the `rows`, beside
+# the `one_step` p-value of the working `problem`.
+likelihood_p_value <- function(study, drop, rank, rows, problem, one_step) {
+  UseMethod("likelihood_p_value", study$outcome)
+}
+
+#' @export
+likelihood_p_value.whylm_outcome <- function(
+  study,
+  drop,
+  rank,
+  rows,
+  problem,
+  one_step
+) {
+  drop <- drop * problem$df / problem$sse
+  max(stats::pchisq(drop, rank, lower.tail = FALSE), one_step)
+}
+
+#' @export
+likelihood_p_value.whylm_classes <- function(
+  study,
+  drop,
+  rank,
+  rows,
+  problem,
+  one_step
+) {
+  events <- max(min(sum(study$y[rows]), sum(1 - study$y[rows])), 1)
+  # With few events the statistic runs large, about as in Bartlett's factor.
+  excess <- 1 + max(ncol(study$x) / events - 1 / ample_events, 0)
   max(
-    stats::pchisq(drop, length(trial$effects), lower.tail = FALSE),
-    if (!exact) p
+    stats::pchisq(
+      drop / mean(study$weights) / excess,
+      rank,
+      lower.tail = FALSE
+    ),
+    if (!is.null(problem$groups)) one_step
   )
 }
 
@@ -159,5 +186,5 @@ applied_trial <- function(study, fit, trial) {
 }
 
 with_trial <- function(study, trial) {
-  trial$study %||% replace(study, "x", list(cbind(study$x, trial$basis)))
+  trial$study %||% amend_study(study, x = cbind(study$x, trial$basis))
 }

@@ -91,7 +91,7 @@ revised_model <- function(
     !is.null(fit$spec$matrix_names) ||
       length(formulas) > 0 && inherits(fit, "whylm_lasso")
   ) {
-    fit <- record_model(prediction_record(fit, "This", errors = FALSE))
+    fit <- prediction_record(fit, "This", errors = FALSE)$model
   }
   given <- model_rows(fit, prepared_rows(model, data))
   repairs$response <- fit$spec$uses[[1]]

@@ -3,12 +3,34 @@
 # The covariance of the fit's error, in the coordinates of the record's columns.
 # Without algebra, it is taken to be a linear model's on as many training rows.
 fit_error_meat <- function(record) {
-  rank <- length(record$solution$kept)
-  if (record$has_algebra) {
-    covariance <- record$fit$covariance
-    return(covariance$meat %||% diag(covariance$sigma2, rank))
-  }
-  diag(record$sse / (record$fit[["trained_on"]] %||% record$df), rank)
+  UseMethod("fit_error_meat")
+}
+
+#' @export
+fit_error_meat.whylm_record <- function(record) {
+  variance <- record$sse / (record$fit[["trained_on"]] %||% record$df)
+  diag(variance, length(record$solution$kept))
+}
+
+#' @export
+fit_error_meat.whylm_linear <- function(record) {
+  covariance <- record$fit$covariance
+  covariance$meat %||% diag(covariance$sigma2, length(record$solution$kept))
+}
+
+# The same in the record's own rows. A linear model's residuals are free of it.
+own_error_meat <- function(record) {
+  UseMethod("own_error_meat")
+}
+
+#' @export
+own_error_meat.whylm_record <- function(record) {
+  fit_error_meat(record)
+}
+
+#' @export
+own_error_meat.whylm_linear <- function(record) {
+  NULL
 }
 
 # Each input's part in the predictions, as far as plain columns can tell.
@@ -36,9 +58,16 @@ most_shrinkage <- 0.5
 # not least squares may be too high, low, timid or bold throughout, which every
 # large slice would show.
 errors_to_search <- function(record, rows) {
-  if (record$has_algebra) {
-    return(list(errors = rows$errors))
-  }
+  UseMethod("errors_to_search")
+}
+
+#' @export
+errors_to_search.whylm_linear <- function(record, rows) {
+  list(errors = rows$errors)
+}
+
+#' @export
+errors_to_search.whylm_record <- function(record, rows) {
   errors <- rows$errors
   parts <- prediction_parts(record, rows$block)
   overall <- cbind(rows$block$y - errors)

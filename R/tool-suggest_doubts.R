@@ -49,7 +49,9 @@ still_help <- function(table, record, data) {
     z <- candidate_columns(expr, data, record$block$rows, record$spec)
     result <- try_candidate(record, z)
     holds[[k]] <- isTRUE(result$p_value < 0.05 / sum(adding)) &&
-      isTRUE(added_rmse(record, z, result) < current)
+      isTRUE(
+        added_rmse(record, z, held_out_rmse(record, result$errors)) < current
+      )
   }
   if (!all(adding)) {
     drops <- deletion_table(record)
@@ -57,12 +59,4 @@ still_help <- function(table, record, data) {
       drops$term[drops$loo_rmse < current]
   }
   holds
-}
-
-added_rmse <- function(record, z, result) {
-  if (is.null(record$generalised)) {
-    held_out_rmse(record, result$errors)
-  } else {
-    refitted_rmse(record, z)
-  }
 }

@@ -55,7 +55,7 @@ suggest_terms <- function(fit, data = NULL, folds = NULL) {
   record <- algebra_record(fit, "`suggest_terms()`", folds)
   check_has_noise(record, "`suggest_terms()`")
   faults <- data_faults(
-    response_record(record),
+    record_of(record),
     record_data(record, data),
     skipped = c("missing rows", "outlier")
   )
@@ -147,10 +147,8 @@ addition_table <- function(narrowed) {
       }
     }
   })
-  if (!is.null(record$generalised)) {
-    for (k in head(intersect(order(results[2, ], na.last = NA), exact), 12)) {
-      results[1, k] <- refitted_rmse(record, columns_of(k))
-    }
+  for (k in head(intersect(order(results[2, ], na.last = NA), exact), 12)) {
+    results[1, k] <- added_rmse(record, columns_of(k), results[1, k])
   }
   field <- function(name) vapply(candidates, `[[`, "", name)
   leaks <- function(candidate) any(all.vars(candidate$expr) %in% narrowed$leaks)
@@ -172,7 +170,7 @@ addition_table <- function(narrowed) {
   least <- stats::ave(errors, family, FUN = function(x) {
     min(x, Inf, na.rm = TRUE)
   })
-  if (!is.null(record$generalised)) {
+  if (!is.null(record$outcome$link)) {
     clear <- clear & (errors < 1.1 * least) %in% TRUE
   }
   table[best_forms(errors, family, table$term[clear]), ]

@@ -68,7 +68,7 @@
 #' plot(worst)
 #' @export
 why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
-  record <- response_record(prediction_record(fit, "`why()`", folds))
+  record <- prediction_record(fit, "`why()`", folds)
   newdata <- prepared_rows(record$fit, newdata)
   check_has_noise(record, "`why()`")
   data <- record_data(record, data)
@@ -76,9 +76,7 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
     record$note,
     attr(data, "note"),
     describe_one_step(record, "Held-out predictions are"),
-    if (!record$has_algebra) {
-      predictions_note(record)
-    }
+    predictions_note(record)
   )
   if (is.null(newdata)) {
     sizes <- abs(weigh_by_root(record$errors, record$weights)) /
@@ -104,7 +102,7 @@ study_cases <- function(record, block, data, among) {
   new <- if (length(fresh) > 0) take_block_rows(block, fresh)
   study <- new_study(record, data, new, asked$own[!is.na(asked$own)])
   rows <- replace(match(asked$own, study$own), fresh, which(is.na(study$own)))
-  study[c("asked", "among")] <- list(rows, among)
+  study <- amend_study(study, asked = rows, among = among)
   found <- investigate(study, skipped = c("duplicates", "missing rows"))
   cases <- judge_rows(found, rows, asked$prediction)
   facts <- c(miss_facts(record, asked), list(unlogged = unlogged(record$fit)))

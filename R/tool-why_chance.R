@@ -46,14 +46,13 @@ unexplained_case <- function(study, evidence, row, i) {
     ))
   }
   miss <- study$y[[row]] - evidence$predictions[[i]]
-  scale <- if (study$graded) evidence$scales[[i]] else 0.5
+  sizes <- miss_sizes(study$outcome, evidence$scales[[i]])
   bent <- length(evidence$data) > 0 &&
-    abs(miss) > 2 * max(abs(evidence$errors[[i]]), scale)
+    abs(miss) > 2 * max(abs(evidence$errors[[i]]), sizes[["usual"]])
   case(
     "noise",
     "chance",
-    # A number is well predicted if it beats the median miss.
-    if (abs(miss) < scale * if (study$graded) stats::qnorm(0.75) else 1) {
+    if (abs(miss) < sizes[["small"]]) {
       "The row is well predicted."
     } else if (bent) {
       "The row is ordinary, but faults in other rows bend the model."
@@ -69,6 +68,23 @@ unexplained_case <- function(study, evidence, row, i) {
   )
 }
 
+# For noise of this `scale`: a `usual` miss, a `small` one, and a change in a
+# prediction that is `notable`. A small one beats the median, or has the right
+# class.
+miss_sizes <- function(outcome, scale) {
+  UseMethod("miss_sizes")
+}
+
+#' @export
+miss_sizes.whylm_outcome <- function(outcome, scale) {
+  scale * c(usual = 1, small = stats::qnorm(0.75), notable = 0.5)
+}
+
+#' @export
+miss_sizes.whylm_classes <- function(outcome, scale) {
+  c(usual = 0.5, small = 0.5, notable = 0.15)
+}
+
 describe_chance <- function(study, evidence, row, i) {
   share <- 1 - exp(-evidence$chance_left[[i]])
   fit <- study$reference
@@ -77,7 +93,7 @@ describe_chance <- function(study, evidence, row, i) {
     if (abs(log(relative)) > log(1.25)) {
       paste("noise", format_number(relative, 2), "times the usual at such rows")
     },
-    if (study$graded && tail_field(fit, evidence$z[[i]], "heavy")) {
+    if (has_heavy_tail(study, fit, evidence$z[[i]])) {
       paste("the", study$record$rows_name, "errors' heavy tails")
     }
   )

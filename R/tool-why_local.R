@@ -89,7 +89,7 @@ nearest_rows <- function(study, pool, rows) {
 # correlation, and means nothing.
 adjacent_shifts <- function(study, errors, pool, rows) {
   record <- study$record
-  errors <- if (record$block$rows > most_sampled) {
+  errors <- if (study$share < 1) {
     record$errors
   } else {
     replace(numeric(record$block$rows), study$own[pool], errors[pool])

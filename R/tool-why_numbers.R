@@ -45,7 +45,7 @@ asked_rows <- function(record, block) {
     df = df,
     sigma = sigma_without(record, own),
     working_sigma = if (is.null(record$solution$dispersion)) {
-      sigma_without(working_record(record), own)
+      sigma_without(algebra_of(record), own)
     } else {
       rep(sqrt(record$solution$dispersion), block$rows)
     },
@@ -81,21 +81,39 @@ case_intervals <- function(record, asked, i) {
       prediction + response_shift(record, rep(prediction, 2), moves),
       na.last = TRUE
     ),
-    row = if (!outcome$graded || is.null(outcome$family) || is.na(prediction)) {
-      variance <- 1 / asked$weights[[i]] + variance * own$slopes^2
-      prediction + sides * asked$sigma[[i]] * sqrt(variance)
-    } else {
-      limit <- sides[[2]] *
-        asked$deviance_scale *
-        sqrt(1 + own$weights * variance)
-      excess <- function(truth) {
-        abs(root_deviance(outcome, truth, prediction, asked$weights[[i]])) -
-          limit
-      }
-      ends <- c(0, if (outcome$noun == "probability") 1 else Inf)
-      vapply(ends, reach_towards, 0, prediction, excess)
-    }
+    row = row_interval(outcome, asked, i, own, sides)
   )
+}
+
+# `own` is the row linearised(), and `sides` has the critical values.
+row_interval <- function(outcome, asked, i, own, sides) {
+  UseMethod("row_interval")
+}
+
+#' @export
+row_interval.whylm_classes <- function(outcome, asked, i, own, sides) {
+  gaussian_interval(asked, i, own, sides)
+}
+
+#' @export
+row_interval.whylm_outcome <- function(outcome, asked, i, own, sides) {
+  prediction <- asked$prediction[[i]]
+  if (is.null(outcome$family) || is.na(prediction)) {
+    return(gaussian_interval(asked, i, own, sides))
+  }
+  limit <- sides[[2]] *
+    asked$deviance_scale *
+    sqrt(1 + own$weights * asked$leverages[[i]])
+  excess <- function(truth) {
+    abs(root_deviance(outcome, truth, prediction, asked$weights[[i]])) - limit
+  }
+  ends <- c(0, if (outcome$noun == "probability") 1 else Inf)
+  vapply(ends, reach_towards, 0, prediction, excess)
+}
+
+gaussian_interval <- function(asked, i, own, sides) {
+  variance <- 1 / asked$weights[[i]] + asked$leverages[[i]] * own$slopes^2
+  asked$prediction[[i]] + sides * asked$sigma[[i]] * sqrt(variance)
 }
 
 # The usual root deviance. That of small counts is below their dispersion.

@@ -23,10 +23,9 @@ with_numbers <- function(case, record, asked, facts, i) {
   )
   case[c("lower", "upper")] <- intervals$row
   number <- function(value) format_aligned(value, 3, facts$error_sd)
-  describe <- if (record$outcome$graded) describe_size else describe_call
   case$evidence <- c(
     if (!is.na(case$prediction)) {
-      describe(record, case, intervals, facts, number)
+      describe_miss(record, case, intervals, facts, number)
     },
     describe_unlogged_case(facts$unlogged, case),
     case$evidence,
@@ -40,7 +39,18 @@ with_numbers <- function(case, record, asked, facts, i) {
   case
 }
 
-describe_size <- function(record, case, intervals, facts, number) {
+describe_miss <- function(record, case, intervals, facts, number) {
+  UseMethod("describe_miss", record$outcome)
+}
+
+#' @export
+describe_miss.whylm_outcome <- function(
+  record,
+  case,
+  intervals,
+  facts,
+  number
+) {
   bounds <- sentence(
     "95%% prediction interval, %s to %s.",
     number(case$lower),
@@ -66,7 +76,14 @@ describe_size <- function(record, case, intervals, facts, number) {
   )
 }
 
-describe_call <- function(record, case, intervals, facts, number) {
+#' @export
+describe_miss.whylm_classes <- function(
+  record,
+  case,
+  intervals,
+  facts,
+  number
+) {
   outcome <- record$outcome
   ends <- intervals$mean
   high <- case$prediction > outcome$cutoff

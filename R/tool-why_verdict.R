@@ -15,14 +15,14 @@ judge_rows <- function(found, rows, predictions) {
     stats::quantile(base$variances[base$w > 0 & !base$alone], 0.99, type = 1)
   scales <- reference$scale /
     sqrt(study$weights) *
-    noise_shape(study$record$outcome, held)
+    noise_shape(study$outcome, held)
   of_model <- vapply(
     found$findings,
     function(finding) !is.null(finding$shift),
     NA
   )
   evidence <- list(
-    predictions = as_share(study$record$outcome, predictions),
+    predictions = as_share(study$outcome, predictions),
     errors = (study$y - held)[rows],
     scales = scales[rows],
     z = reference$z[rows],
@@ -32,7 +32,7 @@ judge_rows <- function(found, rows, predictions) {
     } else {
       chance(study, reference)
     },
-    remoteness = (base$variances / limit)[rows] * study$record$has_algebra,
+    remoteness = (base$variances / limit)[rows] * study$has_own_columns,
     ranges = training_ranges(study),
     local = local_evidence(found, rows)
   )
@@ -100,21 +100,47 @@ carried_fault <- function(evidence, i) {
 # Whether adding `shift` to row i's prediction is a good part of its story. A
 # small miss needs no cause, and a shift that overshoots is none.
 accounts_for <- function(study, evidence, shift, row, i) {
-  error <- evidence$errors[[i]]
-  scale <- evidence$scales[[i]]
-  if (is.na(error)) {
-    return(abs(shift) > if (study$graded) 0.5 * scale else 0.15)
-  }
-  if (!study$graded) {
-    right <- function(p) (p > 0.5) == (study$y[[row]] > 0.5)
+  if (is.na(evidence$errors[[i]])) {
     return(
-      !right(evidence$predictions[[i]]) &
-        right(evidence$predictions[[i]] + shift)
+      abs(shift) > miss_sizes(study$outcome, evidence$scales[[i]])[["notable"]]
     )
   }
+  mends_miss(study, evidence, shift, row, i)
+}
+
+mends_miss <- function(study, evidence, shift, row, i) {
+  UseMethod("mends_miss", study$outcome)
+}
+
+#' @export
+mends_miss.whylm_outcome <- function(study, evidence, shift, row, i) {
+  error <- evidence$errors[[i]]
+  scale <- evidence$scales[[i]]
   abs(error) > 0.75 * scale &
     abs(error - shift) < abs(error) &
     abs(shift) > max(0.3 * scale, min(0.3 * abs(error), scale))
+}
+
+#' @export
+mends_miss.whylm_classes <- function(study, evidence, shift, row, i) {
+  right <- function(p) (p > 0.5) == (study$y[[row]] > 0.5)
+  !right(evidence$predictions[[i]]) & right(evidence$predictions[[i]] + shift)
+}
+
+# A shift follows those of earlier remedies, and may only undo them. `share` is
+# its part of the miss.
+is_own_move <- function(outcome, share) {
+  UseMethod("is_own_move")
+}
+
+#' @export
+is_own_move.whylm_outcome <- function(outcome, share) {
+  !isTRUE(share < 0 || share > 1.25)
+}
+
+#' @export
+is_own_move.whylm_classes <- function(outcome, share) {
+  TRUE
 }
 
 judge_miss <- function(study, evidence, row, i) {
@@ -189,22 +215,16 @@ beyond_training <- function(study, evidence, row, i) {
 }
 
 model_case <- function(study, accounts, prediction, error) {
-  outcome <- study$record$outcome
+  outcome <- study$outcome
   moves <- vapply(
     head(accounts, 3),
     function(account) {
-      moved <- prediction + account$shift
-      if (!outcome$graded) {
-        moved <- outcome$values[[1]] +
-          diff(outcome$values) * min(max(moved, 0), 1)
-      }
+      moved <- from_share(outcome, prediction + account$shift)
       if (is.null(account$terms)) {
         return(account$evidence)
       }
       remedy <- capitalise(describe_remedy(account, "Adding", "Taking logs"))
-      # A shift follows those of earlier remedies, and may only undo them.
-      share <- account$shift / error
-      if (outcome$graded && isTRUE(share < 0 || share > 1.25)) {
+      if (!is_own_move(outcome, account$shift / error)) {
         return(paste(remedy, "helps it along with audit()'s other changes."))
       }
       sentence(

@@ -121,7 +121,8 @@ not listed.
 
 Only the model's own columns are searched for wrong values. Of over 10,000
 rows, a sample of that size is studied, with the worst rows and the ends of
-each column.
+each column. With over 60 columns the sample is smaller, down to 3,000 rows.
+A factor of over 150 levels is studied as if it were absorbed.
 }
 
 \section{Fixes}{

@@ -1,5 +1,5 @@
 study_of <- function(fit) {
-  record <- response_record(prediction_record(fit, "A test"))
+  record <- prediction_record(fit, "A test")
   judged(new_study(record, record_data(record)))
 }
 

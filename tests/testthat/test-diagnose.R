@@ -51,7 +51,7 @@ test_that("variance inflation matches car, and ignores own powers", {
   skip_if_not_installed("car")
   fit <- lm(mpg ~ wt + disp + factor(cyl), mtcars)
   expect_close(
-    variance_inflation(prediction_record(fit, "a test"))$values,
+    variance_inflation(algebra_record(fit, "a test"))$values,
     car::vif(fit)[, 3]^2
   )
   d <- transform(clean_data(), a = a + 100)

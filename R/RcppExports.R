@@ -61,6 +61,22 @@ core_ridge <- function(gram, totals, penalties) {
     .Call(`_whylm_core_ridge`, gram, totals, penalties)
 }
 
+core_symbols <- function(exprs, called) {
+    .Call(`_whylm_core_symbols`, exprs, called)
+}
+
+core_plain_kinds <- function(items) {
+    .Call(`_whylm_core_plain_kinds`, items)
+}
+
+core_symbol_names <- function(exprs) {
+    .Call(`_whylm_core_symbol_names`, exprs)
+}
+
+core_descend <- function(evaluate, start, borrowed, options) {
+    .Call(`_whylm_core_descend`, evaluate, start, borrowed, options)
+}
+
 core_likelihood <- function(view, coefficients, data, family, observed, keep_rows) {
     .Call(`_whylm_core_likelihood`, view, coefficients, data, family, observed, keep_rows)
 }

@@ -238,6 +238,15 @@ bare_column <- function(x) {
   x
 }
 
+bare_columns <- function(columns) {
+  for (i in seq_along(columns)) {
+    if (!is.null(attributes(columns[[i]]))) {
+      columns[[i]] <- bare_column(columns[[i]])
+    }
+  }
+  columns
+}
+
 is_plain_column <- function(x) {
   is.atomic(x) && NCOL(x) == 1 && !is.complex(x) && !is.raw(x)
 }

@@ -49,12 +49,21 @@ check_symbols_found <- function(exprs, inputs, data, env) {
 evaluate_frame <- function(terms, data, extras, known = NULL) {
   env <- environment(terms)
   exprs <- as.list(attr(terms, "variables"))[-1]
-  names(exprs) <- vapply(exprs, variable_label, "")
+  names(exprs) <- variable_labels(exprs)
   in_formula <- seq_along(exprs)
   exprs <- c(exprs, given_extras(extras, names(data), env))
   rows <- count_rows(data, exprs[[1]], env)
-  exprs <- lapply(exprs, fold_constants, env, names(data), rows)
-  uses <- lapply(exprs, symbols_in)
+  is_call <- is.na(core_symbol_names(exprs))
+  if (any(is_call)) {
+    exprs[is_call] <- lapply(
+      exprs[is_call],
+      fold_constants,
+      env,
+      names(data),
+      rows
+    )
+  }
+  uses <- core_symbols(exprs, FALSE)
   symbols <- unique(unlist(uses, use.names = FALSE))
   inputs <- gather_inputs(symbols, data, env, rows)
   if (length(inputs) < length(symbols)) {
@@ -70,8 +79,10 @@ evaluate_frame <- function(terms, data, extras, known = NULL) {
     uses <- lapply(uses, intersect, names(inputs))
   }
 
-  values <- exprs
-  for (i in seq_along(exprs)) {
+  # A variable that is a column needs no evaluation.
+  at <- match(core_symbol_names(exprs), names(inputs))
+  values <- `names<-`(inputs[at], names(exprs))
+  for (i in which(is.na(at) | !seq_along(at) %in% in_formula)) {
     values[i] <- list(
       known[[names(exprs)[[i]]]] %||% evaluate_variable(exprs[[i]], inputs, env)
     )
@@ -80,38 +91,59 @@ evaluate_frame <- function(terms, data, extras, known = NULL) {
   if (is.data.frame(data) && NROW(values[[1]]) != rows) {
     return(evaluate_frame(terms, as.list(data), extras, known))
   }
-  given <- seq_along(exprs) %in% in_formula | !vapply(values, is.null, NA)
-  for (i in which(given)) {
-    check_column_type(values[[i]], names(values)[[i]], rows)
+  given <- `names<-`(rep(TRUE, length(exprs)), names(exprs))
+  for (i in which(
+    is.na(core_plain_kinds(values)) | lengths(values, FALSE) != rows
+  )) {
+    given[[i]] <- i %in% in_formula || !is.null(values[[i]])
+    if (given[[i]]) check_column_type(values[[i]], names(values)[[i]], rows)
   }
-  computed <- given & !vapply(exprs, is.symbol, NA)
-  row_wise <- given
-  for (i in which(computed)) {
-    found <- prediction_call(exprs[[i]], values[[i]], inputs[uses[[i]]], env)
-    exprs[[i]] <- found$call
-    row_wise[[i]] <- found$row_wise
-  }
-  attr(terms, "predvars") <- as.call(c(quote(list), unname(exprs[in_formula])))
-  plain <- names(inputs)[!vapply(inputs, is.list, NA)]
-  reads_columns <- vapply(
-    uses[computed],
-    function(used) any(used %in% plain),
-    NA
-  )
-  reusable <- exprs[computed][reads_columns]
-  environment(terms) <- capture_scope(reusable, env, names(inputs), inputs)
-  # A term such as d$w reads all of d, which the fit has no reason to keep.
-  inputs[!names(inputs) %in% plain] <- list(list())
-  list(
+  frame <- list(
     terms = terms,
     values = values[given],
     inputs = inputs,
-    calls = lapply(exprs[given], function(x) if (is.atomic(x)) c(x) else x),
+    calls = exprs[given],
     uses = uses[given],
-    row_wise = row_wise[given],
+    row_wise = given[given],
     given_rows = rows,
     row_names = row_names_of(data, rows, rownames(as.matrix(values[[1]])))
   )
+  with_prediction_calls(frame, which(is_call[given]), env, in_formula)
+}
+
+# The frame with the calls, and the scope for them, that give new rows the
+# values that its `computed` variables have.
+with_prediction_calls <- function(frame, computed, env, in_formula) {
+  inputs <- frame$inputs
+  others <- names(inputs)[is.na(core_plain_kinds(inputs))]
+  lists <- if (length(others) > 0) others[vapply(inputs[others], is.list, NA)]
+  reusable <- NULL
+  for (i in computed) {
+    call <- frame$calls[[i]]
+    used <- frame$uses[[i]]
+    if (!any(used %in% others) && is_elementwise(call, used, env)) {
+      next
+    }
+    found <- prediction_call(call, frame$values[[i]], inputs[used], env)
+    frame$calls[[i]] <- if (is.atomic(found$call)) c(found$call) else found$call
+    frame$row_wise[[i]] <- found$row_wise
+    reusable <- c(reusable, if (!all(used %in% lists)) i)
+  }
+  terms <- frame$terms
+  attr(terms, "predvars") <- as.call(c(
+    quote(list),
+    unname(frame$calls[in_formula])
+  ))
+  environment(terms) <- capture_scope(
+    frame$calls[reusable],
+    env,
+    names(inputs),
+    inputs
+  )
+  frame$terms <- terms
+  # A term such as d$w reads all of d, which the fit has no reason to keep.
+  frame$inputs[lists] <- list(list())
+  frame
 }
 
 count_rows <- function(data, response, env) {
@@ -124,6 +156,9 @@ count_rows <- function(data, response, env) {
 
 # The arguments that are not NULL or a name for it, named as in a model frame.
 given_extras <- function(extras, columns, env) {
+  if (all(lengths(extras) == 0)) {
+    return(NULL)
+  }
   is_null <- function(expr) {
     name <- if (is.symbol(expr)) as.character(expr)
     is.null(expr) ||

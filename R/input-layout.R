@@ -5,10 +5,7 @@
 
 check_contrasts <- function(contrasts, levels) {
   factors <- names(levels)[lengths(levels) > 0]
-  if (
-    !is.null(contrasts) &&
-      (!is.list(contrasts) || !all(rlang::names2(contrasts) %in% factors))
-  ) {
+  if (!is.list(contrasts) || !all(rlang::names2(contrasts) %in% factors)) {
     abort(
       "argument",
       "{.arg contrasts} must be a list named by the model's factors.",
@@ -79,7 +76,9 @@ variable_coding <- function(x, levels, contrast, all_levels) {
 }
 
 model_layout <- function(terms, values, levels, contrasts) {
-  check_contrasts(contrasts, levels)
+  if (!is.null(contrasts)) {
+    check_contrasts(contrasts, levels)
+  }
   labels <- attr(terms, "term.labels")
   factors <- attr(terms, "factors")
   intercept <- attr(terms, "intercept") == 1
@@ -103,25 +102,44 @@ model_layout <- function(terms, values, levels, contrasts) {
     all_levels[head(which(categorical[variable]), 1)] <- TRUE
   }
 
-  prefixes <- rownames(factors)
-  layout <- names <- rep(list(list()), length(labels))
-  for (k in seq_along(term)) {
+  codings <- vector("list", length(term))
+  suffixes <- rep(list(""), length(term))
+  for (k in which(
+    categorical[variable] | is.na(core_plain_kinds(values))[variable]
+  )) {
     v <- variable[[k]]
-    t <- term[[k]]
     part <- variable_coding(
       values[[v]],
       levels[[v]],
       chosen[[names(values)[[v]]]],
       all_levels[[k]]
     )
-    own <- paste0(prefixes[[v]], part$labels)
-    before <- layout[[t]]
+    codings[k] <- list(part$coding)
+    suffixes[[k]] <- part$labels
+  }
+  widths <- lengths(suffixes)
+  own <- paste0(
+    rep(rownames(factors)[variable], widths),
+    unlist(suffixes),
+    recycle0 = TRUE
+  )
+  ends <- cumsum(widths)
+  last <- cumsum(tabulate(term, length(labels)))
+  layout <- names <- vector("list", length(labels))
+  for (t in seq_along(labels)) {
+    cells <- (if (t > 1) last[[t - 1]] + 1L else 1L):last[[t]]
     layout[[t]] <- list(
-      variables = c(before$variables, v),
-      codings = c(before$codings, list(part$coding)),
-      widths = c(before$widths, length(own))
+      variables = variable[cells],
+      codings = codings[cells],
+      widths = widths[cells]
     )
-    names[[t]] <- cross_names(names[[t]], own, labels[[t]])
+    for (k in cells) {
+      names[[t]] <- cross_names(
+        names[[t]],
+        own[ends[[k]] - widths[[k]] + seq_len(widths[[k]])],
+        labels[[t]]
+      )
+    }
   }
   constant <- list(variables = integer(), codings = list(), widths = integer())
   list(
@@ -157,12 +175,17 @@ term_cells <- function(terms) {
       return(cbind(variables, seq_along(variables), deparse.level = 0))
     }
   }
-  arrayInd(which(factors > 0), dim(factors))
+  at <- which(factors > 0) - 1L
+  cbind(at %% nrow(factors) + 1L, at %/% nrow(factors) + 1L)
 }
 
 # Positions of the variables that some term uses.
 predictor_positions <- function(terms) {
   used <- logical(length(attr(terms, "variables")) - 1)
+  order <- attr(terms, "order")
+  if (attr(terms, "response") == 1 && sum(order == 1) == length(used) - 1) {
+    return(seq_along(used)[-1])
+  }
   used[term_cells(terms)[, 1]] <- TRUE
   which(used)
 }

@@ -109,7 +109,10 @@ check_formula_size <- function(formula, data) {
            response as {.arg y}."
     )
   }
-  if (!any(c("^", "*", ":") %in% used)) {
+  # A dozen variables cannot make that many terms.
+  if (
+    !any(c("^", "*", ":") %in% used) || length(used) <= 24 && !"." %in% used
+  ) {
     return()
   }
   dot <- length(setdiff(names(data), all.vars(formula[[2]])))

@@ -46,7 +46,8 @@ frame_levels <- function(frame, predictors = predictor_positions(frame$terms)) {
   names(levels) <- names(values)
   weights <- values[["(weights)"]]
   counted <- if (is.numeric(weights) && any(weights == 0)) which(weights != 0)
-  for (i in c(1L, predictors)) {
+  numeric <- core_plain_kinds(values) %in% "numeric"
+  for (i in c(1L, predictors[!numeric[predictors]])) {
     x <- values[[i]]
     if (is_categorical(x)) {
       # Levels that have no weight go last, where they displace no others.
@@ -119,8 +120,10 @@ model_spec <- function(
   }
   levels[1] <- list(NULL)
   predictors <- predictor_positions(frame$terms)
-  for (i in predictors[!vapply(levels[predictors], is.null, NA)]) {
-    if (is.logical(values[[i]])) {
+  for (i in predictors[!core_plain_kinds(values)[predictors] %in% "numeric"]) {
+    if (is.null(levels[[i]])) {
+      next
+    } else if (is.logical(values[[i]])) {
       levels[[i]] <- c("FALSE", "TRUE")
     } else if (lone_levels && length(levels[[i]]) == 1) {
       levels[[i]] <- make.unique(c(levels[[i]], "(other)"))
@@ -164,7 +167,12 @@ model_spec <- function(
 
 # The terms, with the attributes that model.frame() adds.
 frame_terms <- function(terms, values) {
-  structure(terms, dataClasses = vapply(values, stats::.MFclass, ""))
+  classes <- `names<-`(core_plain_kinds(values), names(values))
+  for (i in which(is.na(classes))) {
+    classes[[i]] <- stats::.MFclass(values[[i]])
+  }
+  attr(terms, "dataClasses") <- classes
+  terms
 }
 
 contrasts_except <- function(contrasts, removed) {

@@ -2,20 +2,19 @@
 
 # The fields in which a fit keeps its rows.
 training_fields <- function(frame, spec, block) {
-  values <- lapply(frame$values, bare_column)
+  values <- bare_columns(frame$values)
   values[[1]] <- if (is.numeric(values[[1]])) values[[1]] else block$y
   for (i in seq_along(values)[lengths(spec$levels) > 0]) {
     if (is.factor(values[[i]])) values[[i]] <- bare_column(block$variables[[i]])
   }
   model <- new_data_frame(values, frame$row_names)
-  attr(model, "terms") <- frame[["classed_terms"]] %||%
-    frame_terms(spec$terms, values)
+  attr(model, "terms") <- frame_terms(spec$terms, values)
   attr(model, "na.action") <- frame$na_action
   shared <- names(frame$inputs) %in% names(values)[-1]
   list(
     model = model,
     rows = list(
-      inputs = lapply(frame$inputs[!shared], bare_column),
+      inputs = bare_columns(frame$inputs[!shared]),
       positions = frame$positions,
       given = frame$given_rows
     )

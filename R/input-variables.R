@@ -38,18 +38,45 @@ gather_inputs <- function(symbols, data, env, rows, read = by_value) {
     )
   }
   in_data <- symbols %in% names
-  inputs <- setNames(vector("list", length(symbols)), symbols)
+  inputs <- `names<-`(vector("list", length(symbols)), symbols)
   inputs[in_data] <- owned_columns(data, symbols[in_data])
-  inputs[!in_data] <- lapply(symbols[!in_data], get0, env)
   per_row <- in_data & is.data.frame(data)
-  per_row[!per_row] <- vapply(
-    inputs[!per_row],
-    function(x) {
-      !is.null(x) && !is.function(x) && NROW(x) == rows
-    },
-    NA
-  )
-  lapply(inputs[per_row], read)
+  for (i in which(!per_row)) {
+    x <- if (in_data[[i]]) inputs[[i]] else get0(symbols[[i]], env)
+    inputs[i] <- list(x)
+    per_row[[i]] <- !is.null(x) && !is.function(x) && NROW(x) == rows
+  }
+  inputs <- inputs[per_row]
+  for (i in which(is.na(core_plain_kinds(inputs)))) {
+    inputs[[i]] <- read(inputs[[i]])
+  }
+  inputs
+}
+
+variable_labels <- function(exprs) {
+  labels <- core_symbol_names(exprs)
+  for (i in which(is.na(labels))) {
+    labels[[i]] <- variable_label(exprs[[i]])
+  }
+  labels
+}
+
+elementwise_functions <- c(
+  c("+", "-", "*", "/", "^", "<", ">", "<=", ">=", "==", "!=", "(", "I"),
+  c("abs", "sqrt", "exp", "log", "log1p", "log2", "log10")
+)
+
+# Whether `call` applies base R's arithmetic to the `inputs` alone, and so needs
+# no trial to show that it suits new rows.
+is_elementwise <- function(call, inputs, env) {
+  called <- symbols_in(call, called = TRUE)
+  is_base <- function(name) {
+    identical(get0(name, env, "function"), baseenv()[[name]])
+  }
+  length(inputs) > 0 &&
+    all(called %in% elementwise_functions) &&
+    length(symbols_in(call)) == length(inputs) &&
+    all(vapply(called, is_base, NA))
 }
 
 # Replaces summaries of the inputs, such as mean(x), by their training values.

@@ -48,7 +48,7 @@ summary.whylm_glm <- function(
   )
   log_lik <- logLik(object)
   result <- c(
-    fit[intersect(copied, names(fit))],
+    fit[copied[copied %in% names(fit)]],
     list(
       deviance.resid = if (!is.null(fit[["model"]])) residuals(object),
       coefficients = table[, 1:4, drop = FALSE],
@@ -77,7 +77,9 @@ summary.whylm_glm <- function(
       },
       overdispersed = fit$overdispersed,
       model_line = describe_glm(fit),
-      dependencies = describe_dependencies(whole),
+      dependencies = if (is_singular(whole$solution)) {
+        describe_dependencies(whole)
+      },
       omitted = fit[["omitted"]] %||% length(fit$na.action)
     )
   )

@@ -154,17 +154,10 @@ fit_request <- function(request, options) {
   fit <- function(model) {
     fit_frame(model, request$call, options$vcov, options$singular)
   }
-  model <- repeated_model(request, options$na_action)
-  if (!is.null(model)) {
-    return(fit(model))
-  }
   check_ols_request(request)
   model <- read_model(request)
   fit_if_complete(model$frame, fit(with_spec(model, options$contrasts))) %||%
-    fit(remember_model(
-      request,
-      prepare_model(model, options$na_action, options$contrasts)
-    ))
+    fit(prepare_model(model, options$na_action, options$contrasts))
 }
 
 requested_frame <- function(request, options) {

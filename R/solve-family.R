@@ -49,20 +49,29 @@ as_r_family <- function(family, env) {
       i = "The usual ones are {.val {names(named_variances)}}."
     )
   }
-  family[] <- lapply(family, without_frame)
+  for (i in seq_along(family)) {
+    if (is.function(family[[i]])) family[[i]] <- without_frame(family[[i]])
+  }
   family
 }
 
 # A family's functions hold the frame that made them, and through its arguments
 # the caller's. Most read nothing there.
 without_frame <- function(f) {
-  frame <- if (is.function(f)) environment(f)
-  if (is.null(frame) || identical(frame, topenv(frame))) {
+  frame <- environment(f)
+  if (
+    is.null(frame) ||
+      identical(frame, topenv(frame)) ||
+      !isNamespace(parent.env(frame))
+  ) {
     return(f)
   }
-  used <- intersect(all.names(body(f)), names(frame))
-  if (isNamespace(parent.env(frame))) {
-    environment(f) <- list2env(mget(used, frame), parent = parent.env(frame))
+  used <- names(frame)
+  used <- used[used %in% all.names(body(f))]
+  environment(f) <- if (length(used) == 0) {
+    parent.env(frame)
+  } else {
+    list2env(mget(used, frame), parent = parent.env(frame))
   }
   f
 }

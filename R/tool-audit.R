@@ -259,22 +259,22 @@ record_checks.whylm_record <- function(record, study) {
 
 #' @export
 record_checks.whylm_linear <- function(record, study) {
-  sampled_checks(study$design)
+  sampled_checks(study$design, study$share)
 }
 
 #' @export
 record_checks.whylm_linked <- function(record, study) {
-  sampled_checks(algebra_of(record))
+  sampled_checks(algebra_of(record), study$share)
 }
 
 # Of many rows, diagnose() sees some runs, which keep neighbours together. A
 # column that only those leave empty is no dependency of the model's.
-sampled_checks <- function(record) {
+sampled_checks <- function(record, share) {
   count <- record$block$rows
-  if (count <= 2 * most_sampled) {
+  if (share >= 0.5) {
     return(diagnose_record(record))
   }
-  run <- most_sampled / 100
+  run <- round(share * count / 100)
   rows <- c(outer(seq_len(run) - 1, thin(count - run + 1, 100), `+`))
   sample <- refit_record(record, rows)
   checks <- diagnose_record(sample)

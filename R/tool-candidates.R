@@ -1,7 +1,7 @@
 # Terms that a model might gain, as code that update() accepts.
 
-# Terms of one `family` are forms of one change. Without its own `columns()`, a
-# term is evaluated as a formula.
+# Terms of one `family` are forms of one change. `columns()` gives them
+# sooner than a formula would, for the rows that it was proposed on.
 new_candidate <- function(expr, kind, family = as_code(expr), columns = NULL) {
   list(list(
     expr = expr,
@@ -156,16 +156,40 @@ most_exact_terms <- function(record) {
   max(1e8 %/% work, 10)
 }
 
+# Terms are proposed and scored on a sample of many rows. Absorbed effects need
+# their groups whole.
+screening_rows <- function(record, data) {
+  rows <- sampled_rows(record$block$rows)
+  sample <- if (length(rows) <= record$block$rows / 2 && !has_effects(record)) {
+    unless_refused(refit_record(record, rows))
+  }
+  if (is.null(sample)) {
+    rows <- NULL
+  }
+  list(
+    record = sample %||% record,
+    data = lapply(data, take_rows, rows),
+    rows = record$block$rows,
+    most = most_exact_terms(record)
+  )
+}
+
+columns_for <- function(candidate, record, data) {
+  candidate_columns(candidate$expr, data, record$block$rows, record$spec)
+}
+
 # The number of interactions shrinks as the rows grow, to bound the time. So
 # does that of the columns whose curves are tried, which the attribute
 # "screened" counts.
-term_candidates <- function(record, data, unused) {
+term_candidates <- function(screen, unused) {
+  record <- screen$record
+  data <- screen$data
   inputs <- intersect(predictor_inputs(record$spec), names(data))
-  most <- min(max(floor(sqrt(2e7 / record$block$rows)), 6), 25)
+  most <- min(max(floor(sqrt(2e7 / screen$rows)), 6), 25)
   numbers <- Filter(can_bend, data[head(c(inputs, unused), 200)])
   own <- numbers[names(numbers) %in% inputs]
   others <- numbers[!names(numbers) %in% inputs]
-  bent <- own[most_bent_columns(record, own, most_exact_terms(record) %/% 3)]
+  bent <- own[most_bent_columns(record, own, screen$most %/% 3)]
   structure(
     c(
       list(),
@@ -183,17 +207,28 @@ term_candidates <- function(record, data, unused) {
   )
 }
 
+# Beyond the first few, a screened term is kept only below this p-value.
+screening_level <- 0.001
+
 # The positions of the candidates that get their exact errors: all, or the most
 # significant, with each family's first form and its best.
-exact_candidates <- function(record, candidates, columns_of) {
-  most <- most_exact_terms(record)
-  if (length(candidates) <= most) {
+exact_candidates <- function(screen, candidates) {
+  if (length(candidates) <= screen$most) {
     return(seq_along(candidates))
   }
-  gains <- term_gains(record_base(record), seq_along(candidates), function(k) {
-    z <- columns_of(k)
+  record <- screen$record
+  gains <- term_gains(record_base(record), candidates, function(candidate) {
+    z <- if (is.null(candidate$columns)) {
+      columns_for(candidate, record, screen$data)
+    } else {
+      candidate$columns()
+    }
     usable <- !is.null(z) && !is.nan(core_magnitudes(list(z)))
-    if (usable) beyond_effects(record, z) else numeric(record$block$rows)
+    if (usable) {
+      beyond_effects(record, as.matrix(z))
+    } else {
+      numeric(record$block$rows)
+    }
   })
   statistics <- gains$squares / record$sse * record$df
   logs <- stats::pchisq(
@@ -203,8 +238,9 @@ exact_candidates <- function(record, candidates, columns_of) {
     log.p = TRUE
   )
   families <- field_of(candidates, "family", "")
-  ranked <- order(logs)
-  best <- head(ranked[!duplicated(families[ranked])], most)
+  best <- order(logs)
+  best <- head(best[!duplicated(families[best])], screen$most)
+  best <- best[seq_along(best) <= 3 | logs[best] < log(screening_level)]
   sort(union(best, match(families[best], families)))
 }
 
@@ -247,8 +283,10 @@ best_forms <- function(errors, families, significant) {
 # Held-out RMSE, over the rows for which the record's own model has an error.
 held_out_rmse <- function(record, errors) {
   weights <- weigh(record$validated, observed_rows(record)$weights)
-  errors <- response_errors(record, errors)
-  sqrt(sum(weights * errors^2, na.rm = TRUE) / sum(weights))
+  sqrt(
+    sum(weights * response_errors(record, errors)^2, na.rm = TRUE) /
+      sum(weights)
+  )
 }
 
 # The held-out RMSE once the columns `z` are added, from that of `one_step`.

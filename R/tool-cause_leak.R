@@ -79,8 +79,12 @@ stands_in.whylm_classes <- function(study, name, x, y, rows) {
 
 #' @export
 stands_in.whylm_outcome <- function(study, name, x, y, rows) {
+  some <- thin(length(x), 1000)
   close <- !is_categorical(x) &&
-    isTRUE(abs(correlation(rank(x), rank(y))) > copy_limits[["correlation"]])
+    isTRUE(
+      abs(correlation(rank(x[some]), rank(y[some]))) >
+        copy_limits[["correlation"]]
+    )
   if (!close) {
     return(may_band(x, y) && looks_like_leak(x, y))
   }

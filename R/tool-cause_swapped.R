@@ -1,8 +1,14 @@
 # Two columns exchanged in a row.
 
+# A cell has a partner in every column, so a wide table tries only its oddest.
+most_swaps <- 20000
+
 swap_options <- function(study, cells) {
   values <- study$cells$values
   count <- ncol(values)
+  oddness <- abs(study$cells$z[cbind(cells$row, cells$column)])
+  oddest <- top_positions(oddness, most_swaps %/% max(count, 1))
+  cells <- cells[seq_along(oddness) %in% oddest | cells$row %in% study$asked, ]
   rows <- rep(cells$row, count)
   own <- rep(cells$column, count)
   other <- rep(seq_len(count), each = nrow(cells))

@@ -17,14 +17,21 @@ find_total_rows <- function(study) {
   table <- table_as_given(study)
   options <- subtotal_options(study, table)
   sums <- likely_totals(study, options)
-  table$values[table$places[sums$rows], ] <- NA
+  table <- without_totals(table, sums$rows)
   # A table may end with both sums and means, and neither counts the other.
   whole <- likely_totals(study, whole_options(study, table, own, "sums"))
   sums <- Map(c, sums, whole)
-  table$values[table$places[sums$rows], ] <- NA
+  table <- without_totals(table, sums$rows)
   own <- setdiff(own, sums$rows)
   means <- likely_totals(study, whole_options(study, table, own, "means"))
   list(total_finding(study, sums, "sums"), total_finding(study, means, "means"))
+}
+
+without_totals <- function(table, rows) {
+  if (length(rows) > 0) {
+    table$values[table$places[rows], ] <- NA
+  }
+  table
 }
 
 # The numeric columns as they were given, with rows that the fit dropped. It has

@@ -13,26 +13,46 @@ deletion_table <- function(record) {
   )]
   root <- coefficient_root(fit)
   limits <- control_limits(record)
-  results <- vapply(
-    droppable,
-    function(label) {
-      columns <- which(record$spec$assign == match(label, labels))
-      # Without an intercept, the next factor takes over the constant.
-      u <- column_hypothesis(fit, columns, root, any(factors != label))$u
-      if (nrow(u) == 0) {
-        return(c(held_out_rmse(record, record$errors), NA, FALSE))
-      }
-      errors <- errors_without_directions(record, u)
-      shifts <- shifts_without(record, u, root)[-columns]
-      c(
-        held_out_rmse(record, errors),
-        test_columns(fit, columns, root)$p_value,
-        any(shifts > limits[-columns], na.rm = TRUE)
-      )
-    },
-    numeric(3),
-    USE.NAMES = FALSE
+  terms <- lapply(droppable, function(label) {
+    columns <- which(record$spec$assign == match(label, labels))
+    # Without an intercept, the next factor takes over the constant.
+    u <- column_hypothesis(fit, columns, root, any(factors != label))$u
+    list(
+      columns = columns,
+      directions = if (nrow(u) > 0) qr.Q(qr(t(u), LAPACK = TRUE))
+    )
+  })
+  without <- function(term, basis) {
+    if (is.null(term$directions)) {
+      return(c(held_out_rmse(record, record$errors), NA, FALSE))
+    }
+    effects <- drop(crossprod(term$directions, record$solution$effects))
+    shifts <- abs(root %*% (term$directions %*% effects))[-term$columns]
+    c(
+      held_out_rmse(
+        record,
+        errors_along(record, term$directions, basis, effects)
+      ),
+      test_columns(fit, term$columns, root)$p_value,
+      any(shifts > limits[-term$columns], na.rm = TRUE)
+    )
+  }
+  # One pass over the data serves many terms.
+  widths <- lengths(lapply(terms, `[[`, "directions")) /
+    length(record$solution$kept)
+  batches <- split(
+    seq_along(terms),
+    cumsum(widths) %/% (most_scored_values / record$block$rows)
   )
+  results <- lapply(batches, function(batch) {
+    directions <- do.call(cbind, lapply(terms[batch], `[[`, "directions"))
+    bases <- if (!is.null(directions)) columns_along(record, directions)
+    owner <- rep(batch, widths[batch])
+    lapply(batch, function(k) {
+      without(terms[[k]], bases[, owner == k, drop = FALSE])
+    })
+  })
+  results <- matrix(as.double(unlist(results)), 3)
   count <- length(droppable)
   data.frame(
     term = droppable,
@@ -45,19 +65,17 @@ deletion_table <- function(record) {
   )
 }
 
-# The held-out errors of the model in which the combinations `u` are zero.
-errors_without_directions <- function(record, u) {
-  decomposition <- qr(t(u), LAPACK = TRUE)
-  columns_along <- function(directions) {
-    core_multiply(record$view, backsolve(record$solution$triangle, directions))
-  }
+columns_along <- function(record, directions) {
+  core_multiply(record$view, backsolve(record$solution$triangle, directions))
+}
+
+# The held-out errors of the model that loses the `effects` along some
+# orthonormal `directions`, whose columns are `basis`.
+errors_along <- function(record, directions, basis, effects) {
   remaining <- function() {
-    rest <- qr.Q(decomposition, TRUE)[, -seq_len(nrow(u)), drop = FALSE]
-    list(view = columns_along(rest), triangle = diag(ncol(rest)))
+    rest <- qr.Q(qr(directions), TRUE)[, -seq_along(effects), drop = FALSE]
+    list(view = columns_along(record, rest), triangle = diag(ncol(rest)))
   }
-  directions <- qr.Q(decomposition)
-  basis <- columns_along(directions)
-  effects <- drop(crossprod(directions, record$solution$effects))
   residuals <- record$residuals + core_multiply(basis, effects)
   leverages <- record$leverages - weigh(core_row_squares(basis), record$weights)
   validated_errors(
@@ -73,11 +91,4 @@ errors_without_directions <- function(record, u) {
 control_limits <- function(record) {
   errors <- sqrt(diag(suppressWarnings(vcov(record$fit))))
   replace(2 * errors, record$spec$assign == 0, Inf)
-}
-
-# How far each coefficient moves once the combinations `u` are zero.
-shifts_without <- function(record, u, root) {
-  directions <- qr.Q(qr(t(u), LAPACK = TRUE))
-  effects <- directions %*% crossprod(directions, record$solution$effects)
-  abs(drop(root %*% effects))
 }

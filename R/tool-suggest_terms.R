@@ -7,8 +7,8 @@
 #'
 #' A curve is a square, a log, or up to four ramps, which are flat beyond the
 #' data. [improve()] makes many such changes at once. With over a million cells
-#' or so, every addition is scored first, and only the most significant are
-#' listed, ten at least.
+#' or so, additions are first scored on a sample of 10,000 rows, and only the
+#' most significant are listed.
 #'
 #' For a generalised linear model, errors are in probabilities or rates. Each
 #' change is one Newton step from the fit. That can miss a large gain, so the
@@ -120,20 +120,10 @@ suggest_terms <- function(fit, data = NULL, folds = NULL) {
 
 addition_table <- function(narrowed) {
   record <- narrowed$record
-  candidates <- term_candidates(record, narrowed$data, narrowed$unused)
-  columns_of <- function(k) {
-    own <- candidates[[k]]$columns
-    if (!is.null(own)) {
-      return(as.matrix(own()))
-    }
-    candidate_columns(
-      candidates[[k]]$expr,
-      narrowed$data,
-      record$block$rows,
-      record$spec
-    )
-  }
-  exact <- exact_candidates(record, candidates, columns_of)
+  screen <- screening_rows(record, narrowed$data)
+  candidates <- term_candidates(screen, narrowed$unused)
+  columns_of <- function(k) columns_for(candidates[[k]], record, narrowed$data)
+  exact <- exact_candidates(screen, candidates)
   # The others still count as tests.
   results <- matrix(rep(c(NA, 1), length(candidates)), 2)
   with_progress("Trying terms", length(exact), function(report) {

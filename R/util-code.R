@@ -2,41 +2,7 @@
 
 # The symbols that an expression reads as values, or else calls.
 symbols_in <- function(expr, called = FALSE) {
-  if (!is.call(expr)) {
-    name <- if (is.symbol(expr) && !called) as.character(expr)
-    return(name[nzchar(name)])
-  }
-  callee <- expr[[1]]
-  parts <- as.list(expr)
-  if (is.symbol(callee)) {
-    callee <- as.character(callee)
-    parts <- switch(
-      callee,
-      "function" = return(symbols_in_function(expr, called)),
-      "::" = ,
-      ":::" = NULL,
-      "$" = ,
-      "@" = parts[2],
-      parts[-1]
-    )
-  }
-  inner <- unlist(lapply(parts, symbols_in, called), use.names = FALSE)
-  unique(c(if (called && is.character(callee)) callee, inner))
-}
-
-# Arguments are not read from outside, nor is a local once it has been assigned.
-symbols_in_function <- function(expr, called) {
-  own <- names(expr[[2]])
-  read <- character()
-  steps <- if (rlang::is_call(expr[[3]], "{")) as.list(expr[[3]])[-1]
-  defaults <- as.call(c(quote(list), as.list(expr[[2]])))
-  for (step in c(steps %||% list(expr[[3]]), defaults)) {
-    assigns <- rlang::is_call(step, c("<-", "=")) && is.symbol(step[[2]])
-    found <- symbols_in(if (assigns) step[[3]] else step, called)
-    read <- union(read, setdiff(found, own))
-    own <- c(own, if (assigns) as.character(step[[2]]))
-  }
-  read
+  core_symbols(list(expr), called)[[1]]
 }
 
 # The expression and every call inside it.

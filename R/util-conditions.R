@@ -63,8 +63,19 @@ with_progress <- function(label, total, work) {
   if (isTRUE(getOption("knitr.in.progress"))) {
     return(work(function(done) NULL))
   }
-  bar <- cli::cli_progress_bar(label, total = total, auto_terminate = FALSE)
-  work(function(done) cli::cli_progress_update(set = done, id = bar))
+  # A bar costs more than a small fit, so it waits for the first report.
+  bar <- NULL
+  frame <- environment()
+  work(function(done) {
+    bar <<- bar %||%
+      cli::cli_progress_bar(
+        label,
+        total = total,
+        auto_terminate = FALSE,
+        .envir = frame
+      )
+    cli::cli_progress_update(set = done, id = bar)
+  })
 }
 
 # NULL where whylm refuses, as when part of a report cannot be computed for this

@@ -38,8 +38,8 @@ leave-one-out, unless the fit is clustered or a series: see \code{\link[=evaluat
 \details{
 A curve is a square, a log, or up to four ramps, which are flat beyond the
 data. \code{\link[=improve]{improve()}} makes many such changes at once. With over a million cells
-or so, every addition is scored first, and only the most significant are
-listed, ten at least.
+or so, additions are first scored on a sample of 10,000 rows, and only the
+most significant are listed.
 
 For a generalised linear model, errors are in probabilities or rates. Each
 change is one Newton step from the fit. That can miss a large gain, so the

@@ -202,6 +202,50 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_symbols
+SEXP core_symbols(SEXP exprs, bool called);
+RcppExport SEXP _whylm_core_symbols(SEXP exprsSEXP, SEXP calledSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type exprs(exprsSEXP);
+    Rcpp::traits::input_parameter< bool >::type called(calledSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_symbols(exprs, called));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_plain_kinds
+SEXP core_plain_kinds(SEXP items);
+RcppExport SEXP _whylm_core_plain_kinds(SEXP itemsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type items(itemsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_plain_kinds(items));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_symbol_names
+SEXP core_symbol_names(SEXP exprs);
+RcppExport SEXP _whylm_core_symbol_names(SEXP exprsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type exprs(exprsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_symbol_names(exprs));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_descend
+SEXP core_descend(SEXP evaluate, SEXP start, SEXP borrowed, SEXP options);
+RcppExport SEXP _whylm_core_descend(SEXP evaluateSEXP, SEXP startSEXP, SEXP borrowedSEXP, SEXP optionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type evaluate(evaluateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type borrowed(borrowedSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type options(optionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_descend(evaluate, start, borrowed, options));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_likelihood
 SEXP core_likelihood(SEXP view, SEXP coefficients, SEXP data, SEXP family, bool observed, bool keep_rows);
 RcppExport SEXP _whylm_core_likelihood(SEXP viewSEXP, SEXP coefficientsSEXP, SEXP dataSEXP, SEXP familySEXP, SEXP observedSEXP, SEXP keep_rowsSEXP) {
@@ -964,6 +1008,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_term_gains", (DL_FUNC) &_whylm_core_term_gains, 3},
     {"_whylm_core_interpolate", (DL_FUNC) &_whylm_core_interpolate, 3},
     {"_whylm_core_ridge", (DL_FUNC) &_whylm_core_ridge, 3},
+    {"_whylm_core_symbols", (DL_FUNC) &_whylm_core_symbols, 2},
+    {"_whylm_core_plain_kinds", (DL_FUNC) &_whylm_core_plain_kinds, 1},
+    {"_whylm_core_symbol_names", (DL_FUNC) &_whylm_core_symbol_names, 1},
+    {"_whylm_core_descend", (DL_FUNC) &_whylm_core_descend, 4},
     {"_whylm_core_likelihood", (DL_FUNC) &_whylm_core_likelihood, 6},
     {"_whylm_core_deviance_residuals", (DL_FUNC) &_whylm_core_deviance_residuals, 4},
     {"_whylm_core_widest_margin", (DL_FUNC) &_whylm_core_widest_margin, 2},

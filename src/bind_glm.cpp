@@ -1,4 +1,5 @@
 #include "bind.h"
+#include "core/glm/descent.h"
 #include "core/glm/margin.h"
 #include "core/glm/pass.h"
 
@@ -14,7 +15,59 @@ Family as_family(SEXP codes) {
   return {static_cast<Family::Variance>(at[0]), static_cast<Family::Link>(at[1])};
 }
 
+std::optional<Metric> as_metric(SEXP metric, Index width) {
+  if (Rf_isNull(metric)) return std::nullopt;
+  Metric found{
+      as_indices(field(metric, "kept"), width), {}, Rf_asReal(field(metric, "total_weight"))};
+  const Index rank = length(found.kept);
+  found.triangle = Matrix(rank, rank);
+  if (rank > 0) {
+    const MatrixIn triangle = as_matrix(field(metric, "triangle"), rank);
+    require(triangle.columns == rank);
+    std::copy_n(triangle.data, rank * rank, found.triangle.column(0));
+  }
+  return found;
+}
+
+Point as_point(const Rcpp::RObject& source) {
+  const auto number = [&](const char* name) { return Rf_asReal(field(source, name)); };
+  Point point{as_vector(field(source, "coefficients")),
+              as_vector(field(source, "gradient")),
+              number("deviance"),
+              number("objective"),
+              number("reach"),
+              std::nullopt,
+              source};
+  require(point.gradient.size() == point.coefficients.size());
+  point.metric = as_metric(field(source, "metric"), length(point.gradient));
+  return point;
+}
+
 }  // namespace
+
+// `evaluate(coefficients, with_metric)` gives points like `start`. The result has the last `point`,
+// or NULL if the descent failed.
+// [[Rcpp::export(rng = false)]]
+SEXP core_descend(SEXP evaluate, SEXP start, SEXP borrowed, SEXP options) {
+  return guarded([&] {
+    const Rcpp::Function point_at(evaluate);
+    const auto number = [&](const char* name) { return Rf_asReal(field(options, name)); };
+    const auto flag = [&](const char* name) { return Rf_asLogical(field(options, name)) == TRUE; };
+    Point first = as_point(start);
+    const Index width = length(first.gradient);
+    const DescentResult found =
+        descend([&](const Vector& at,
+                    bool with_metric) { return as_point(point_at(to_r(at), with_metric)); },
+                std::move(first), as_metric(borrowed, width),
+                {number("unit"), number("rows"), number("tolerance"), flag("stop_if_slow"),
+                 flag("is_exact"), flag("is_penalised"), flag("is_unitless"), flag("by_slope")});
+    const auto* point = std::any_cast<Rcpp::RObject>(&found.point.source);
+    return named_list({{"point", point != nullptr ? *point : Rcpp::RObject()},
+                       {"slow", to_r(found.status == DescentStatus::kSlow)},
+                       {"iterations", to_r(static_cast<double>(found.iterations))},
+                       {"rank", to_r(static_cast<double>(found.rank))}});
+  });
+}
 
 // `data` has y, weights and offset. The results for each row are empty unless `keep_rows`.
 // [[Rcpp::export(rng = false)]]

@@ -200,8 +200,8 @@ test_that("large data lists its most significant additions, with exact errors", 
   d <- as.data.frame(matrix(rnorm(6e4 * 14), ncol = 14))
   d$y <- 0.1 *
     d$V3^2 +
-    0.05 * d$V14 +
-    0.05 * d$V1 * d$V2 +
+    0.07 * d$V14 +
+    0.07 * d$V1 * d$V2 +
     d$V1 +
     d$V2 +
     rnorm(6e4)

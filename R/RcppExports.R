@@ -57,10 +57,6 @@ core_interpolate <- function(x, knots, table) {
     .Call(`_whylm_core_interpolate`, x, knots, table)
 }
 
-core_ridge <- function(gram, totals, penalties) {
-    .Call(`_whylm_core_ridge`, gram, totals, penalties)
-}
-
 core_symbols <- function(exprs, called) {
     .Call(`_whylm_core_symbols`, exprs, called)
 }
@@ -105,8 +101,8 @@ core_chi_squared_p_value <- function(statistic, df) {
     .Call(`_whylm_core_chi_squared_p_value`, statistic, df)
 }
 
-core_residual_shape <- function(residuals) {
-    .Call(`_whylm_core_residual_shape`, residuals)
+core_residual_moments <- function(residuals) {
+    .Call(`_whylm_core_residual_moments`, residuals)
 }
 
 core_whiten <- function(view, triangle) {
@@ -171,10 +167,6 @@ core_cross <- function(view, values) {
 
 core_gram <- function(view, weights) {
     .Call(`_whylm_core_gram`, view, weights)
-}
-
-core_cholesky <- function(matrix) {
-    .Call(`_whylm_core_cholesky`, matrix)
 }
 
 core_product_factor <- function(view, weights, most_ratio) {
@@ -323,6 +315,26 @@ core_score_conversions <- function(pointer, column, conversions, rows, labelled)
 
 core_gap_p_values <- function(values, most) {
     .Call(`_whylm_core_gap_p_values`, values, most)
+}
+
+core_reweighted <- function(view, rows, eta, steps, ridge) {
+    .Call(`_whylm_core_reweighted`, view, rows, eta, steps, ridge)
+}
+
+core_fit_effects <- function(view, rows, eta, steps, priors, updates) {
+    .Call(`_whylm_core_fit_effects`, view, rows, eta, steps, priors, updates)
+}
+
+core_effect_sums <- function(view, rows, eta) {
+    .Call(`_whylm_core_effect_sums`, view, rows, eta)
+}
+
+core_settle_variances <- function(sums, priors, updates) {
+    .Call(`_whylm_core_settle_variances`, sums, priors, updates)
+}
+
+core_robust_sd <- function(misses) {
+    .Call(`_whylm_core_robust_sd`, misses)
 }
 
 core_repeats <- function(x) {

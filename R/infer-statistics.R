@@ -68,7 +68,7 @@ condition_number <- function(solution) {
 }
 
 residual_diagnostics <- function(residuals, solution) {
-  shape <- c(
+  moments <- c(
     omnibus = NA,
     jarque_bera = NA,
     skew = NA,
@@ -76,16 +76,18 @@ residual_diagnostics <- function(residuals, solution) {
     durbin_watson = NA_real_
   )
   if (!solution$exact && !is.null(residuals)) {
-    shape <- c(core_residual_shape(residuals), recursive = TRUE)[names(shape)]
-    shape[is.nan(shape)] <- NA
+    moments <- c(core_residual_moments(residuals), recursive = TRUE)[names(
+      moments
+    )]
+    moments[is.nan(moments)] <- NA
   }
-  p <- core_chi_squared_p_value(shape[1:2], 2)
+  p <- core_chi_squared_p_value(moments[1:2], 2)
   c(
-    shape[1],
+    moments[1],
     omnibus_p_value = p[[1]],
-    shape[2],
+    moments[2],
     jarque_bera_p_value = p[[2]],
-    shape[3:5],
+    moments[3:5],
     condition_number = condition_number(solution)
   )
 }

@@ -124,7 +124,9 @@ plain_terms <- function(formula, data) {
 without_removed <- function(terms, columns) {
   variables <- as.list(attr(terms, "variables"))[-1]
   offsets <- attr(terms, "offset")
-  used <- sort(c(1L, predictor_positions(terms), offsets))
+  used <- which(
+    seq_along(variables) %in% c(1L, predictor_positions(terms), offsets)
+  )
   env <- environment(terms)
   removed <- own_record(env)$removed
   if (length(used) < length(variables)) {

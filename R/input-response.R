@@ -17,7 +17,11 @@ up_to_two_values <- function(y) {
     return(ends)
   }
   values <- unique(as.double(y))
-  if (length(values) <= 2) sort(values)
+  if (length(values) == 2 && !anyNA(values)) {
+    range(values)
+  } else if (length(values) <= 2) {
+    values[!is.na(values)]
+  }
 }
 
 # `seen` holds the levels of a categorical response, or a numeric one's values.

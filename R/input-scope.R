@@ -19,7 +19,7 @@ capture_scope <- function(exprs, env, columns, inputs = NULL) {
   if (length(inputs) == 0 || is_self_evident(reads, env, inputs)) {
     return(copy_scope(exprs, reads, env, new_copier()))
   }
-  inputs <- trial_rows(inputs)
+  inputs <- probe_rows(inputs)
   run <- function(scope) {
     lapply(exprs, function(expr) {
       with_own_seed(1, attempt(suppressMessages(eval(expr, inputs, scope))))
@@ -62,7 +62,7 @@ is_self_evident <- function(reads, env, inputs) {
 }
 
 # Some thousands of rows, with every level among them.
-trial_rows <- function(inputs) {
+probe_rows <- function(inputs) {
   rows <- NROW(inputs[[1]])
   if (rows <= 5000) {
     return(inputs)

@@ -67,7 +67,7 @@ elementwise_functions <- c(
 )
 
 # Whether `call` applies base R's arithmetic to the `inputs` alone, and so needs
-# no trial to show that it suits new rows.
+# no test run to show that it suits new rows.
 is_elementwise <- function(call, inputs, env) {
   called <- symbols_in(call, called = TRUE)
   is_base <- function(name) {

@@ -29,45 +29,26 @@ summary.whylm_glm <- function(
   ...
 ) {
   check_dots_from_user(...)
-  check_flag(correlation)
-  check_probability(level)
   fit <- fit_fields(with_dispersion(with_vcov(object, vcov), dispersion))
-  columns <- glm_table(fit, level)
-  aliased <- is.na(fit$coefficients)
-  table <- coefficient_matrix(columns, aliased, fit$covariance)
-  root <- coefficient_root(fit)[!aliased, , drop = FALSE]
-  unscaled <- core_outer_gram(root)
-  infinite <- is.infinite(table[, 1])
-  unscaled[infinite, ] <- unscaled[, infinite] <- NA
-  dimnames(unscaled) <- list(rownames(table), rownames(table))
-  whole <- whole_fields(fit)
+  shared <- coefficient_summary(
+    fit,
+    level,
+    correlation,
+    function(fit, level, root) glm_table(fit, level),
+    whole_fields(fit)
+  )
   solution <- fit$solution
   copied <- c(
-    c("call", "terms", "family", "deviance", "aic", "contrasts", "df.residual"),
-    c("null.deviance", "df.null", "iter", "na.action", "singular")
+    c("terms", "family", "deviance", "aic", "contrasts", "df.residual"),
+    c("null.deviance", "df.null", "iter", "overdispersed")
   )
   log_lik <- logLik(object)
   result <- c(
+    shared,
     fit[copied[copied %in% names(fit)]],
     list(
-      deviance.resid = if (!is.null(fit[["model"]])) residuals(object),
-      coefficients = table[, 1:4, drop = FALSE],
-      aliased = aliased,
       dispersion = fit$covariance$sigma2,
-      df = c(fit$rank, fit$df.residual, length(aliased)),
-      cov.unscaled = unscaled,
-      cov.scaled = if (is_classical(fit)) {
-        unscaled * fit$covariance$sigma2
-      } else {
-        vcov.whylm_ols(fit, complete = FALSE)
-      },
-      conf_int = table[, 5:6, drop = FALSE],
-      level = level,
-      estimable = setNames(is_estimable(whole$solution), names(aliased))[
-        !aliased
-      ],
-      test_df = columns$df[!aliased],
-      covariance = fit$covariance[c("type", "label", "df")],
+      cov.scaled = shared$vcov,
       log_lik = as.vector(log_lik),
       bic = stats::BIC(log_lik),
       pearson_dispersion = if (solution$df > 0) {
@@ -75,22 +56,13 @@ summary.whylm_glm <- function(
       } else {
         NA_real_
       },
-      overdispersed = fit$overdispersed,
-      model_line = describe_glm(fit),
-      dependencies = if (is_singular(whole$solution)) {
-        describe_dependencies(whole)
-      },
-      omitted = fit[["omitted"]] %||% length(fit$na.action)
+      model_line = describe_glm(fit)
     )
   )
+  result$deviance.resid <- if (!is.null(fit[["model"]])) residuals(object)
   result$notes <- squish(glm_notes(fit, result, is.null(dispersion)))
-  if (correlation) {
-    result$correlation <- as_correlation(result$cov.scaled)
-  }
-  structure(
-    without_nulls(result),
-    class = c("summary.whylm_glm", "summary.glm")
-  )
+  class(result) <- c("summary.whylm_glm", "summary.glm")
+  result
 }
 
 #' @export
@@ -215,8 +187,7 @@ glm_notes <- function(fit, summary, own_dispersion) {
        are a poor guide. confint() allows for that."
     },
     if (fit$solution$exact) {
-      "The fit is exact, so there is no noise to measure, and statistics that
-       need it are NA."
+      exact_fit_note
     } else if (
       is.null(fit$covariance$notes) && anyNA(summary$coefficients[finite, 2])
     ) {

@@ -163,7 +163,7 @@ describe_lasso_response <- function(fit) {
   }
 }
 
-# Means from linear predictors, of any shape.
+# Means from linear predictors, in a vector or a matrix.
 lasso_means <- function(fit, eta) {
   switch(
     fit[["family"]]$family %||% "gaussian",

@@ -6,6 +6,7 @@
 # * `noun`: what a prediction is.
 # * `variance_remark`: why its noise must vary, if it must, and
 #   `settled_variance`: why it cannot be too large, if it cannot.
+# * `downweighting`: how a robust fit treats its rows. See solve-reweighted.R.
 # * `if_backwards`: what to check if predictions run the wrong way.
 # * for classes, their `labels` and the `values` that stand for them.
 # * `family`, if the model has one, and `link`, the name of a link that bends.
@@ -17,6 +18,7 @@ outcome_of <- function(fit) {
   fields <- list(
     cutoff = 0,
     side = "sign",
+    downweighting = "huber then tukey",
     if_backwards = "Check the sign of the response.",
     noun = switch(name, binomial = "probability", poisson = "rate", "mean"),
     family = family,
@@ -31,6 +33,7 @@ outcome_of <- function(fit) {
       "values"
     )]
     fields$side <- "class"
+    fields$downweighting <- "label noise"
     fields$if_backwards <- "Check how the classes are coded, and which one the
                             probabilities are of."
     fields$settled_variance <- "With one outcome in each row, the probability
@@ -120,7 +123,7 @@ from_share.whylm_classes <- function(outcome, y) {
 }
 
 # The noise's standard deviation at these predictions, up to a constant.
-noise_shape <- function(outcome, predictions) {
+relative_noise <- function(outcome, predictions) {
   if (is.null(outcome$family)) {
     return(1)
   }
@@ -153,7 +156,7 @@ row_losses.whylm_rate <- function(outcome, y, errors, roots, inflation) {
     loss = abs(errors) *
       roots *
       sqrt(inflation) /
-      noise_shape(outcome, predictions),
+      relative_noise(outcome, predictions),
     usual = outer(place, 0:4, `^`)
   )
 }

@@ -21,34 +21,17 @@
 #' @export
 summary.whylm_panel <- function(object, vcov = NULL, level = 0.95, ...) {
   check_dots_from_user(...)
-  check_probability(level)
   fit <- with_vcov(object, vcov)
-  solution <- fit$solution
-  columns <- coefficient_table(fit, level)
-  aliased <- is.na(fit$coefficients)
-  table <- coefficient_matrix(columns, aliased, fit$covariance)
-  counts <- solution$absorbed$counts
+  counts <- fit$solution$absorbed$counts
   result <- c(
+    coefficient_summary(fit, level),
     list(
-      call = fit$call,
       family = fit[["family"]],
-      coefficients = table[, 1:4, drop = FALSE],
-      conf_int = table[, 5:6, drop = FALSE],
-      level = level,
-      aliased = aliased,
-      estimable = setNames(is_estimable(solution), names(aliased))[!aliased],
-      test_df = columns$df[!aliased],
-      df = c(fit$rank, solution$df, length(aliased)),
-      covariance = fit$covariance[c("type", "label", "df")],
-      vcov = vcov.whylm_ols(fit, complete = FALSE),
       absorbed = new_data_frame(list(
         factor = names(fit$spec$absorbed),
         levels = unname(vapply(counts, function(n) sum(n > 0), 0L)),
         singletons = unname(vapply(counts, function(n) sum(n == 1), 0L))
-      )),
-      singular = fit$singular,
-      dependencies = describe_dependencies(fit),
-      omitted = fit[["omitted"]] %||% length(fit$na.action)
+      ))
     ),
     panel_statistics(fit)
   )
@@ -155,8 +138,7 @@ panel_notes <- function(fit, summary) {
     if (!is.null(fit[["family"]])) {
       glm_notes(fit, summary, TRUE)
     } else if (fit$solution$exact) {
-      "The fit is exact, so there is no noise to measure, and statistics that
-       need it are NA."
+      exact_fit_note
     } else {
       test_cautions(fit, TRUE)
     }

@@ -34,55 +34,76 @@ summary.whylm_ols <- function(
   ...
 ) {
   check_dots_from_user(...)
-  check_flag(correlation)
-  check_probability(level)
   fit <- fit_fields(with_vcov(object, vcov))
-  solution <- fit$solution
-  root <- coefficient_root(fit)
-  columns <- coefficient_table(fit, level, root)
-  aliased <- is.na(fit$coefficients)
-  table <- coefficient_matrix(columns, aliased, fit$covariance)
-  if (any(aliased)) {
-    root <- root[!aliased, , drop = FALSE]
-  }
-  unscaled <- core_outer_gram(root)
-  dimnames(unscaled) <- dimnames(table)[c(1, 1)]
   residuals <- weighted_residuals(fit)
   result <- c(
+    coefficient_summary(fit, level, correlation),
     list(
-      call = fit$call,
       terms = fit$terms %||% fit$spec$terms,
       residuals = residuals,
-      coefficients = table[, 1:4, drop = FALSE],
-      aliased = aliased,
       sigma = sqrt(fit$covariance$sigma2),
-      df = c(fit$rank, solution$df, length(aliased)),
-      cov.unscaled = unscaled,
-      conf_int = table[, 5:6, drop = FALSE],
-      level = level,
-      estimable = setNames(is_estimable(solution), names(aliased))[!aliased],
-      diagnostics = residual_diagnostics(residuals, solution),
-      covariance = fit$covariance[c("type", "label", "df")],
-      singular = fit$singular,
-      coding = describe_coding(fit$spec),
-      dependencies = if (is_singular(solution)) describe_dependencies(fit)
+      diagnostics = residual_diagnostics(residuals, fit$solution),
+      coding = describe_coding(fit$spec)
     ),
     fit_statistics(fit)
   )
-  result$test_df <- columns$df[!aliased]
   result$weights <- fit[["weights"]]
-  result$na.action <- fit$na.action
-  result$omitted <- fit[["omitted"]] %||% length(fit$na.action)
   result$notes <- squish(summary_notes(fit, result))
-  if (correlation || !is_classical(fit)) {
-    result$vcov <- vcov.whylm_ols(fit, complete = FALSE)
+  class(result) <- c("summary.whylm_ols", "summary.lm")
+  result
+}
+
+# What every model's summary says of its coefficients. `tests` gives their
+# table, and `whole` has the dependencies of the columns.
+coefficient_summary <- function(
+  fit,
+  level,
+  correlation = FALSE,
+  tests = coefficient_table,
+  whole = fit
+) {
+  check_flag(correlation)
+  check_probability(level)
+  root <- coefficient_root(fit)
+  columns <- tests(fit, level, root)
+  aliased <- is.na(fit$coefficients)
+  table <- coefficient_matrix(columns, aliased, fit$covariance)
+  unscaled <- core_outer_gram(root[!aliased, , drop = FALSE])
+  infinite <- is.infinite(table[, 1])
+  unscaled[infinite, ] <- unscaled[, infinite] <- NA
+  dimnames(unscaled) <- dimnames(table)[c(1, 1)]
+  estimable <- `names<-`(is_estimable(whole$solution), names(aliased))
+  result <- list(
+    call = fit$call,
+    coefficients = table[, 1:4, drop = FALSE],
+    conf_int = table[, 5:6, drop = FALSE],
+    level = level,
+    aliased = aliased,
+    estimable = estimable[!aliased],
+    df = c(fit$rank, fit$df.residual, length(aliased)),
+    cov.unscaled = unscaled,
+    vcov = if (is_classical(fit)) {
+      unscaled * fit$covariance$sigma2
+    } else {
+      vcov.whylm_ols(fit, complete = FALSE)
+    },
+    covariance = fit$covariance[c("type", "label", "df")],
+    singular = fit$singular,
+    omitted = fit[["omitted"]] %||% length(fit$na.action)
+  )
+  result$test_df <- columns$df[!aliased]
+  result$na.action <- fit$na.action
+  if (is_singular(whole$solution)) {
+    result$dependencies <- describe_dependencies(whole)
   }
   if (correlation) {
     result$correlation <- as_correlation(result$vcov)
   }
-  class(result) <- c("summary.whylm_ols", "summary.lm")
   result
 }
+
+exact_fit_note <- "The fit is exact, so there is no noise to measure, and
+                   statistics that need it are NA."
 
 weighted_residuals <- function(fit) {
   weights <- fit[["weights"]]

@@ -109,7 +109,7 @@ linearised.whylm_linked <- function(record, predictions, errors, weights) {
   list(
     linear = linear,
     errors = errors / slopes,
-    weights = weights * (slopes / noise_shape(outcome, predictions))^2,
+    weights = weights * (slopes / relative_noise(outcome, predictions))^2,
     slopes = slopes
   )
 }

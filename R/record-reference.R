@@ -30,36 +30,8 @@ has_plain_response <- function(study) {
 reference_fit <- function(study, wild) {
   rows <- fitting_rows(study)
   start <- if (mean(wild[rows]) < 0.4) rows & !wild else rows
-  retrust <- function(eta, step) {
-    misses <- abs(raw_misses(study, study$y, eta, study$weights))
-    misses[is.na(misses)] <- Inf
-    start * row_trust(study, misses, start, step)
-  }
-  fit <- scoring_fit(
-    study,
-    start + 0,
-    if (is_additive(study)) 5 else 9,
-    retrust
-  )
+  steps <- if (is_additive(study)) 5 else 9
+  fit <- scoring_fit(study, start, steps, study$outcome$downweighting)
   fit$predictions <- study$family$linkinv(fit$held)
   with_noise(study, fit)
-}
-
-# How far each row counts at this `step`, given the sizes of its `misses`.
-row_trust <- function(study, misses, start, step) {
-  UseMethod("row_trust", study$outcome)
-}
-
-#' @export
-row_trust.whylm_outcome <- function(study, misses, start, step) {
-  # Residuals are smaller than errors, by the share of rows that columns use.
-  room <- sqrt(max(1 - ncol(study$x) / sum(start), 0.1))
-  z <- misses / max(robust_sd(misses[start]) / room, 1e-300)
-  if (step < 4) pmin(1.345 / z, 1) else pmax(1 - (z / 6)^2, 0)^2
-}
-
-#' @export
-row_trust.whylm_classes <- function(study, misses, start, step) {
-  likelihood <- exp(-misses^2 / 2)
-  if (step > 3) likelihood / (likelihood + label_slips) else 1
 }

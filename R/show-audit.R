@@ -129,7 +129,7 @@ audit_remarks <- function(x) {
     describe_possible_leaks(suspects),
     if (length(doubts) > 0) {
       sentence(
-        "Tests and intervals are in doubt, as diagnose() fails on %s.%s",
+        "Tests and intervals are in doubt, as diagnose() warns about %s.%s",
         and_list(checks$check[doubts]),
         if (nrow(x) > 0) " Mend the findings first."
       )

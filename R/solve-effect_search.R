@@ -14,7 +14,8 @@ plain_stage <- function(axes, rows, family) {
     # A fold may have no events.
     family$linkfun((rows$y + if (all(rows$y == centre)) 0.5 else centre) / 2)
   }
-  start <- effects_problem(rows, family, eta)
+  constant <- matrix(1, length(eta))
+  start <- reweighted_fit(constant, effects_reweighting(rows, family), eta, 1)
   unit <- max(stats::cov.wt(cbind(start$z), start$w)$cov, 1e-300)
   at <- which(lengths(lapply(axes, `[[`, "plain")) > 0)
   model <- list(
@@ -31,10 +32,6 @@ plain_stage <- function(axes, rows, family) {
   )
   model <- fit_effects(model, rows, if (additive) 2 else 4, 4)
   replace(model, "shared", shared_variance(model, rows))
-}
-
-is_plain_family <- function(family) {
-  family$family == "gaussian" && family$link == "identity"
 }
 
 # How strong each axis is so far, from about 0 to 1.

@@ -11,9 +11,6 @@ smoothness <- c(plain = 0, curve = 3, detail = 1, pair = 1.8)
 # kind. Pairs are many and weak, so they lean on it more.
 pooling <- c(plain = 6, curve = 5, detail = 0.5, pair = 6)
 
-# A row loses weight once it misses by this many standard deviations.
-wild_miss <- 3.5
-
 # An effect is made of some `columns` of one or two axes. Their coefficients
 # have prior variances of `variance` times `shares`. Effects of one `kind` pool
 # their variances, in proportion to their `promise`. The kinds are "plain",
@@ -68,42 +65,16 @@ axis_columns <- function(axis, values, columns) {
   core_interpolate(values, axis$knots, axis$table[, columns, drop = FALSE])
 }
 
-# The weighted least-squares problem of one step from the linear predictor
-# `eta`. Wild rows lose their weight, so that no shape is bent to reach them.
-effects_problem <- function(rows, family, eta) {
-  mean <- family$linkinv(eta)
-  slope <- family$mu.eta(eta)
-  misses <- (rows$y - mean) / slope
-  w <- rows$weights * slope^2 / family$variance(mean)
-  if (!rows$classes) {
-    sizes <- abs(misses) * sqrt(w)
-    usual <- sqrt(mean(pmin(sizes, stats::quantile(sizes, 0.98))^2))
-    w <- w * pmin((wild_miss * usual / sizes)^2, 1, na.rm = TRUE)
-  }
-  list(z = eta - rows$offset + misses, w = w)
-}
-
-# Sums of products. What rows in one group share counts once, as it would with a
-# random effect whose variance is `shared` times the noise's.
-effect_sums <- function(view, problem, groups = NULL, shared = 0) {
-  w <- problem$w
-  sums <- list(
-    gram = core_gram(view, w),
-    totals = drop(core_cross(view, w * problem$z)),
-    squares = sum(w * problem$z^2),
-    weight = sum(w),
-    count = length(w)
+# Wild rows lose their weight, so that no shape is bent to reach them. What rows
+# in one group share counts once, as it would with a random effect whose
+# variance is `shared` times the noise's.
+effects_reweighting <- function(rows, family, shared = 0) {
+  c(
+    new_reweighting(rows, family, if (rows$classes) "none" else "wild"),
+    if (shared > 0) {
+      list(groups = match(rows$groups, unique(rows$groups)), shared = shared)
+    }
   )
-  if (shared > 0) {
-    codes <- match(groups, unique(groups))
-    x <- core_group_sums(view, codes, w)
-    z <- c(rowsum(w * problem$z, codes))
-    discount <- shared / (1 + shared * x[, 1])
-    sums$gram <- sums$gram - core_gram(x, discount)
-    sums$totals <- sums$totals - drop(core_cross(x, discount * z))
-    sums$squares <- sums$squares - sum(discount * z^2)
-  }
-  sums
 }
 
 # That ratio of variances, by the method of moments.
@@ -120,56 +91,37 @@ shared_variance <- function(model, rows) {
   if (is.finite(ratio)) min(max(ratio, 0), 3 / mean(w)) else 0
 }
 
-# MacKay's updates of the variances, each drawn towards what its kind suggests.
-# `unit` is the variance of a strong effect.
-settle_variances <- function(model, sums, steps) {
+# See EffectPriors in src/core/effects/ridge.h.
+effect_priors <- function(model) {
   effects <- model$effects
-  shares <- unlist(lapply(effects, `[[`, "shares"))
-  owner <- rep(seq_along(effects), lengths(lapply(effects, `[[`, "shares")))
+  shares <- lapply(effects, `[[`, "shares")
   kinds <- field_of(effects, "kind", "")
-  promise <- field_of(effects, "promise")
-  variances <- field_of(effects, "variance")
-  pull <- pooling[kinds]
-  noise <- model$noise
-  least_noise <- 1e-10 * model$unit * sums$weight / sums$count
-  for (step in 0:steps) {
-    if (step > 0) {
-      squares <- c(rowsum(slopes^2 / shares, owner))
-      pooled <- stats::ave(squares / promise, kinds) / stats::ave(used, kinds)
-      variances <- (squares + pull * pooled * promise) / (used + pull)
-      variances <- pmin(pmax(variances, 1e-9 * model$unit), 10 * model$unit)
-      if (!model$classes) {
-        noise <- max(sse / max(sums$count - 1 - sum(used), 1), least_noise)
-      }
-    }
-    penalties <- noise / (shares * variances[owner])
-    fit <- core_ridge(sums$gram, sums$totals, c(0, penalties))
-    slopes <- fit$slopes[-1]
-    used <- pmax(c(rowsum(1 - penalties * fit$variances[-1], owner)), 1e-12)
-    sse <- sums$squares -
-      sum(fit$slopes * sums$totals) -
-      sum(penalties * slopes^2)
-  }
-  spreads <- vapply(
-    split(seq_along(owner), owner),
-    function(j) sum(slopes[j] * sums$gram[j + 1, j + 1] %*% slopes[j]),
-    0
+  list(
+    shares = as.double(unlist(shares)),
+    owners = rep(seq_along(effects), lengths(shares)),
+    variances = field_of(effects, "variance"),
+    kinds = match(kinds, kinds),
+    promises = field_of(effects, "promise"),
+    pooling = pooling[kinds],
+    noise = model$noise,
+    unit = model$unit,
+    is_noise_known = model$classes
   )
+}
+
+# The model with the slopes and variances that the core `settled` on.
+with_settled <- function(model, priors, settled) {
   model$effects <- Map(
     function(effect, ...) utils::modifyList(effect, list(...)),
-    effects,
-    variance = variances,
-    df = used,
-    spread = spreads / sums$weight,
-    slopes = unname(split(slopes, owner))
+    model$effects,
+    variance = settled$variances,
+    df = settled$df,
+    spread = settled$spreads,
+    slopes = unname(split(settled$slopes[-1], priors$owners))
   )
-  model[c("constant", "noise", "triangle", "weight")] <- list(
-    fit$slopes[[1]],
-    noise,
-    fit$triangle,
-    sums$weight
-  )
-  model
+  model$constant <- settled$slopes[[1]]
+  own <- c("noise", "triangle", "weight")
+  replace(model, own, settled[own])
 }
 
 effect_slopes <- function(model) {
@@ -179,13 +131,18 @@ effect_slopes <- function(model) {
 # The model fitted with its present effects, by `passes` steps from its `eta`.
 fit_effects <- function(model, rows, passes, steps = 4) {
   view <- effects_view(model$axes, model$effects, rows$values)
-  for (pass in seq_len(passes)) {
-    problem <- effects_problem(rows, model$family, model$eta)
-    sums <- effect_sums(view, problem, rows$groups, model$shared)
-    model <- settle_variances(model, sums, ceiling(steps / passes))
-    model$eta <- core_multiply(view, effect_slopes(model)) + rows$offset
-  }
-  model$problem <- problem
+  priors <- effect_priors(model)
+  found <- core_fit_effects(
+    view,
+    effects_reweighting(rows, model$family, model$shared),
+    model$eta,
+    passes,
+    priors,
+    ceiling(steps / passes)
+  )
+  model <- with_settled(model, priors, found$settled)
+  model$eta <- found$eta
+  model$problem <- found[c("z", "w")]
   model$view <- view
   model
 }
@@ -223,10 +180,11 @@ refit_effects <- function(model, rows) {
     some <- take_effect_rows(rows, part)
     view <- effects_view(model$axes, model$effects, some$values)
     eta <- core_multiply(view, slopes) + some$offset
-    problem <- effects_problem(some, model$family, eta)
-    own <- effect_sums(view, problem, some$groups, model$shared)
+    reweighting <- effects_reweighting(some, model$family, model$shared)
+    own <- core_effect_sums(view, reweighting, eta)
     sums <<- if (is.null(sums)) own else Map(`+`, sums, own)
     NULL
   })
-  settle_variances(model, sums, 2)
+  priors <- effect_priors(model)
+  with_settled(model, priors, core_settle_variances(sums, priors, 2))
 }

@@ -3,7 +3,7 @@
 
 # In the order of the enumerations in src/core/glm/family.h.
 core_variances <- c("constant", "mu(1-mu)", "mu", "mu^2", "mu^3")
-core_links <- c(c(
+core_links <- c(
   "identity",
   "log",
   "logit",
@@ -11,7 +11,7 @@ core_links <- c(c(
   "cloglog",
   "inverse",
   "sqrt"
-))
+)
 
 named_variances <- c(
   gaussian = "constant",
@@ -86,29 +86,24 @@ without_frame <- function(f) {
 #   and of 1. Zero where there is none.
 # * `edges`: means at the end of the range that a finite one gives.
 new_family <- function(object) {
-  quasi <- object$family == "quasi"
-  variance <- if (quasi) object$varfun else named_variances[object$family]
-  variance <- if (isTRUE(variance %in% core_variances)) variance else "other"
-  variance <- unname(variance)
+  variance <- variance_name(object)
   link <- object$link
   binary <- variance == "mu(1-mu)"
-  compiled <- is_compiled(variance, link, quasi)
+  codes <- family_codes(object, variance)
   ends <- suppressWarnings(object$linkfun(c(0, 1)))
   list(
     object = object,
     variance = variance,
-    codes = if (compiled) {
-      c(match(variance, core_variances), match(link, core_links))
-    },
+    codes = codes,
     canonical = isTRUE(canonical_links[variance] == link),
-    concave = compiled &&
+    concave = !is.null(codes) &&
       (binary || variance == "mu" || variance == "mu^2" && link == "log"),
     dispersion = if (object$family %in% c("binomial", "poisson")) {
       1
     } else {
       object$dispersion %||% NA_real_
     },
-    sides = ifelse(is.infinite(ends), sign(ends), 0),
+    sides = (ends %in% Inf) - (ends %in% -Inf) + 0,
     edges = c(0, 1)[is.finite(ends) & object$variance(c(0, 1)) %in% 0]
   )
 }
@@ -175,12 +170,12 @@ row_likelihood <- function(view, coefficients, block, family, observed, keep) {
   weights <- residuals <- numeric(block$rows)
   deviance <- NaN
   if (holds(object$valideta, eta[used]) && holds(object$validmu, mean[used])) {
-    y <- block$y[used]
-    weights[used] <- prior[used] * expected_weights(eta[used], family)
-    residuals[used] <- (y - mean[used]) / object$mu.eta(eta[used])
+    rows <- r_scoring(object, block$y[used], eta[used])
+    weights[used] <- prior[used] * rows$weights
+    residuals[used] <- rows$residuals
     residuals[weights == 0] <- 0
     if (all(is.finite(weights) & weights >= 0)) {
-      deviance <- sum(object$dev.resids(y, mean[used], prior[used]))
+      deviance <- sum(prior[used] * rows$deviances)
     }
   }
   one_sided <- used & outcome_sides(block$y, family) != 0
@@ -196,10 +191,30 @@ row_likelihood <- function(view, coefficients, block, family, observed, keep) {
   )
 }
 
-is_compiled <- function(variance, link, quasi) {
-  variance != "other" &&
-    link %in% core_links &&
+variance_name <- function(object) {
+  quasi <- object$family == "quasi"
+  variance <- if (quasi) object$varfun else named_variances[object$family]
+  if (isTRUE(variance %in% core_variances)) variance[[1]] else "other"
+}
+
+# The core's name for an R family, or NULL if it is not compiled.
+family_codes <- function(object, variance = variance_name(object)) {
+  link <- object$link
+  codes <- c(match(variance, core_variances), match(link, core_links))
+  compiled <- !anyNA(codes) &&
     (variance == "mu(1-mu)" || !link %in% c("logit", "probit", "cloglog")) &&
     # These quasi-likelihoods admit zeros, for which they define no deviance.
-    !(quasi && variance %in% c("mu^2", "mu^3"))
+    !(object$family == "quasi" && variance %in% c("mu^2", "mu^3"))
+  if (compiled) codes
+}
+
+# Each row's working weight, working residual and deviance, from an R family.
+r_scoring <- function(object, y, eta) {
+  mean <- object$linkinv(eta)
+  slope <- object$mu.eta(eta)
+  list(
+    weights = slope^2 / object$variance(mean),
+    residuals = (y - mean) / slope,
+    deviances = suppressWarnings(object$dev.resids(y, mean, rep(1, length(y))))
+  )
 }

@@ -159,22 +159,21 @@ fit_short <- function(terms, rows, at, family, eta) {
   x <- term_columns(terms, length(rows$y))
   own <- take_effect_rows(rows, at)
   x_own <- x[at, , drop = FALSE]
-  for (step in seq_len(if (is_plain_family(family)) 2 else 4)) {
-    problem <- effects_problem(own, family, eta[at])
-    gram <- core_gram(x_own, problem$w)
-    totals <- drop(core_cross(x_own, problem$w * problem$z))
-    fit <- core_ridge(gram, totals, short_ridge * diag(gram) + 1e-300)
-    eta <- core_multiply(x, fit$slopes) + rows$offset
-  }
-  misses <- problem$z - eta[at] + own$offset
-  noise <- sum(problem$w * misses^2) / max(length(at) - ncol(x), 1)
+  fit <- reweighted_fit(
+    x_own,
+    effects_reweighting(own, family),
+    eta[at],
+    if (is_plain_family(family)) 2 else 4,
+    short_ridge
+  )
+  misses <- fit$z - fit$eta + own$offset
+  noise <- sum(fit$w * misses^2) / max(length(at) - ncol(x), 1)
   c(
-    fit,
+    fit[c("triangle", "slopes", "w")],
     list(
       terms = terms,
       x = x_own,
-      eta = eta,
-      w = problem$w,
+      eta = core_multiply(x, fit$slopes) + rows$offset,
       misses = misses,
       noise = if (rows$classes) 1 else max(noise, 1e-300)
     )

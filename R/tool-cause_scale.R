@@ -2,7 +2,7 @@
 
 # Skewed or unequal noise favours a log too, and is no fault of the predictions.
 # So the log must also predict better, and account for a bend in the misses.
-scale_trial <- function(study, fit) {
+scored_log <- function(study, fit) {
   rows <- fit$w > 0
   if (!can_take_log(study)) {
     return(NULL)
@@ -32,13 +32,13 @@ scale_trial <- function(study, fit) {
     format_percent(1 - ratio)
   )
   remedy <- new_remedy("scale", name, "log(.) ~ .", bend, says, fit$held)[[1]]
-  trial <- try_remedy(study, fit, remedy)
-  if (!is.null(trial)) {
+  scored <- try_remedy(study, fit, remedy)
+  if (!is.null(scored)) {
     # The likelihood also gains from the shape of the noise, which no term
     # could.
-    trial$merit <- min(merit, 2 * max(trial$merit, -sum(rows) * log(ratio)))
+    scored$merit <- min(merit, 2 * max(scored$merit, -sum(rows) * log(ratio)))
     c(
-      trial,
+      scored,
       list(study = logged, gain = 1 - ratio, second_p = function() {
         bend_p_value(study, bend)
       })
@@ -51,16 +51,16 @@ scale_trial <- function(study, fit) {
 bend_p_value <- function(study, bend) {
   rows <- fitting_rows(study)
   y <- replace(study$y, !rows, 0)
-  w <- trust <- study$weights * rows / bend^2
-  for (step in 1:8) {
-    slopes <- ridge_solve(study$x, y, trust)$slopes
-    misses <- sqrt(w) * (y - c(core_multiply(study$x, slopes)))
-    clipped <- pmin(1.345 * robust_sd(misses[rows]) / abs(misses), 1)
-    trust <- w * clipped
-  }
-  along <- ridge_solve(study$x, bend, trust)$slopes
-  beyond <- bend - c(core_multiply(study$x, along))
-  scores <- (sqrt(w) * beyond * clipped * misses)[rows]
+  w <- study$weights * rows / bend^2
+  huber <- new_reweighting(
+    list(y = y, weights = w),
+    plain_family,
+    "huber",
+    rows
+  )
+  fit <- reweighted_fit(study$x, huber, y, 9)
+  beyond <- bend - ridge_solve(study$x, bend, fit$w)$eta
+  scores <- (fit$w * beyond * (y - fit$eta))[rows]
   if (!is.null(study$groups)) {
     scores <- rowsum(scores, study$groups[rows])
   }

@@ -17,7 +17,12 @@ variable_findings <- function(record, frame, codes) {
       bad <- rows_where(frame$values[[i]], function(x) {
         is.infinite(x) | is.nan(x)
       })
-      finding(features[[i]], "infinite", length(bad), names(spec$calls)[[i]])
+      data_problem(
+        features[[i]],
+        "infinite",
+        length(bad),
+        names(spec$calls)[[i]]
+      )
     }
   })
   training <- Filter(
@@ -28,7 +33,7 @@ variable_findings <- function(record, frame, codes) {
   unseen <- unseen_groups(spec, frame$raw)
   by_group <- Map(
     function(rows, name) {
-      finding(
+      data_problem(
         name,
         "unseen level",
         length(rows),
@@ -41,7 +46,7 @@ variable_findings <- function(record, frame, codes) {
   c(
     join_lists(Map(
       function(x, name) {
-        finding(name, "missing", length(rows_where(x, is.na)))
+        data_problem(name, "missing", length(rows_where(x, is.na)))
       },
       frame$inputs,
       names(frame$inputs)
@@ -71,8 +76,8 @@ level_findings <- function(name, new, training, rows_name) {
     paste(rows_name, "row")
   )
   c(
-    finding(name, "unseen level", rows(unseen), and_list(unseen, 5)),
-    finding(
+    data_problem(name, "unseen level", rows(unseen), and_list(unseen, 5)),
+    data_problem(
       name,
       "thin level",
       rows(thin),
@@ -94,7 +99,7 @@ number_findings <- function(name, new, training, rows_name, codes) {
   outside <- new[(new < limits[[1]] | new > limits[[2]]) & !new %in% codes]
   span <- function(x) paste(unique(format_values(range(x))), collapse = " to ")
   if (length(outside) > 0) {
-    finding(
+    data_problem(
       name,
       "out of range",
       length(outside),
@@ -109,7 +114,7 @@ number_findings <- function(name, new, training, rows_name, codes) {
 }
 
 # A list of one finding about a `variable`, or none if it affects `n` = 0 rows.
-finding <- function(variable, problem, n, detail = "") {
+data_problem <- function(variable, problem, n, detail = "") {
   if (n > 0) {
     stopifnot(lengths(list(variable, problem, n, detail)) == 1)
     list(list(

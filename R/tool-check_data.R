@@ -57,13 +57,13 @@ check_data <- function(fit, newdata = NULL) {
     findings <- c(
       variable_findings(record, frame, faults$codes),
       faults$findings,
-      finding(
+      data_problem(
         "(all)",
         "not estimable",
         sum(broken),
         "breaks a dependency of the training columns"
       ),
-      finding(
+      data_problem(
         "(all)",
         "high leverage",
         sum(new_leverages(record, usable) > limit),
@@ -114,7 +114,7 @@ unreadable_columns <- function(spec, newdata) {
   )]))
   join_lists(lapply(needed, function(name) {
     if (!name %in% names(newdata)) {
-      return(finding(name, "absent column", nrow(newdata)))
+      return(data_problem(name, "absent column", nrow(newdata)))
     }
     tryCatch(
       {
@@ -122,7 +122,7 @@ unreadable_columns <- function(spec, newdata) {
         NULL
       },
       whylm_error = function(error) {
-        finding(
+        data_problem(
           name,
           "wrong type",
           nrow(newdata),
@@ -180,7 +180,7 @@ unscored_differences <- function(spec, newdata, scored) {
     function(x, name) {
       difference <- compare_rows(x, first)
       if (isTRUE(difference$z > limit && difference$size > 0.2)) {
-        finding(name, "unscored rows differ", sum(!first), difference$text)
+        data_problem(name, "unscored rows differ", sum(!first), difference$text)
       }
     },
     columns,
@@ -207,7 +207,7 @@ prediction_shift <- function(record, block) {
   list(
     means = means,
     findings = join_lists(lapply(which(moved), function(f) {
-      finding(
+      data_problem(
         names(means)[[f]],
         "shift",
         block$rows,

@@ -112,12 +112,12 @@ with_plain_codes <- function(codes, record, newdata) {
 code_count <- function(name, codes, newdata) {
   x <- by_value(newdata[[name]])
   detail <- paste(name, "=", and_list(intersect(codes, x)))
-  finding(name, "missing-value code", sum(x %in% codes), detail)
+  data_problem(name, "missing-value code", sum(x %in% codes), detail)
 }
 
 fault_count <- function(fault, own) {
   dropped <- fault$cause == "missing rows"
-  finding(
+  data_problem(
     if (is.na(fault$variable)) "(all)" else fault$variable,
     if (dropped) "unscored rows differ" else fault$cause,
     length(if (own) fault$concerns else fault$fresh),

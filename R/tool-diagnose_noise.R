@@ -201,13 +201,13 @@ check_dispersion <- function(record, robust, panel) {
 
 check_gaussian <- function(record) {
   residuals <- record$scaled[!is.na(record$scaled)]
-  shape <- core_residual_shape(residuals)
+  moments <- core_residual_moments(residuals)
   count <- length(residuals)
   ranks <- thin(count, 2000)
-  judge_shape(
+  judge_normality(
     record$outcome,
-    shape,
-    size = max(abs(shape$skew) / 0.5, abs(shape$kurtosis - 3)),
+    moments,
+    size = max(abs(moments$skew) / 0.5, abs(moments$kurtosis - 3)),
     in_doubt = if (record$df >= 100) {
       "prediction intervals. With this many rows, tests of coefficients hold."
     } else {
@@ -222,13 +222,13 @@ check_gaussian <- function(record) {
   )
 }
 
-judge_shape <- function(outcome, shape, size, ...) {
-  UseMethod("judge_shape")
+judge_normality <- function(outcome, moments, size, ...) {
+  UseMethod("judge_normality")
 }
 
 #' @export
-judge_shape.whylm_outcome <- function(outcome, shape, size, ...) {
-  p <- core_chi_squared_p_value(shape$omnibus, 2)
+judge_normality.whylm_outcome <- function(outcome, moments, size, ...) {
+  p <- core_chi_squared_p_value(moments$omnibus, 2)
   new_check(
     p < check_level && size > 1,
     p,
@@ -236,8 +236,8 @@ judge_shape.whylm_outcome <- function(outcome, shape, size, ...) {
     sentence(
       "The standardised residuals have skew %s and kurtosis %s; Gaussian noise
        has 0 and 3 (%s).",
-      format_number(shape$skew, 2),
-      format_number(shape$kurtosis),
+      format_number(moments$skew, 2),
+      format_number(moments$kurtosis),
       format_p_clause(p)
     ),
     advice = "use predict(interval = \"conformal\"), or transform the
@@ -247,7 +247,7 @@ judge_shape.whylm_outcome <- function(outcome, shape, size, ...) {
 }
 
 #' @export
-judge_shape.whylm_classes <- function(outcome, shape, size, ...) {
+judge_normality.whylm_classes <- function(outcome, moments, size, ...) {
   new_check(
     TRUE,
     NA_real_,
@@ -259,7 +259,7 @@ judge_shape.whylm_classes <- function(outcome, shape, size, ...) {
   )
 }
 
-judge_shape.whylm_rate <- function(outcome, shape, size, ...) {
+judge_normality.whylm_rate <- function(outcome, moments, size, ...) {
   finding <- sentence(
     "The %s family does not assume Gaussian noise.",
     outcome$family$family
@@ -267,7 +267,7 @@ judge_shape.whylm_rate <- function(outcome, shape, size, ...) {
   new_check(FALSE, NA_real_, size, finding, advice = NULL, ...)
 }
 
-judge_shape.whylm_probability <- judge_shape.whylm_rate
+judge_normality.whylm_probability <- judge_normality.whylm_rate
 
 check_independence <- function(record) {
   e <- replace(record$scaled, is.na(record$scaled), 0)

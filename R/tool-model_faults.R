@@ -52,14 +52,14 @@ find_model_faults <- function(study, step = function() NULL) {
       subgroup_remedies(study, fit, slices)
     )
     searched <- within_remedies(study, fit, searched)
-    trials <- screen_remedies(study, fit, c(standing, searched))
-    merits <- vapply(trials, function(trial) trial$merit %||% -Inf, 0)
+    candidates <- screen_remedies(study, fit, c(standing, searched))
+    merits <- vapply(candidates, function(scored) scored$merit %||% -Inf, 0)
     standing <- standing[sort(head(order(-merits[seq_along(standing)]), 50))]
-    trials <- without_nulls(c(trials, list(scale_trial(study, fit))))
-    best <- best_trial(
+    candidates <- without_nulls(c(candidates, list(scored_log(study, fit))))
+    best <- best_remedy(
       study,
       fit,
-      trials,
+      candidates,
       c(
         tried,
         interaction = sum(field_of(searched, "cause", "") == "interaction")
@@ -81,29 +81,33 @@ find_model_faults <- function(study, step = function() NULL) {
   )
 }
 
-# The trial with most merit, of those that pass their test and are worth adding
+# The scored remedy with most merit, of those that pass their test and are worth adding
 # to the `findings`. `tried` counts the remedies of each cause.
-best_trial <- function(study, fit, trials, tried, findings) {
-  sliced <- vapply(trials, function(trial) trial$remedy$cause == "subgroup", NA)
-  merits <- field_of(trials, "merit")
+best_remedy <- function(study, fit, candidates, tried, findings) {
+  sliced <- vapply(
+    candidates,
+    function(scored) scored$remedy$cause == "subgroup",
+    NA
+  )
+  merits <- field_of(candidates, "merit")
   merits <- ifelse(sliced, pmin(merits, slice_discount * merits), merits)
-  for (trial in head(trials[order(-merits)], 8)) {
-    if (trial$merit < -trial$rank) {
+  for (scored in head(candidates[order(-merits)], 8)) {
+    if (scored$merit < -scored$rank) {
       next
     }
-    remedy <- trial$remedy
-    if (is.null(trial[["basis"]])) {
-      trial <- try_remedy(study, fit, remedy)
+    remedy <- scored$remedy
+    if (is.null(scored[["basis"]])) {
+      scored <- try_remedy(study, fit, remedy)
     }
     looks <- remedy$looks * max(tried[remedy$cause], 1, na.rm = TRUE)
-    p <- if (!is.null(trial)) looks * trial_p_value(study, fit, trial)
-    if (!is.null(trial$second_p) && !isTRUE(p < model_fault_level)) {
-      p <- looks * trial$second_p()
+    p <- if (!is.null(scored)) looks * remedy_p_value(study, fit, scored)
+    if (!is.null(scored$second_p) && !isTRUE(p < model_fault_level)) {
+      p <- looks * scored$second_p()
     }
     if (isTRUE(p < model_fault_level)) {
-      trial <- applied_trial(study, fit, c(trial, p = p))
-      if (isTRUE(trial$gain > worthwhile_gain(remedy, findings))) {
-        return(trial)
+      scored <- applied_remedy(study, fit, c(scored, p = p))
+      if (isTRUE(scored$gain > worthwhile_gain(remedy, findings))) {
+        return(scored)
       }
     }
   }
@@ -125,12 +129,12 @@ finding_key <- function(remedy) {
 }
 
 # A second remedy for the same cause and column joins the first one's finding.
-with_remedy <- function(findings, trial, study, fit, spare) {
-  remedy <- trial$remedy
+with_remedy <- function(findings, scored, study, fit, spare) {
+  remedy <- scored$remedy
   key <- finding_key(remedy)
   earlier <- findings[[key]]
   before <- held_predictions(study, fit)
-  shift <- held_predictions(trial$mended, trial$refit) - before
+  shift <- held_predictions(scored$mended, scored$refit) - before
   y <- if (isTRUE(study$logged)) exp(study$y) else study$y
   errors <- replace(y - before, !study$live, NA)
   total <- shift + (earlier$shift %||% 0)
@@ -157,14 +161,14 @@ with_remedy <- function(findings, trial, study, fit, spare) {
     rows,
     paste(c(statement, describe_timing(study, spare, terms)), collapse = " "),
     statement = statement,
-    p = earlier$p %||% (trial$p * causes_searched),
+    p = earlier$p %||% (scored$p * causes_searched),
     rule = rule,
-    sure = is_sure_remedy(remedy, trial$p) &&
+    sure = is_sure_remedy(remedy, scored$p) &&
       all(field_of(findings, "sure", NA)),
     terms = terms,
     formula = if (remedy$cause == "scale") remedy$code,
     shift = total,
-    gain = 1 - (1 - trial$gain) * (1 - (earlier$gain %||% 0)),
+    gain = 1 - (1 - scored$gain) * (1 - (earlier$gain %||% 0)),
     plot = earlier$plot %||% remedy_picture(remedy, errors, shift)
   )
   findings

@@ -81,7 +81,7 @@ within_remedies <- function(study, fit, remedies) {
     left
   }
   x <- within(study$x)
-  root <- ridge_root(x, fit$w, slight_ridge)
+  root <- ridge_solve(x, 0 * fit$w, fit$w)$triangle
   lapply(remedies, function(remedy) {
     z <- within(remedy$columns)
     totals <- backsolve(root, core_cross(x, z * fit$w), transpose = TRUE)

@@ -80,7 +80,7 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
   )
   if (is.null(newdata)) {
     sizes <- abs(weigh_by_root(record$errors, record$weights)) /
-      noise_shape(record$outcome, record$block$y - record$errors)
+      relative_noise(record$outcome, record$block$y - record$errors)
     newdata <- data[top_positions(sizes, 3), , drop = FALSE]
   }
   block <- predict_rows(record$fit, newdata, "optional")

@@ -15,7 +15,7 @@ judge_rows <- function(found, rows, predictions) {
     stats::quantile(base$variances[base$w > 0 & !base$alone], 0.99, type = 1)
   scales <- reference$scale /
     sqrt(study$weights) *
-    noise_shape(study$outcome, held)
+    relative_noise(study$outcome, held)
   of_model <- vapply(
     found$findings,
     function(finding) !is.null(finding$shift),

@@ -55,30 +55,3 @@ report(
     }
   )
 )
-
-source("tests/testthat/helper-data.R")
-report(
-  "Correct digits on the NIST sets",
-  lapply(names(nist_ceilings), function(name) {
-    folder <- Sys.getenv("WHYLM_SHARED", "../shared")
-    set <- nist_set(name, file.path(folder, "nist", paste0(name, ".dat")))
-    digits <- function(values, certified) {
-      sprintf("%.1f", max(0, correct_digits(values, certified), na.rm = TRUE))
-    }
-    table <- coef(summary(fit_ols(set$formula, set$data)))
-    list(
-      Set = name,
-      Ceiling = sprintf("%.1f", nist_ceilings[[name]]),
-      whylm = digits(table[, 1], set$estimate),
-      "In chunks of 5" = digits(
-        coef(fit_ols(set$formula, chunks_of(set$data, 5))),
-        set$estimate
-      ),
-      lm = digits(
-        ifelse(is.na(b <- coef(lm(set$formula, set$data))), 0, b),
-        set$estimate
-      ),
-      "whylm's SEs" = digits(table[, 2], set$std_error)
-    )
-  })
-)

@@ -190,18 +190,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_ridge
-SEXP core_ridge(SEXP gram, SEXP totals, SEXP penalties);
-RcppExport SEXP _whylm_core_ridge(SEXP gramSEXP, SEXP totalsSEXP, SEXP penaltiesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type gram(gramSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type totals(totalsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type penalties(penaltiesSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_ridge(gram, totals, penalties));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_symbols
 SEXP core_symbols(SEXP exprs, bool called);
 RcppExport SEXP _whylm_core_symbols(SEXP exprsSEXP, SEXP calledSEXP) {
@@ -330,13 +318,13 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_residual_shape
-SEXP core_residual_shape(SEXP residuals);
-RcppExport SEXP _whylm_core_residual_shape(SEXP residualsSEXP) {
+// core_residual_moments
+SEXP core_residual_moments(SEXP residuals);
+RcppExport SEXP _whylm_core_residual_moments(SEXP residualsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type residuals(residualsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_residual_shape(residuals));
+    rcpp_result_gen = Rcpp::wrap(core_residual_moments(residuals));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -524,16 +512,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
     Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
     rcpp_result_gen = Rcpp::wrap(core_gram(view, weights));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_cholesky
-SEXP core_cholesky(SEXP matrix);
-RcppExport SEXP _whylm_core_cholesky(SEXP matrixSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type matrix(matrixSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_cholesky(matrix));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -960,6 +938,69 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_reweighted
+SEXP core_reweighted(SEXP view, SEXP rows, SEXP eta, int steps, double ridge);
+RcppExport SEXP _whylm_core_reweighted(SEXP viewSEXP, SEXP rowsSEXP, SEXP etaSEXP, SEXP stepsSEXP, SEXP ridgeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type eta(etaSEXP);
+    Rcpp::traits::input_parameter< int >::type steps(stepsSEXP);
+    Rcpp::traits::input_parameter< double >::type ridge(ridgeSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_reweighted(view, rows, eta, steps, ridge));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fit_effects
+SEXP core_fit_effects(SEXP view, SEXP rows, SEXP eta, int steps, SEXP priors, int updates);
+RcppExport SEXP _whylm_core_fit_effects(SEXP viewSEXP, SEXP rowsSEXP, SEXP etaSEXP, SEXP stepsSEXP, SEXP priorsSEXP, SEXP updatesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type eta(etaSEXP);
+    Rcpp::traits::input_parameter< int >::type steps(stepsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type priors(priorsSEXP);
+    Rcpp::traits::input_parameter< int >::type updates(updatesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fit_effects(view, rows, eta, steps, priors, updates));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_effect_sums
+SEXP core_effect_sums(SEXP view, SEXP rows, SEXP eta);
+RcppExport SEXP _whylm_core_effect_sums(SEXP viewSEXP, SEXP rowsSEXP, SEXP etaSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type eta(etaSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_effect_sums(view, rows, eta));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_settle_variances
+SEXP core_settle_variances(SEXP sums, SEXP priors, int updates);
+RcppExport SEXP _whylm_core_settle_variances(SEXP sumsSEXP, SEXP priorsSEXP, SEXP updatesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type sums(sumsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type priors(priorsSEXP);
+    Rcpp::traits::input_parameter< int >::type updates(updatesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_settle_variances(sums, priors, updates));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_robust_sd
+SEXP core_robust_sd(SEXP misses);
+RcppExport SEXP _whylm_core_robust_sd(SEXP missesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type misses(missesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_robust_sd(misses));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_repeats
 SEXP core_repeats(SEXP x);
 RcppExport SEXP _whylm_core_repeats(SEXP xSEXP) {
@@ -1007,7 +1048,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_natural_splines", (DL_FUNC) &_whylm_core_natural_splines, 2},
     {"_whylm_core_term_gains", (DL_FUNC) &_whylm_core_term_gains, 3},
     {"_whylm_core_interpolate", (DL_FUNC) &_whylm_core_interpolate, 3},
-    {"_whylm_core_ridge", (DL_FUNC) &_whylm_core_ridge, 3},
     {"_whylm_core_symbols", (DL_FUNC) &_whylm_core_symbols, 2},
     {"_whylm_core_plain_kinds", (DL_FUNC) &_whylm_core_plain_kinds, 1},
     {"_whylm_core_symbol_names", (DL_FUNC) &_whylm_core_symbol_names, 1},
@@ -1019,7 +1059,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_t_critical", (DL_FUNC) &_whylm_core_t_critical, 2},
     {"_whylm_core_f_p_value", (DL_FUNC) &_whylm_core_f_p_value, 3},
     {"_whylm_core_chi_squared_p_value", (DL_FUNC) &_whylm_core_chi_squared_p_value, 2},
-    {"_whylm_core_residual_shape", (DL_FUNC) &_whylm_core_residual_shape, 1},
+    {"_whylm_core_residual_moments", (DL_FUNC) &_whylm_core_residual_moments, 1},
     {"_whylm_core_whiten", (DL_FUNC) &_whylm_core_whiten, 2},
     {"_whylm_core_row_variances", (DL_FUNC) &_whylm_core_row_variances, 3},
     {"_whylm_core_independent_meat", (DL_FUNC) &_whylm_core_independent_meat, 5},
@@ -1036,7 +1076,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_multiply", (DL_FUNC) &_whylm_core_multiply, 2},
     {"_whylm_core_cross", (DL_FUNC) &_whylm_core_cross, 2},
     {"_whylm_core_gram", (DL_FUNC) &_whylm_core_gram, 2},
-    {"_whylm_core_cholesky", (DL_FUNC) &_whylm_core_cholesky, 1},
     {"_whylm_core_product_factor", (DL_FUNC) &_whylm_core_product_factor, 3},
     {"_whylm_core_group_sums", (DL_FUNC) &_whylm_core_group_sums, 3},
     {"_whylm_core_factorise", (DL_FUNC) &_whylm_core_factorise, 2},
@@ -1074,6 +1113,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_screen_conversions", (DL_FUNC) &_whylm_core_screen_conversions, 3},
     {"_whylm_core_score_conversions", (DL_FUNC) &_whylm_core_score_conversions, 5},
     {"_whylm_core_gap_p_values", (DL_FUNC) &_whylm_core_gap_p_values, 2},
+    {"_whylm_core_reweighted", (DL_FUNC) &_whylm_core_reweighted, 5},
+    {"_whylm_core_fit_effects", (DL_FUNC) &_whylm_core_fit_effects, 6},
+    {"_whylm_core_effect_sums", (DL_FUNC) &_whylm_core_effect_sums, 3},
+    {"_whylm_core_settle_variances", (DL_FUNC) &_whylm_core_settle_variances, 3},
+    {"_whylm_core_robust_sd", (DL_FUNC) &_whylm_core_robust_sd, 1},
     {"_whylm_core_repeats", (DL_FUNC) &_whylm_core_repeats, 1},
     {"_whylm_core_hash_text", (DL_FUNC) &_whylm_core_hash_text, 1},
     {"_whylm_core_faulty_field", (DL_FUNC) &_whylm_core_faulty_field, 2},

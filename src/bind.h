@@ -3,6 +3,7 @@
 #include <Rcpp/Lightest>
 #include <atomic>
 
+#include "core/glm/family.h"
 #include "core/linalg/design.h"
 #include "core/linalg/products.h"
 
@@ -46,11 +47,16 @@ class ProgressReport {
 void require(bool condition);
 
 SEXP field(SEXP list, const char* name);
+double number_field(SEXP list, const char* name);
+bool flag_field(SEXP list, const char* name);
+// The positions of the variance and the link in their enumerations, from one.
+Family as_family(SEXP codes);
 Design as_design(SEXP view);
 Groups as_groups(SEXP codes, Index rows);
 // A vector is one column, and NULL is a null span.
 MatrixIn as_matrix(SEXP values);
 MatrixIn as_matrix(SEXP values, Index rows);
+Matrix as_square(SEXP values, Index size);
 const double* as_weights(SEXP weights, Index rows);
 Vector as_vector(SEXP values);
 // From R's one-based positions, each at most `size`.

@@ -93,6 +93,16 @@ SEXP field(SEXP list, const char* name) {
   return R_NilValue;
 }
 
+double number_field(SEXP list, const char* name) { return Rf_asReal(field(list, name)); }
+
+bool flag_field(SEXP list, const char* name) { return Rf_asLogical(field(list, name)) == TRUE; }
+
+Family as_family(SEXP codes) {
+  const Indices at = as_indices(codes, static_cast<Index>(Family::Link::kRoot) + 1);
+  require(length(at) == 2 && at[0] <= static_cast<Index>(Family::Variance::kCube));
+  return {static_cast<Family::Variance>(at[0]), static_cast<Family::Link>(at[1])};
+}
+
 Design as_design(SEXP view) {
   if (Rf_isMatrix(view)) return Design::of_matrix(as_matrix(view));
   const Index rows = Rf_asInteger(field(view, "rows"));
@@ -137,6 +147,15 @@ MatrixIn as_matrix(SEXP values, Index rows) {
   const MatrixIn matrix = as_matrix(values);
   require(Rf_isNull(values) || matrix.rows == rows);
   return matrix;
+}
+
+Matrix as_square(SEXP values, Index size) {
+  Matrix square(size, size);
+  if (size == 0) return square;
+  const MatrixIn given = as_matrix(values, size);
+  require(given.columns == size);
+  std::copy_n(given.data, size * size, square.column(0));
+  return square;
 }
 
 const double* as_weights(SEXP weights, Index rows) { return as_matrix(weights, rows).data; }

@@ -8,29 +8,15 @@ using namespace whylm::bind;
 
 namespace {
 
-// The positions of the variance and the link in their enumerations, from one.
-Family as_family(SEXP codes) {
-  const Indices at = as_indices(codes, static_cast<Index>(Family::Link::kRoot) + 1);
-  require(length(at) == 2 && at[0] <= static_cast<Index>(Family::Variance::kCube));
-  return {static_cast<Family::Variance>(at[0]), static_cast<Family::Link>(at[1])};
-}
-
 std::optional<Metric> as_metric(SEXP metric, Index width) {
   if (Rf_isNull(metric)) return std::nullopt;
-  Metric found{
-      as_indices(field(metric, "kept"), width), {}, Rf_asReal(field(metric, "total_weight"))};
-  const Index rank = length(found.kept);
-  found.triangle = Matrix(rank, rank);
-  if (rank > 0) {
-    const MatrixIn triangle = as_matrix(field(metric, "triangle"), rank);
-    require(triangle.columns == rank);
-    std::copy_n(triangle.data, rank * rank, found.triangle.column(0));
-  }
-  return found;
+  Indices kept = as_indices(field(metric, "kept"), width);
+  Matrix triangle = as_square(field(metric, "triangle"), length(kept));
+  return Metric{std::move(kept), std::move(triangle), number_field(metric, "total_weight")};
 }
 
 Point as_point(const Rcpp::RObject& source) {
-  const auto number = [&](const char* name) { return Rf_asReal(field(source, name)); };
+  const auto number = [&](const char* name) { return number_field(source, name); };
   Point point{as_vector(field(source, "coefficients")),
               as_vector(field(source, "gradient")),
               number("deviance"),
@@ -51,8 +37,8 @@ Point as_point(const Rcpp::RObject& source) {
 SEXP core_descend(SEXP evaluate, SEXP start, SEXP borrowed, SEXP options) {
   return guarded([&] {
     const Rcpp::Function point_at(evaluate);
-    const auto number = [&](const char* name) { return Rf_asReal(field(options, name)); };
-    const auto flag = [&](const char* name) { return Rf_asLogical(field(options, name)) == TRUE; };
+    const auto number = [&](const char* name) { return number_field(options, name); };
+    const auto flag = [&](const char* name) { return flag_field(options, name); };
     Point first = as_point(start);
     const Index width = length(first.gradient);
     const DescentResult found =

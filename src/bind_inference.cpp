@@ -1,6 +1,6 @@
 #include "bind.h"
 #include "core/inference/distributions.h"
-#include "core/inference/residual_shape.h"
+#include "core/inference/residual_moments.h"
 #include "core/inference/sandwich.h"
 
 using namespace whylm;
@@ -52,10 +52,10 @@ SEXP core_chi_squared_p_value(const Rcpp::NumericVector& statistic, const Rcpp::
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP core_residual_shape(SEXP residuals) {
+SEXP core_residual_moments(SEXP residuals) {
   return guarded([&] {
     const MatrixIn e = as_matrix(residuals);
-    const ResidualShape shape = describe_residuals(e.data, e.rows);
+    const ResidualMoments shape = describe_residuals(e.data, e.rows);
     return named_list({{"skew", to_r(shape.skew)},
                        {"kurtosis", to_r(shape.kurtosis)},
                        {"durbin_watson", to_r(shape.durbin_watson)},

@@ -73,18 +73,6 @@ SEXP core_gram(SEXP view, SEXP weights) {
   });
 }
 
-// Unlike chol(), this starts no threads of the BLAS, which stall when the cores are busy.
-// [[Rcpp::export(rng = false)]]
-SEXP core_cholesky(SEXP matrix) {
-  return guarded([&] {
-    const MatrixIn a = as_matrix(matrix);
-    require(a.rows == a.columns);
-    const Matrix root = cholesky_root(a);
-    require(root.columns() == a.columns);
-    return to_r(root);
-  });
-}
-
 // The factor from sums of products, or NULL: see well_conditioned_root().
 // [[Rcpp::export(rng = false)]]
 SEXP core_product_factor(SEXP view, SEXP weights, double most_ratio) {

@@ -17,7 +17,6 @@ test_that("products with many vectors, and the root, match base R", {
   b <- matrix(rnorm(13 * 15), 13)
   expect_equal(core_cross(x, z), crossprod(x, z))
   expect_equal(core_multiply(x, b), x %*% b)
-  expect_equal(core_cholesky(crossprod(x)), chol(crossprod(x)))
 })
 
 test_that("a clustered fit's gains hold whole clusters out", {

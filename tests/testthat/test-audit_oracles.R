@@ -96,7 +96,7 @@ test_that("an audit's tests allow for the fit's clusters", {
         study <- study_of(fit)
         own <- plain_fit(study)
         term <- list(columns = cbind(d$size), looks = 1, price = 0)
-        trial_p_value(study, own, try_remedy(study, own, term))
+        remedy_p_value(study, own, try_remedy(study, own, term))
       },
       0
     ) /

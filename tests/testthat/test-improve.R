@@ -24,10 +24,23 @@ test_that("the core's pieces and ridge equal R's own", {
   line <- approx(knots, table[1:4], x[-9], rule = 2)$y
   expect_equal(c(core_interpolate(x, knots, table)), c(line, 7))
   z <- matrix(sin((1:6000)^2), 100)
-  inverse <- solve(crossprod(z) + diag(1:60))
-  found <- core_ridge(crossprod(z), colSums(z), 1:60 + 0)
-  expect_close(found$slopes, c(inverse %*% colSums(z)))
-  expect_close(found$variances, diag(inverse))
+  shares <- 1 / (1:59)
+  penalised <- crossprod(z) + diag(c(0, 2 / (3 * shares)))
+  found <- core_settle_variances(
+    list(gram = crossprod(z), totals = colSums(z), weight = 100),
+    list(
+      shares = shares,
+      owners = rep(1L, 59),
+      variances = 3,
+      kinds = 1L,
+      promises = 1,
+      pooling = 1,
+      noise = 2
+    ),
+    0
+  )
+  expect_close(found$slopes, solve(penalised, colSums(z)))
+  expect_close(found$df, sum(diag(solve(penalised, crossprod(z)))[-1]))
 })
 
 test_that("a curve and an interaction are found, named and fitted", {

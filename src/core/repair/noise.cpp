@@ -67,7 +67,8 @@ double quantile(Vector values, double share) {
   std::nth_element(values.begin(), below, values.end());
   const double part = place - std::floor(place);
   if (part == 0) return *below;
-  return *below + part * (*std::min_element(below + 1, values.end()) - *below);
+  const double above = *std::min_element(below + 1, values.end());
+  return above == *below ? above : *below + part * (above - *below);
 }
 
 Indices thinned(const Indices& rows, Index most) {

@@ -84,29 +84,29 @@ try_remedy <- function(study, fit, remedy) {
     tolerance = 3e-5
   )$basis
   effects <- if (ncol(basis) > 0) drop(core_cross(basis, fit$w * fit$residuals))
-  trial <- scored_remedy(
+  scored <- scored_remedy(
     remedy,
     sum(effects^2),
     ncol(basis),
     residual_sums(study, fit)
   )
-  if (!is.null(trial)) c(trial, list(basis = basis, effects = effects))
+  if (!is.null(scored)) c(scored, list(basis = basis, effects = effects))
 }
 
 # With this many events for each column, the deviance needs no correction.
 ample_events <- 6
 
-# A trial's p-value, before any search is allowed for. The test allows for
+# A remedy's p-value, before any search is allowed for. The test allows for
 # unequal variances and for clusters.
-trial_p_value <- function(study, fit, trial) {
+remedy_p_value <- function(study, fit, scored) {
   rows <- which(fit$w > 0 & !fit$alone)
   roots <- sqrt(fit$w[rows])
-  basis <- trial$basis[rows, , drop = FALSE] * roots
+  basis <- scored$basis[rows, , drop = FALSE] * roots
   residuals <- fit$residuals[rows] * roots
   before <- residuals / (1 - fit$leverages[rows])
   added <- core_row_squares(basis)
   left <- 1 - fit$leverages[rows] - added
-  after <- (residuals - c(core_multiply(basis, trial$effects))) / left
+  after <- (residuals - c(core_multiply(basis, scored$effects))) / left
   after[left < 1e-6] <- before[left < 1e-6]
   groups <- study$groups[rows]
   problem <- list(
@@ -115,12 +115,12 @@ trial_p_value <- function(study, fit, trial) {
     groups = if (!is.null(groups)) match(groups, unique(groups)),
     left_out = before
   )
-  p <- added_p_value(problem, basis, trial$effects, after, added)
+  p <- added_p_value(problem, basis, scored$effects, after, added)
   if (is_additive(study)) {
     return(p)
   }
   # One step can mislead where outcomes are rare, so the likelihood decides.
-  mended <- with_trial(study, trial)
+  mended <- remedied_study(study, scored)
   refit <- plain_fit(mended)
   deviance <- function(study, fit) {
     eta <- bounded(study, c(core_multiply(study$x, fit$slopes)) + study$offset)
@@ -131,7 +131,7 @@ trial_p_value <- function(study, fit, trial) {
     ))
   }
   drop <- deviance(study, fit) - deviance(mended, refit)
-  likelihood_p_value(mended, drop, length(trial$effects), rows, problem, p)
+  likelihood_p_value(mended, drop, length(scored$effects), rows, problem, p)
 }
 
 # From the `drop` in deviance that `rank` more columns give the `rows`, beside
@@ -175,16 +175,16 @@ likelihood_p_value.whylm_classes <- function(
   )
 }
 
-# The trial with the `mended` study, its `refit`, and as `gain` the share of the
+# The scored remedy with the `mended` study, its `refit`, and as `gain` the share of the
 # held-out error that goes.
-applied_trial <- function(study, fit, trial) {
-  mended <- with_trial(study, trial)
+applied_remedy <- function(study, fit, scored) {
+  mended <- remedied_study(study, scored)
   refit <- plain_fit(mended)
-  trial$gain <- trial$gain %||%
+  scored$gain <- scored$gain %||%
     (1 - held_error(mended, refit) / held_error(study, fit))
-  c(trial, list(mended = mended, refit = refit))
+  c(scored, list(mended = mended, refit = refit))
 }
 
-with_trial <- function(study, trial) {
-  trial$study %||% amend_study(study, x = cbind(study$x, trial$basis))
+remedied_study <- function(study, scored) {
+  scored$study %||% amend_study(study, x = cbind(study$x, scored$basis))
 }

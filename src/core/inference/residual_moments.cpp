@@ -1,4 +1,4 @@
-#include "core/inference/residual_shape.h"
+#include "core/inference/residual_moments.h"
 
 #include <cmath>
 
@@ -43,7 +43,7 @@ std::array<double, Count> sum_tiles(Index rows, AddTile add_tile) {
 
 }  // namespace
 
-ResidualShape describe_residuals(const double* residuals, Index count) {
+ResidualMoments describe_residuals(const double* residuals, Index count) {
   const Kernels& kernel = kernels();
   const auto n = static_cast<double>(count);
   const auto [total, squares] = sum_tiles<2>(count, [&](Rows rows, auto& sums) {
@@ -70,7 +70,7 @@ ResidualShape describe_residuals(const double* residuals, Index count) {
     sums[3] += kernel.dot(work.data(), 0, work.data(), pairs);
   });
 
-  ResidualShape shape{};
+  ResidualMoments shape{};
   shape.skew = third / n / std::pow(second / n, 1.5);
   shape.kurtosis = fourth * n / (second * second);
   shape.durbin_watson = steps / squares;

@@ -4,7 +4,7 @@
 
 namespace whylm {
 
-struct ResidualShape {
+struct ResidualMoments {
   double skew;
   double kurtosis;  // 3 for a Gaussian
   double durbin_watson;
@@ -12,6 +12,6 @@ struct ResidualShape {
   double omnibus;  // D'Agostino and Pearson's K^2; NaN below eight rows
 };
 
-ResidualShape describe_residuals(const double* residuals, Index count);
+ResidualMoments describe_residuals(const double* residuals, Index count);
 
 }  // namespace whylm

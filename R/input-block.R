@@ -36,6 +36,8 @@ block_row_fields <- list(
   positions = "integer",
   residuals = "double",
   prediction = "double",
+  # With several classes, a column for each. `prediction` is the likeliest.
+  probabilities = "double",
   # Whether the row breaks a dependency among the training columns.
   broken = "logical",
   folds = "integer",
@@ -71,6 +73,7 @@ block_fields <- c(
 amend_block <- function(block, ...) {
   changes <- list(...)
   per_row <- lengths(changes[names(block_row_fields)], FALSE)
+  per_row[names(block_row_fields) == "probabilities"] <- 0
   if (any(per_row != 0 & per_row != block$rows)) {
     stop("A block's fields must have a value for each row.")
   }
@@ -124,7 +127,7 @@ new_block <- function(spec, values, row_names, ...) {
     list(rows = length(row_names)),
     row_names = row_names,
     variables = variables,
-    y = if (!is.null(values[[1]])) code_response(values[[1]], spec$classes),
+    y = if (!is.null(values[[1]])) code_response(values[[1]], spec),
     offset = offset,
     weights = if (is.null(trials)) weights else weigh(trials, weights),
     trials = trials,
@@ -135,7 +138,7 @@ new_block <- function(spec, values, row_names, ...) {
 
 take_block_rows <- function(block, rows) {
   for (field in intersect(names(block), names(block_row_fields))) {
-    block[field] <- list(block[[field]][rows])
+    block[field] <- list(take_rows(block[[field]], rows %||% 0))
   }
   for (field in names(block_column_fields)) {
     block[[field]] <- lapply(block[[field]], take_rows, rows)

@@ -109,7 +109,7 @@ placeholders <- function(spec, rows) {
 }
 
 known_levels <- function(spec, i) {
-  labels <- spec$classes$labels
+  labels <- spec$categories %||% spec$classes$labels
   if (i == 1 && is.factor(labels)) levels(labels) else spec$levels[[i]]
 }
 

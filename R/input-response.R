@@ -46,10 +46,32 @@ response_classes <- function(y, name, seen) {
       "The response {.var {name}} has {length(seen)} level{?s}:
        {.val {seen}}.",
       i = "It must be numeric, or have two levels. To single out one level,
-           write {.code {name} == \"level\"}."
+           write {.code {name} == \"level\"}. {.fn fit_glm} takes several."
     )
   }
   two_classes(factor(seen, seen), c(-1, 1))
+}
+
+# Each class is a column of every row's results, and may have coefficients.
+most_categories <- 200
+
+# NULL unless the response has over two levels, which are those `seen`.
+response_categories <- function(y, name, seen) {
+  if (length(seen) <= 2) {
+    return(NULL)
+  }
+  if (!is.factor(y)) {
+    check_numbers_as_text(seen, name, FALSE)
+  }
+  if (length(seen) > most_categories) {
+    abort(
+      "column",
+      "The response {.var {name}} has {length(seen)} classes, and the limit is
+       {most_categories}.",
+      i = "Merge the rare ones, or convert it to numbers."
+    )
+  }
+  factor(seen, seen, ordered = is.ordered(y))
 }
 
 # Whether a response is a column of successes and one of failures.
@@ -57,7 +79,11 @@ has_trials <- function(y) {
   is.matrix(y) && is.numeric(y) && ncol(y) == 2
 }
 
-code_response <- function(y, classes) {
+code_response <- function(y, spec) {
+  if (!is.null(spec$categories)) {
+    return(as.double(as_levels(y, levels(spec$categories))))
+  }
+  classes <- spec$classes
   if (has_trials(y)) {
     trials <- y[, 1] + as.double(y[, 2])
     return(unname(replace(y[, 1] / trials, trials == 0, 0)))

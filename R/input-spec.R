@@ -5,6 +5,8 @@ spec_fields <- list(
   response = "character",
   # For a response with two values: their labels, values and cutoff.
   classes = "list",
+  # For one with more: a factor that has each once. Blocks have their positions.
+  categories = "integer",
   # For each variable: its levels, its call, the inputs that it uses, and
   # whether it can be computed from a row alone.
   levels = "list",
@@ -103,7 +105,8 @@ check_levels <- function(frame, levels, name, rows) {
 }
 
 # With `lone_levels`, a factor with one level gives a constant column. With
-# `trials`, the response may be two columns: successes and failures.
+# `trials`, the response may be two columns: successes and failures. With
+# `several`, it may have more than two classes.
 model_spec <- function(
   frame,
   contrasts = NULL,
@@ -111,11 +114,15 @@ model_spec <- function(
   rows = length(frame$row_names),
   check = TRUE,
   lone_levels = !check,
-  trials = FALSE
+  trials = FALSE,
+  several = FALSE
 ) {
   values <- frame$values
   names <- names(values)
-  classes <- if (!trials || !has_trials(values[[1]])) {
+  categories <- if (several) {
+    response_categories(values[[1]], names[[1]], levels[[1]])
+  }
+  classes <- if (is.null(categories) && !(trials && has_trials(values[[1]]))) {
     response_classes(values[[1]], names[[1]], levels[[1]])
   }
   levels[1] <- list(NULL)
@@ -154,6 +161,7 @@ model_spec <- function(
     ),
     model_layout(terms, values, levels, contrasts)
   )
+  spec$categories <- categories
   spec$weight_kind <- frame[["weight_kind"]]
   if (!is.null(attr(terms, "absorbed"))) {
     spec$absorbed <- absorbed_groups(terms, values, rows)

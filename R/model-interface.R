@@ -39,11 +39,19 @@ model_scorer <- function(fit) {
 # For each row, `residuals` (NULL for rows that the model never saw) and
 # `errors`, when the row had no say in the fit. They are NA where it cannot then
 # be predicted, and NULL if no honest ones are to be had. `validation` is the
-# one that was used.
-new_held_out <- function(residuals, errors, validation, notes = NULL) {
+# one that was used. With several classes there are held-out `probabilities`,
+# and an error is what the true class's falls short of one.
+new_held_out <- function(
+  residuals,
+  errors,
+  validation,
+  notes = NULL,
+  probabilities = NULL
+) {
   check_record(
-    mget(c("residuals", "errors", "validation", "notes")),
+    as.list(environment()),
     list(
+      probabilities = "double",
       residuals = "double",
       errors = "double",
       validation = "list",

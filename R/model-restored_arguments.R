@@ -59,7 +59,7 @@ whole_data <- function(fit) {
       identical(names(frame$values), names(stored))
     ) &&
       all(mapply(same_values, frame$values[-1], stored[-1])) &&
-      same_values(code_response(frame$values[[1]], fit$spec$classes), y)
+      same_values(code_response(frame$values[[1]], fit$spec), y)
   }
   # A subset that is drawn at random must not use up the user's random numbers.
   with_own_seed(1, {

@@ -46,7 +46,8 @@ open_stream <- function(
     contrasts,
     rows = survey$rows,
     lone_levels = isTRUE(request$lone_levels),
-    trials = isTRUE(request$trials)
+    trials = isTRUE(request$trials),
+    several = isTRUE(request$several)
   )
   check_spec_calls(stream$spec, stream$template)
   if (!is.null(stream$spec$absorbed)) {

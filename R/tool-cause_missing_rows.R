@@ -17,7 +17,7 @@ find_missing_rows <- function(study) {
   spec <- record$spec
   y <- unless_refused(code_response(
     eval(spec$calls[[1]], data, environment(spec$terms)),
-    spec$classes
+    spec
   ))
   inputs <- intersect(study$predictors, names(data))
   gaps <- Filter(any, lapply(.subset(data, inputs), is.na))

@@ -303,12 +303,16 @@ floors <- function() {
 
 timing <- function() {
   compare <- function(label, fit, peer, run) {
-    times <- seconds_each(list(function() audit(fit), run))
+    times <- seconds_each(
+      list(function() audit(fit), function() suggest_terms(fit), run),
+      budget = 0.3
+    )
     list(
       Data = label,
       "audit(), s" = times[[1]],
+      "suggest_terms(), s" = times[[2]],
       Peer = peer,
-      "Peer, s" = times[[2]]
+      "Peer, s" = times[[3]]
     )
   }
   beside_lm <- function(rows, columns, levels = 0) {
@@ -337,12 +341,13 @@ timing <- function() {
         "ranger()",
         forest
       ),
-      beside_lm(1e5, 20),
+      beside_lm(2e5, 20),
       beside_lm(1e6, 20),
       beside_lm(2e4, 20),
       beside_lm(2e4, 200),
       beside_lm(2e4, 5, 50),
-      beside_lm(2e4, 5, 500)
+      beside_lm(2e4, 5, 500),
+      beside_lm(2e4, 5, 1000)
     )
   )
 }

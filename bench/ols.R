@@ -119,30 +119,41 @@ special <- function() {
   )
 }
 
-# As in a bootstrap. The third formula is read afresh for each fit.
+# As in a bootstrap or a simulation, where each fit has another formula.
 tiny <- function() {
-  formulas <- c(
-    mpg ~ wt + hp + qsec,
-    log(mpg) ~ wt * hp + factor(cyl),
-    mpg ~ poly(wt, 2) + hp
-  )
-  row <- function(formula, ours = fit_ols, theirs = lm) {
+  row <- function(label, left, right, ours = fit_ols, theirs = lm) {
+    pairs <- utils::combn(c("wt", "hp", "qsec", "drat", "disp"), 2)
+    formulas <- lapply(
+      sprintf(right, pairs[1, ], pairs[2, ]),
+      reformulate,
+      left
+    )
     many <- function(fitter) {
       function() {
-        for (i in 1:1000) {
+        for (formula in rep(formulas, 100)) {
           s <- summary(fitter(formula, data = mtcars))
         }
         coef(s)[, 1]
       }
     }
-    race(deparse1(formula), list(whylm = many(ours), stats = many(theirs)))
+    race(label, list(whylm = many(ours), stats = many(theirs)))
   }
-  logistic <- row(
-    am ~ wt + hp,
-    function(formula, data) fit_glm(formula, data, binomial),
-    function(formula, data) glm(formula, binomial, data)
+  rows <- list(
+    row("`mpg ~ a + b`", "mpg", "%s + %s"),
+    row(
+      "`mpg ~ log(a) * b + factor(cyl)`",
+      "mpg",
+      "log(%s) * %s + factor(cyl)"
+    ),
+    row("`mpg ~ poly(a, 2) + b`", "mpg", "poly(%s, 2) + %s"),
+    row(
+      "`carb ~ a + b`, Poisson",
+      "carb",
+      "%s + %s",
+      function(formula, data) fit_glm(formula, data, poisson),
+      function(formula, data) glm(formula, poisson, data)
+    )
   )
-  rows <- c(lapply(formulas, row), list(logistic))
   report("Seconds for 1,000 fits of mtcars, with summaries", rows)
 }
 

@@ -25,6 +25,9 @@ reference:
       - anova.whylm_glm
       - tidy.whylm_glm
       - as_glm
+      - families
+      - summary.whylm_joint
+      - predict.whylm_joint
   - title: Panels
     contents:
       - absorbed_effects
@@ -72,6 +75,7 @@ articles:
     contents:
       - messy
       - heart
+      - counts
       - lasso
       - coefficients
       - panel

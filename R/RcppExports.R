@@ -129,6 +129,14 @@ core_leverage_one <- function() {
     .Call(`_whylm_core_leverage_one`)
 }
 
+core_joint_pass <- function(rows, parameters, keep_rows) {
+    .Call(`_whylm_core_joint_pass`, rows, parameters, keep_rows)
+}
+
+core_positive_root <- function(information) {
+    .Call(`_whylm_core_positive_root`, information)
+}
+
 core_sums_by_fold <- function(view, weights, folds, count) {
     .Call(`_whylm_core_sums_by_fold`, view, weights, folds, count)
 }

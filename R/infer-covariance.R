@@ -196,9 +196,21 @@ solved_rows <- function(fit) {
   if (is.null(fit[["problem"]])) training_block(fit) else working_rows(fit)
 }
 
+# `block` has the solved_rows(), or is NULL for a fold over the rows as given.
+fold_covariance <- function(fit, fold, block, choice) {
+  if (!is.null(fit[["joint"]])) {
+    return(joint_covariance(fold, block, fit$joint, choice))
+  }
+  if (is.null(block) && !is.null(fit[["problem"]])) {
+    point <- list(fit$problem, fit$solution$predictor)
+    fold <- mapped_fold(fold, working_map, point)
+  }
+  estimate_covariance(fold, block, fit$spec, fit$solution, choice)
+}
+
 fit_covariance <- function(fit, choice, block = solved_rows(fit)) {
   if (choice$type == "iid") {
-    return(iid_covariance(fit$solution))
+    return(fold_covariance(fit, NULL, NULL, choice))
   }
   if (inherits(fit, "whylm_stream")) {
     return(stream_covariance(fit, choice))
@@ -207,13 +219,7 @@ fit_covariance <- function(fit, choice, block = solved_rows(fit)) {
   clusters <- if (!is.null(ids)) lapply(ids, take_rows, block$counted)
   residuals <- take_rows(fit$residuals, block$counted)
   block <- amend_block(block, residuals = residuals, clusters = clusters)
-  covariance <- estimate_covariance(
-    fold_block(block),
-    block,
-    fit$spec,
-    fit$solution,
-    choice
-  )
+  covariance <- fold_covariance(fit, fold_block(block), block, choice)
   # Separated rows have no part in the covariance, but are held out like others.
   prior <- fit[["prior.weights"]]
   if (!is.null(ids) && sum(prior > 0) > block$rows) {
@@ -286,9 +292,5 @@ stream_covariance <- function(fit, choice) {
     template$scope
   )
   stream$template[names(renewed)] <- renewed
-  fold <- stream_fold(stream)
-  if (!is.null(fit[["problem"]])) {
-    fold <- working_fold(fold, fit$problem, fit$solution$predictor)
-  }
-  estimate_covariance(fold, NULL, fit$spec, fit$solution, choice)
+  fold_covariance(fit, stream_fold(stream), NULL, choice)
 }

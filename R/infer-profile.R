@@ -188,20 +188,46 @@ profile_table <- function(fit, at, level, purpose) {
 # Each infinite coefficient costs several fits, so a table profiles this many.
 most_profiled <- 25
 
-# coefficient_table(), with the likelihood's answers for infinite coefficients.
-glm_table <- function(fit, level) {
-  table <- coefficient_table(fit, level)
+# A coefficient_table(), with the answers of `profiles` for infinite ones.
+with_infinite_profiles <- function(table, fit, level, profiles) {
   at <- head(which(is.infinite(fit$coefficients)), most_profiled)
   if (length(at) > 0 && has_own_fold(fit) && !is_selected(fit)) {
     key <- paste("profile", level, fit$solution$dispersion)
-    found <- cached(fit, key, profile_table(fit, at, level, "This"))
+    found <- cached(fit, key, profiles(fit, at, level, "This"))
     table$statistic[at] <- found[, 1]
     table$p_value[at] <- core_t_p_value(
       found[, 1],
-      iid_covariance(fit$solution)$df
+      fold_covariance(fit, NULL, NULL, list(type = "iid"))$df
     )
     table$lower[at] <- found[, 2]
     table$upper[at] <- found[, 3]
   }
   table
+}
+
+glm_table <- function(fit, level) {
+  with_infinite_profiles(
+    coefficient_table(fit, level),
+    fit,
+    level,
+    profile_table
+  )
+}
+
+# Wald's intervals from the `fields`, or those of `profiles` where the `method`
+# or an infinite coefficient calls for them.
+profiled_intervals <- function(fit, fields, parm, level, method, profiles) {
+  check_probability(level)
+  names <- fields$spec$names
+  at <- if (is.null(parm)) seq_along(names) else check_selection(parm, names)
+  table <- coefficient_table(fields, level)
+  bounds <- cbind(table$lower, table$upper)[at, , drop = FALSE]
+  profiled <- is.infinite(fit$coefficients[at]) |
+    (method == "profile" && is_classical(fit))
+  if (any(profiled) && !is_selected(fit)) {
+    purpose <- "A profile interval, unlike `method = \"wald\"`,"
+    bounds[profiled, ] <- profiles(fit, at[profiled], level, purpose)[, 2:3]
+  }
+  dimnames(bounds) <- list(names[at], interval_labels(level))
+  bounds
 }

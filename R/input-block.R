@@ -105,7 +105,13 @@ new_block <- function(spec, values, row_names, ...) {
   }
   offset <- NULL
   for (i in spec$offsets) {
-    offset <- (offset %||% 0) + as_numbers(values[[i]], "offset")
+    value <- as_numbers(values[[i]], "offset")
+    if (i %in% spec[["zero"]]$offsets) {
+      variables[[i]] <- value
+    }
+    if (!i %in% spec[["zero"]]$not_amount) {
+      offset <- (offset %||% 0) + value
+    }
   }
   weights <- values[["(weights)"]]
   if (!is.null(weights)) {
@@ -178,6 +184,29 @@ weigh_by_root <- function(values, weights) {
 fold_block <- function(block) {
   force(block)
   function(task, combine, ...) task(block, ...)
+}
+
+mapped_task <- function(block, .map, .with, .task, arguments) {
+  block <- do.call(.map, c(list(block), .with), TRUE)
+  list(if (block$rows > 0) do.call(.task, c(list(block), arguments), TRUE))
+}
+
+# A fold over what `map` makes of each block of another, `with` some arguments.
+mapped_fold <- function(fold, map, with = list()) {
+  force(fold)
+  function(task, combine, ...) {
+    fold(
+      mapped_task,
+      function(a, b) {
+        both <- c(a, b)[lengths(c(a, b)) > 0]
+        list(Reduce(combine, both))
+      },
+      .map = map,
+      .with = with,
+      .task = task,
+      arguments = list(...)
+    )[[1]]
+  }
 }
 
 check_has_rows <- function(rows) {

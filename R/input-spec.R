@@ -32,6 +32,8 @@ spec_fields <- list(
   contrasts = "list",
   # The factors after the bar: see input-groups.R.
   absorbed = "list",
+  # The two parts' own terms: see input-zero_terms.R.
+  zero = "list",
   # The columns of a fit to a matrix, and of the matrix behind its refit.
   matrix_names = "character",
   split_from = "character"

@@ -221,7 +221,9 @@ with_live_environment <- function(terms, fit) {
 
 own_formula <- function(fit) {
   terms <- with_live_environment(.subset2(fit, "spec")$terms, fit)
-  with_bar(as_model_formula(terms), attr(terms, "absorbed"))
+  formula <- as_model_formula(terms)
+  formula[[3]] <- attr(terms, "stated") %||% formula[[3]]
+  with_bar(formula, attr(terms, "absorbed"))
 }
 
 # For check_unchanged(): a combination of every column, with uneven multipliers.

@@ -31,8 +31,25 @@ convert_model.default <- function(fit) {
     " " = "{.code wrap_model(model, data = test,
                              response = {as_code(response)})}",
     i = "{.fn audit}, {.fn evaluate}, {.fn find_slices}, {.fn check_data} and
-         {.fn why} then work from its predictions."
+         {.fn why} then work from its predictions.",
+    i = own_fitter_advice(fit)
   )
+}
+
+own_fitter_advice <- function(fit) {
+  family <- switch(
+    class(fit)[[1]],
+    hurdle = ,
+    zeroinfl = "two_part()",
+    tobit = ,
+    censReg = "censored()",
+    clm = ,
+    polr = "\"ordinal\"",
+    multinom = "\"multinomial\""
+  )
+  if (!is.null(family)) {
+    paste0("For every tool, use `fit_glm(family = ", family, ")`.")
+  }
 }
 
 is_known_model <- function(fit) {

@@ -6,14 +6,22 @@ convert_model.glm <- function(fit) {
     return(convert_model.default(fit))
   }
   if (inherits(fit, "negbin")) {
-    # As in its own summary, theta is taken as known and settles the variance.
+    # With another link, theta is taken as known.
     fit$family$dispersion <- 1
+    if (fit$family$link == "log") {
+      fit$call <- fit$call[!names(fit$call) %in% c("init.theta", "link")]
+      fit$call$family <- "negbin"
+    }
   }
   stored <- fit[["model"]] %||% attempt(model.frame(fit))
   same_rows <- NROW(stored) == length(fit$fitted.values)
   ours <- if (same_rows) {
     options <- list(
-      family = as_r_family(fit$family),
+      family = if (identical(fit$call$family, "negbin")) {
+        unknown_theta()
+      } else {
+        as_r_family(fit$family)
+      },
       firth = FALSE,
       vcov = list(type = "iid")
     )
@@ -23,7 +31,11 @@ convert_model.glm <- function(fit) {
   if (
     !same_rows ||
       is.null(fit[["model"]]) &&
-        !isTRUE(all.equal(ours$deviance + 1, fit$deviance + 1, 1e-6))
+        !isTRUE(all.equal(
+          ours$deviance + 1,
+          fit$deviance + 1,
+          if (is.null(ours[["theta"]])) 1e-6 else 1e-3
+        ))
   ) {
     abort(
       "data_changed",

@@ -5,10 +5,13 @@
 #' the deviance, and a fit that does not converge is an error. The result is a
 #' `glm` object, so code written for one works on it.
 #'
+#' It also fits negative binomial counts, two-part and censored responses, and
+#' ordered or unordered classes: see [families].
+#'
 #' Formulas, missing values, zero weights, dependent columns and sources of
 #' chunks are as for [fit_ols()]. A source is read about ten times. For the
-#' Poisson family, `y ~ x | firm + year` absorbs fixed effects: see
-#' [absorbed_effects()].
+#' Poisson and negative binomial families, `y ~ x | firm + year` absorbs fixed
+#' effects: see [absorbed_effects()].
 #'
 #' @section The response:
 #' For the binomial family, give two classes; proportions, with their numbers of
@@ -57,8 +60,9 @@
 #'
 #' @inheritParams fit_ols
 #' @param family A family as for [glm()]: an object such as
-#'   `binomial("probit")`, its function, or its name. The default is binomial
-#'   for a response with two classes or two columns, and otherwise Gaussian.
+#'   `binomial("probit")`, its function, or its name. Or one of the further
+#'   [families]. The default is binomial for a response with two classes or two
+#'   columns, ordinal or multinomial for more classes, and otherwise Gaussian.
 #'   There is none for a response such as 0 or 1 with under 5% of other values.
 #' @param start,control Accepted as by [glm()], and not needed: every fit finds
 #'   its own start, and runs until it converges.
@@ -76,7 +80,9 @@
 #'   frame, which shares the data's columns.
 #' @return An object of class `c("whylm_glm", "whylm_fit", "glm", "lm")`, with
 #'   the fields of [glm()]. A fit to a source has the class
-#'   `c("whylm_glm", "whylm_stream", "whylm_fit")` and keeps no rows.
+#'   `c("whylm_glm", "whylm_stream", "whylm_fit")` and keeps no rows. Two
+#'   parts, a censored response and several classes give a `"whylm_joint"`,
+#'   which is no `glm`.
 #' @seealso [summary.whylm_glm()], [predict.whylm_glm()],
 #'   [confint.whylm_glm()], [anova.whylm_glm()], [as_glm()]
 #' @examples
@@ -133,9 +139,11 @@ fit_glm <- function(
     na_action = na.action,
     contrasts = request$contrasts,
     vcov = as_vcov_choice(vcov),
-    family = if (!is.null(family)) as_r_family(family, parent.frame()),
+    family = if (!is.null(family)) as_any_family(family, parent.frame()),
     firth = firth
   )
+  request <- with_zero_terms(request, options$family[["zero"]])
+  options$parts <- request[["parts"]]
   method <- check_choice(method, c("glm.fit", "model.frame"))
   if (!is.null(request$source)) {
     if (method == "model.frame") {
@@ -148,7 +156,8 @@ fit_glm <- function(
     read_model(request),
     options$na_action,
     options$contrasts,
-    trials = TRUE
+    trials = TRUE,
+    several = TRUE
   )
   if (method == "model.frame") {
     block <- new_block(model$spec, model$frame$values, model$frame$row_names)
@@ -164,7 +173,10 @@ fit_glm <- function(
 # glm() takes its family second, and a call may keep that order.
 check_family_place <- function(call) {
   given <- if (is.call(call$data)) call$data[[1]] else call$data
-  if (deparse1(given) %in% c(names(named_variances), "quasi")) {
+  if (
+    deparse1(given) %in%
+      c(names(named_variances), "quasi", "two_part", "censored")
+  ) {
     abort(
       "argument",
       "The second argument is {.arg data}, not the family.",

@@ -29,6 +29,10 @@ anova.whylm_glm <- function(object, ..., dispersion = NULL, test = NULL) {
   if (length(fits) <= ...length()) {
     check_dots_from_user(...)
   }
+  further <- function(fit) length(c(fit[["theta"]], fit[["joint"]])) > 0
+  if (length(fits) > 1 && any(vapply(fits, further, NA))) {
+    return(compare_likelihoods(fits))
+  }
   fits <- lapply(fits, with_dispersion, dispersion)
   largest <- fits[[which.max(field_of("rank", records = fits))]]
   known <- !is.null(largest$solution$dispersion)

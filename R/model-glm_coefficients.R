@@ -28,22 +28,9 @@ confint.whylm_glm <- function(
   ...
 ) {
   check_dots_from_user(...)
-  check_probability(level)
   method <- check_choice(method, c("profile", "wald"))
   fit <- fit_fields(with_vcov(object, vcov))
-  names <- fit$spec$names
-  at <- if (is.null(parm)) seq_along(names) else check_selection(parm, names)
-  table <- coefficient_table(fit, level)
-  bounds <- cbind(table$lower, table$upper)[at, , drop = FALSE]
-  profiled <- is.infinite(fit$coefficients[at]) |
-    (method == "profile" && is_classical(fit))
-  if (any(profiled) && !is_selected(fit)) {
-    purpose <- "A profile interval, unlike `method = \"wald\"`,"
-    found <- profile_table(fit, at[profiled], level, purpose)
-    bounds[profiled, ] <- found[, 2:3]
-  }
-  dimnames(bounds) <- list(names[at], interval_labels(level))
-  bounds
+  profiled_intervals(fit, fit, parm, level, method, profile_table)
 }
 
 #' @export
@@ -65,7 +52,7 @@ logLik.whylm_glm <- function(object, ...) {
   count <- if (is.null(known)) {
     glm_parameters(object$rank, object$problem$family)
   } else {
-    object$rank + is.na(known)
+    object$rank + is.na(known) + length(object[["theta"]])
   }
   structure(
     count - object$aic / 2,

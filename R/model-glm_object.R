@@ -74,7 +74,9 @@ are_class_labels <- function(labels, binary) {
 check_firth_family <- function(family) {
   object <- family$object
   if (
-    !object$family %in% c("binomial", "poisson") || length(family$edges) > 0
+    !object$family %in% c("binomial", "poisson") ||
+      length(family$edges) > 0 ||
+      needs_theta(family)
   ) {
     abort(
       "argument",
@@ -142,13 +144,22 @@ glm_fields <- function(fold, found, call) {
       objective = found$objective,
       overdispersed = is_overdispersed(checks, solution)
     ),
+    theta_fields(problem$family),
     if (!is.null(separation)) list(separation = separation)
   )
 }
 
 # As in glm(), these families count their dispersion.
 glm_parameters <- function(rank, family) {
-  rank + family$object$family %in% c("gaussian", "Gamma", "inverse.gaussian")
+  rank +
+    length(theta_fields(family)$theta) +
+    family$object$family %in% c("gaussian", "Gamma", "inverse.gaussian")
+}
+
+theta_fields <- function(family) {
+  if (!is.null(family$object[["SE.theta"]])) {
+    unclass(family$object)[c("theta", "SE.theta")]
+  }
 }
 
 # The model frame keeps the response as it was given.
@@ -156,7 +167,7 @@ glm_training_fields <- function(frame, spec, block) {
   training <- training_fields(frame, spec, block)
   y <- frame$values[[1]]
   if (!is.numeric(y)) {
-    labels <- spec$classes$labels
+    labels <- spec$categories %||% spec$classes$labels
     y <- if (is.factor(labels)) as_levels(y, levels(labels)) else y
     training$model[[1]] <- bare_column(y)
     attr(training$model, "terms") <- frame_terms(spec$terms, training$model)
@@ -215,7 +226,13 @@ fit_likelihood <- function(block, counted, spec, family, call, firth) {
 
 glm_of_frame <- function(model, call, options) {
   frame <- model$frame
-  settled <- settle_family(model$spec, frame$values[[1]], options)
+  y <- frame$values[[1]]
+  settled <- settle_joint(model$spec, y, options, options[["parts"]])
+  if (inherits(settled$family, "whylm_family")) {
+    return(joint_of_frame(model, settled, call, options))
+  }
+  options["family"] <- list(settled$family)
+  settled <- settle_family(settled$spec, y, options)
   spec <- settled$spec
   check_ols_size(spec, length(frame$row_names))
   block <- new_block(spec, frame$values, frame$row_names)
@@ -274,7 +291,7 @@ glm_of_stream <- function(request, options) {
   hold_source(request$source)
   stream <- open_stream(
     request$source,
-    c(request, trials = TRUE),
+    c(request, trials = TRUE, several = TRUE),
     options$na_action,
     options$contrasts,
     cluster_calls(choice)
@@ -286,19 +303,19 @@ glm_of_stream <- function(request, options) {
     stream_fold(stream)(counted_rows, `+`)
     stream$spec <- settled_spec(stream)
   }
-  settled <- settle_family(stream$spec, y, c(options, sampled = TRUE))
+  options$sampled <- TRUE
+  settled <- settle_joint(stream$spec, y, options, options[["parts"]])
+  if (inherits(settled$family, "whylm_family")) {
+    return(joint_of_stream(stream, settled, request, options))
+  }
+  options["family"] <- list(settled$family)
+  settled <- settle_family(settled$spec, y, options)
   spec <- stream$spec <- settled$spec
   fold <- stream_fold(stream)
   shift <- choose_shift(spec, sample_block(stream))
   found <- solve_glm(fold, spec, settled$family, shift, options$firth)
   fit <- glm_fields(fold, found, request$call)
-  fit$covariance <- estimate_covariance(
-    working_fold(fold, fit$problem, fit$solution$predictor),
-    NULL,
-    spec,
-    fit$solution,
-    choice
-  )
+  fit$covariance <- fold_covariance(fit, fold, NULL, choice)
   fit <- with_stream_fields(fit, fold, stream, request)
   structure(fit, class = c("whylm_glm", "whylm_stream", "whylm_fit"))
 }

@@ -40,7 +40,7 @@ summary.whylm_glm <- function(
   solution <- fit$solution
   copied <- c(
     c("terms", "family", "deviance", "aic", "contrasts", "df.residual"),
-    c("null.deviance", "df.null", "iter", "overdispersed")
+    c("null.deviance", "df.null", "iter", "overdispersed", "theta", "SE.theta")
   )
   log_lik <- logLik(object)
   result <- c(
@@ -74,7 +74,7 @@ describe_glm <- function(fit) {
   labels <- fit$spec$classes$labels
   paste0(
     "Family: ",
-    fit$family$family,
+    if (is.null(fit[["theta"]])) fit$family$family else "negative binomial",
     ", with the ",
     fit$family$link,
     " link",
@@ -122,6 +122,7 @@ describe_separated <- function(fit) {
     if (
       fit$family$family %in%
         c("binomial", "poisson") &&
+        is.null(fit[["theta"]]) &&
         length(fit$problem$family$edges) == 0
     ) {
       " firth = TRUE gives finite ones."
@@ -161,6 +162,7 @@ glm_notes <- function(fit, summary, own_dispersion) {
   finite <- is.finite(summary$coefficients[, 1])
   c(
     if (!is.null(fit[["separation"]])) separation_notes(fit, summary),
+    if (identical(fit[["theta"]], Inf)) poisson_limit_note,
     if (fit$overdispersed && trusts_family) {
       paste0(
         "Overdispersion: the counts vary ",
@@ -169,7 +171,9 @@ glm_notes <- function(fit, summary, own_dispersion) {
         name,
         " family allows, so standard errors should be about ",
         format_number(sqrt(ratio), 2),
-        " times as large. Use family = quasi",
+        " times as large. Use family = ",
+        if (name == "poisson") "\"negbin\" or ",
+        "quasi",
         name,
         ", or vcov = \"HC3\"."
       )
@@ -178,7 +182,7 @@ glm_notes <- function(fit, summary, own_dispersion) {
         "The counts are not whole numbers, so the ",
         name,
         " family's standard errors may be far off. Use family = quasi",
-        name,
+        likelihood_name(fit$problem$family),
         ", or vcov = \"HC3\"."
       )
     },

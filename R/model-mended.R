@@ -61,24 +61,35 @@ model_rows <- function(fit, data = NULL) {
 }
 
 # The model again, on model_rows() whose `data` has other values or further
-# columns. `formula` has changes to its own.
-fit_again <- function(fit, rows, formula = NULL) {
+# columns. `formula` has changes to its own, and `settings` other arguments of
+# its fitter, as values or code. A `family` makes that fit_glm().
+fit_again <- function(fit, rows, formula = NULL, settings = NULL) {
   UseMethod("fit_again")
+}
+
+as_change <- function(value, name) {
+  list(expr = as.symbol(name), env = list2env(setNames(list(value), name)))
+}
+
+# Code and short values are written into the call.
+as_setting <- function(value, name) {
+  if (is.null(value) || is.language(value) || is.character(value)) {
+    list(expr = value, env = topenv())
+  } else {
+    as_change(value, paste0("own_", name))
+  }
 }
 
 # Each row keeps its weight, its fold and its place in any subset.
 #' @export
-fit_again.whylm_fit <- function(fit, rows, formula = NULL) {
-  as_change <- function(value, name) {
-    list(expr = as.symbol(name), env = list2env(setNames(list(value), name)))
-  }
+fit_again.whylm_fit <- function(fit, rows, formula = NULL, settings = NULL) {
   name <- paste0("mended_", sub("^mended_", "", data_name(fit) %||% "data"))
   changes <- list(data = as_change(rows$data, name))
   if (!is.null(fit$call$na.action) && is.null(fit[["na.action"]])) {
     changes$na.action <- as_change(stats::na.omit, "na.omit")
   }
   # Another fitter's call has arguments of its own, and may imply its family.
-  if (inherits(fit, "whylm_glm")) {
+  if (inherits(fit, "whylm_glm") || !is.null(settings[["family"]])) {
     needed <- setdiff(names(formals(fit_glm)), c("start", "control"))
     foreign <- setdiff(names(fit$call)[-1], needed)
     changes[foreign] <- list(list(expr = NULL))
@@ -103,8 +114,12 @@ fit_again.whylm_fit <- function(fit, rows, formula = NULL) {
     )
     changes$subset <- list(expr = NULL)
   }
+  changes[names(settings)] <- Map(as_setting, settings, names(settings))
   formula <- if (!is.null(formula)) updated_formula(fit, formula)
   call <- refit_call(fit, formula, changes)
+  if (!is.null(settings[["family"]]) && is.null(fit[["family"]])) {
+    call[[1]] <- quote(whylm::fit_glm)
+  }
   if (!rows$stored) {
     own <- own_arguments(fit, fit$call, NULL)
     # What the data alone gives is computed again, from the mended values.
@@ -114,6 +129,7 @@ fit_again.whylm_fit <- function(fit, rows, formula = NULL) {
       NA
     )
     kept <- own$rows[!again | names(own$rows) == "subset"]
+    kept[names(settings)] <- NULL
     inherited <- attr(call, "inherited")
     inherited$rows[names(kept)] <- kept
     inherited$values$folds <- own$values$folds
@@ -131,8 +147,13 @@ data_name <- function(fit) {
 }
 
 #' @export
-fit_again.whylm_wrapped <- function(fit, rows, formula = NULL) {
-  if (!is.null(formula)) {
+fit_again.whylm_wrapped <- function(
+  fit,
+  rows,
+  formula = NULL,
+  settings = NULL
+) {
+  if (!is.null(formula) || length(settings) > 0) {
     abort(
       "no_algebra",
       "A wrapped model cannot be fitted again, so it cannot gain terms.",

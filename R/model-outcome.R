@@ -10,10 +10,11 @@
 # * `if_backwards`: what to check if predictions run the wrong way.
 # * for classes, their `labels` and the `values` that stand for them.
 # * `family`, if the model has one, and `link`, the name of a link that bends.
+# * `limits`, at which the model takes the response to be censored.
 
 outcome_of <- function(fit) {
   classes <- fit$spec$classes
-  family <- fit[["family"]]
+  family <- fit[["family"]][["mean_family"]] %||% fit[["family"]]
   name <- sub("^quasi", "", family$family %||% "gaussian")
   fields <- list(
     cutoff = 0,
@@ -22,6 +23,7 @@ outcome_of <- function(fit) {
     if_backwards = "Check the sign of the response.",
     noun = switch(name, binomial = "probability", poisson = "rate", "mean"),
     family = family,
+    limits = fit[["family"]][["limits"]],
     link = if (!identical(family$link, "identity")) family$link
   )
   kind <- if (name == "gaussian") "number" else "rate"

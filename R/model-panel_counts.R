@@ -16,8 +16,8 @@ check_absorbing_family <- function(family, firth) {
   if (family$variance != "mu" || object$link != "log" || firth) {
     abort(
       c("absorbed", "argument"),
-      "{.fn fit_glm} absorbs fixed effects only for the Poisson families, with
-       the log link and without {.arg firth}.",
+      "{.fn fit_glm} absorbs fixed effects only for the Poisson families and
+       {.val negbin}, with the log link and without {.arg firth}.",
       i = "Give {.code family = poisson} for counts or amounts, use
            {.fn fit_ols}, or add {.code factor(id)} as a term."
     )
@@ -38,7 +38,14 @@ count_rows_of <- function(fit, block) {
     eta = eta,
     mean = mean,
     residuals = replace(block$y / mean - 1, idle, 0),
-    weights = replace(weigh(mean, block$weights), idle, 0)
+    weights = replace(
+      weigh(
+        mean / (1 + mean / (fit$problem$family$object[["theta"]] %||% Inf)),
+        block$weights
+      ),
+      idle,
+      0
+    )
   )
 }
 
@@ -74,7 +81,7 @@ count_fields <- function(fit, found, block, rows) {
     list(
       family = family$object,
       deviance = deviance,
-      aic = 2 * (fit$rank - log_lik),
+      aic = 2 * (glm_parameters(fit$rank, family) - log_lik),
       null.deviance = deviance_at(offset + level),
       df.null = solution$n - 1L,
       iter = found$iterations,
@@ -82,7 +89,8 @@ count_fields <- function(fit, found, block, rows) {
       boundary = FALSE,
       problem = problem,
       overdispersed = is_overdispersed(checks, solution)
-    )
+    ),
+    theta_fields(family)
   )
 }
 
@@ -90,7 +98,7 @@ count_fields <- function(fit, found, block, rows) {
 fit_counts <- function(block, counted, spec, family, call, firth) {
   found <- solve_counts(counted, spec, family)
   fit <- ols_fields(found$solution, spec, call, "drop")
-  rows <- count_rows_of(fit, block)
+  rows <- count_rows_of(c(fit, found["problem"]), block)
   own <- lapply(rows, take_rows, counted$counted)
   list(fit = count_fields(fit, found, counted, own), rows = rows)
 }

@@ -59,6 +59,7 @@ panel_statistics <- function(fit) {
     return(c(
       shared,
       fit_fields(fit)[c("null.deviance", "df.null")],
+      theta_fields(fit$problem$family),
       list(
         dispersion = fit$covariance$sigma2,
         pearson_dispersion = solution$sse / solution$df
@@ -130,6 +131,14 @@ panel_notes <- function(fit, summary) {
     if (!absorbed$is_exact) {
       "Some effects may be redundant in ways that were not counted, so the
        residual degrees of freedom are a lower bound."
+    },
+    if (
+      isTRUE(fit[["theta"]] < Inf) &&
+        is_classical(fit) &&
+        absorbed$rank > fit$solution$n / 20
+    ) {
+      "With so few rows for each effect, theta is too large and the standard
+       errors are too small. Cluster by the absorbed factor."
     },
     fit$covariance$remarks,
     if (fit$covariance$type %in% c("HC2", "HC3")) {

@@ -18,7 +18,11 @@ stored_settings <- function(fit) {
   without_nulls(list(
     vcov = choice %||% "iid",
     singular = fit[["singular"]],
-    family = fit[["problem"]]$family$object,
+    family = if (!is.null(fit[["SE.theta"]])) {
+      "negbin"
+    } else {
+      fit[["joint"]]$problem$family %||% fit[["problem"]]$family$object
+    },
     firth = fit[["problem"]]$firth,
     contrasts = fit$spec$contrasts,
     alpha = fit[["penalty"]]$alpha,

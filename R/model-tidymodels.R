@@ -59,11 +59,24 @@ register_engines <- function(...) {
       level = quote(level)
     )
   )
+  register_engine(
+    "multinom_reg",
+    "classification",
+    "fit_glm",
+    defaults = list(family = "multinomial"),
+    class = prediction_module(type = "class"),
+    prob = prediction_module(class_columns, type = "response")
+  )
 }
 
 # A level that training lacked has no probability.
 class_columns <- function(results, object, first = results) {
-  columns <- rep(list(0 * unname(results)), length(object$lvl))
+  columns <- rep(list(0 * unname(cbind(results)[, 1])), length(object$lvl))
+  if (is.matrix(results)) {
+    at <- match(colnames(results), object$lvl)
+    columns[at] <- lapply(asplit(results, 2), as.vector)
+    return(new_tibble(setNames(columns, object$lvl)))
+  }
   at <- match(as.character(object$fit$spec$classes$labels), object$lvl)
   columns[at] <- list(1 - unname(first), unname(results))
   new_tibble(setNames(columns, object$lvl))
@@ -82,7 +95,7 @@ class_bounds <- function(results, object) {
 }
 
 # `...` has a prediction_module() for each type of prediction.
-register_engine <- function(model, mode, fitter, ...) {
+register_engine <- function(model, mode, fitter, ..., defaults = list()) {
   engine <- list(model = model, mode = mode, eng = "whylm")
   register <- function(setter, ...) do.call(setter, c(engine, list(...)), TRUE)
   register(parsnip::set_model_engine)
@@ -93,7 +106,7 @@ register_engine <- function(model, mode, fitter, ...) {
       interface = "formula",
       protect = c("formula", "data", "weights"),
       func = c(pkg = "whylm", fun = fitter),
-      defaults = list()
+      defaults = defaults
     )
   )
   register(

@@ -121,7 +121,7 @@ fitter_name <- function(name, fit) {
     quote(cv_lasso)
   } else if (inherits(fit, "whylm_lasso")) {
     quote(fit_lasso)
-  } else if (inherits(fit, "whylm_glm")) {
+  } else if (inherits(fit, c("whylm_glm", "whylm_joint"))) {
     quote(fit_glm)
   } else {
     quote(fit_ols)

@@ -69,6 +69,9 @@ stand_in_column.whylm_linear <- function(record, block, own) {
 stand_in_column.whylm_record <- function(record, block, own) {
   outcome <- record$outcome
   predictions <- block$prediction %||% (record$block$y - record$errors)[own]
+  if (identical(outcome$link, "log")) {
+    return(log(pmax(predictions, 1e-8)))
+  }
   if (study_likelihood(outcome)$family$family != "binomial") {
     return(predictions)
   }

@@ -10,7 +10,7 @@ gain_labels <- function(x) {
   labels <- ifelse(x$gain >= 0.0005, format_percent(x$gain, 1), "under 0.1%")
   labels[is.na(x$gain)] <- "not measured"
   labels[x$cause %in% c("leak", "duplicates")] <- "hides error"
-  labels[x$cause == "capped"] <- "no repair"
+  labels[x$cause == "capped"] <- "another family"
   labels[x$cause == "missing rows"] <- "biases the fit"
   labels
 }

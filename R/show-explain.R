@@ -148,6 +148,9 @@ describe_outcome <- function(x, i, number) {
     paste0(
       "truth: ",
       number(truth),
+      if (is.null(x[["link"]]) && !is.null(x[["response_scale"]])) {
+        paste("; predicted mean:", number(x$response_scale$prediction[[i]]))
+      },
       "; error: ",
       number(truth - (x[["response_scale"]] %||% x)$prediction[[i]])
     )
@@ -271,7 +274,7 @@ scored_quantity <- function(x) {
 # The probability or rate at each end of row i's scores.
 describe_ends <- function(x, i) {
   ends <- x[["response_scale"]]
-  if (!is.null(ends)) {
+  if (!is.null(ends[["bias"]])) {
     values <- format_number(c(ends$bias, ends$prediction[[i]]))
     paste(ends$noun, "from", values[[1]], "to", values[[2]])
   }

@@ -1,6 +1,9 @@
 # Printing and tidying a generalised linear model.
 
 cat_deviances <- function(x, digits) {
+  if (!is.null(x[["theta"]])) {
+    cat_scale("theta", x$theta, x$SE.theta, digits)
+  }
   values <- format_aligned(c(x$null.deviance, x$deviance), digits + 1)
   df <- c(x$df.null, x$df.residual)
   cat_lines(paste0(
@@ -41,7 +44,8 @@ print.whylm_glm <- function(x, digits = max(3, getOption("digits") - 3), ...) {
     cat_lines("")
     cat_dependencies(dependencies, "drop")
   }
-  cat_notes(describe_separated(x))
+  limit <- if (identical(x[["theta"]], Inf)) squish(poisson_limit_note)
+  cat_notes(c(limit, describe_separated(x)))
   invisible(x)
 }
 

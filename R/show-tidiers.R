@@ -88,7 +88,7 @@ augmented <- function(data, columns) {
   new_tibble(c(
     if (named) list(.rownames = as.character(row_names)),
     own,
-    lapply(columns, function(column) as.vector(unname(column)))
+    lapply(columns, function(x) if (is.factor(x)) unname(x) else as.vector(x))
   ))
 }
 

@@ -1,5 +1,5 @@
-# Poisson regression with absorbed effects, by Newton's method. Each step is a
-# within problem.
+# Poisson and negative binomial regression with absorbed effects, by Newton's
+# method. Each step is a within problem.
 
 most_count_steps <- 200
 
@@ -17,12 +17,18 @@ with_best_effects <- function(eta, rows, k) {
 }
 
 # The step, cut until the likelihood rises. A short one always does.
-rising_step <- function(step, expected, rows) {
+rising_step <- function(step, mean, rows, theta) {
   ends <- range(step)
   size <- min(10 / max(ends[[2]], 0), 1)
   while (size * ends[[2]] > 1) {
     moves <- size * step
-    if (sum(rows$totals * moves) > sum(expected * expm1(moves))) {
+    cost <- if (theta == Inf) {
+      rows$weights * mean * expm1(moves)
+    } else {
+      (rows$totals + rows$weights * theta) *
+        log1p(expm1(moves) * mean / (theta + mean))
+    }
+    if (sum(rows$totals * moves) > sum(cost)) {
       break
     }
     size <- size / 2
@@ -39,9 +45,24 @@ separated_counts <- function(step, y) {
   }
 }
 
+# The working block, with the curvature that the counts `at` would give: the
+# observed ones for Newton's step, or the means for its expectation.
+counts_problem <- function(block, eta, mean, weights, theta, at) {
+  residuals <- block$y / mean - 1
+  if (theta < Inf) {
+    share <- (theta + at) / (theta + mean)
+    residuals <- residuals / share
+    mean <- mean * share * theta / (theta + mean)
+  }
+  amend_block(block, y = eta + residuals, weights = weights * mean)
+}
+
 # The last within problem's `solution` and working `block`; the `steps` taken;
-# and the rows that are `separated` although their groups have events.
-descend_counts <- function(block, spec, rows) {
+# and the rows that are `separated` although their groups have events. An
+# unknown `theta` is estimated between the steps, once they are short.
+descend_counts <- function(block, spec, rows, theta) {
+  unknown <- is.na(theta)
+  dispersion <- list(theta = if (unknown) Inf else theta)
   shift <- choose_shift(spec, block)
   y <- block$y
   largest <- which.max(lengths(rows$events))
@@ -54,23 +75,24 @@ descend_counts <- function(block, spec, rows) {
   before <- Inf
   for (steps in seq_len(most_count_steps)) {
     eta[idle] <- 0
-    mean <- exp(eta)
-    if (min(mean) < 1e-100) {
-      mean <- pmax(mean, 1e-100)
+    mean <- pmax(exp(eta), 1e-100)
+    if (unknown && (before < 0.3 || length(dispersion) > 1)) {
+      dispersion <- best_theta(y, eta, rows$weights, dispersion$theta)
     }
-    residuals <- y / mean - 1
-    working <- amend_block(
-      block,
-      y = eta + residuals,
-      weights = rows$weights * mean
-    )
+    theta <- dispersion$theta
+    working <- counts_problem(block, eta, mean, rows$weights, theta, y)
     solution <- solve_within(fold_block(working), spec, shift)
-    step <- residuals - block_residuals(working, spec, solution)
+    step <- working$y - eta - block_residuals(working, spec, solution)
     step[idle] <- 0
     size <- max(abs(range(step)))
     # Rounding may stop the steps from shrinking further.
-    if (size < least_count_step || size < 1e-5 && size > before / 2) {
-      return(mget(c("solution", "working", "steps", "separated")))
+    settled <- size < least_count_step || size < 1e-5 && size > before / 2
+    if (settled && (!unknown || length(dispersion) > 1)) {
+      if (theta < Inf) {
+        working <- counts_problem(block, eta, mean, rows$weights, theta, mean)
+        solution <- solve_within(fold_block(working), spec, shift)
+      }
+      return(mget(c("solution", "working", "steps", "separated", "dispersion")))
     }
     before <- size
     found <- separated_counts(step, y)
@@ -79,8 +101,8 @@ descend_counts <- function(block, spec, rows) {
       idle <- c(idle, found)
       rows$weights <- replace(rep_len(rows$weights, block$rows), found, 0)
     }
-    eta <- eta + rising_step(step, working$weights, rows)
-    if (size > 0.01) {
+    eta <- eta + rising_step(step, mean, rows, theta)
+    if (size > 0.01 && theta == Inf) {
       eta <- with_best_effects(eta, rows, largest)
     }
   }
@@ -112,7 +134,11 @@ solve_counts <- function(block, spec, family) {
   eventless <- lapply(rows$events, `==`, 0)
   empty <- if (any(unlist(eventless))) row_effects(block, eventless) > 0
   rows$weights <- weigh(if (is.null(empty)) 1 else 1 - empty, block$weights)
-  found <- descend_counts(block, spec, rows)
+  found <- descend_counts(block, spec, rows, family$object[["theta"]] %||% Inf)
+  if (needs_theta(family)) {
+    family <- do.call(negbin_family, unname(found$dispersion))
+    outcomes <- survey_outcomes(fold_block(block), spec, family)
+  }
 
   solution <- amend_solution(found$solution, exact = FALSE, dispersion = NULL)
   solution <- count_within(solution, fold_block(found$working), spec)

@@ -2,7 +2,7 @@
 # knows the usual ones; any other is computed from its R functions.
 
 # In the order of the enumerations in src/core/glm/family.h.
-core_variances <- c("constant", "mu(1-mu)", "mu", "mu^2", "mu^3")
+core_variances <- c("constant", "mu(1-mu)", "mu", "mu^2", "mu^3", "mu+mu^2")
 core_links <- c(
   "identity",
   "log",
@@ -46,7 +46,8 @@ as_r_family <- function(family, env) {
       "argument",
       "{.arg family} must be a family such as {.code binomial(\"probit\")}, its
        function, or its name.",
-      i = "The usual ones are {.val {names(named_variances)}}."
+      i = "The usual ones are {.val {names(named_variances)}}. For others, see
+           {.help families}."
     )
   }
   for (i in seq_along(family)) {
@@ -97,7 +98,9 @@ new_family <- function(object) {
     codes = codes,
     canonical = isTRUE(canonical_links[variance] == link),
     concave = !is.null(codes) &&
-      (binary || variance == "mu" || variance == "mu^2" && link == "log"),
+      (binary ||
+        variance == "mu" ||
+        variance %in% c("mu^2", "mu+mu^2") && link == "log"),
     dispersion = if (object$family %in% c("binomial", "poisson")) {
       1
     } else {
@@ -191,7 +194,14 @@ row_likelihood <- function(view, coefficients, block, family, observed, keep) {
   )
 }
 
+has_finite_theta <- function(object) {
+  isTRUE(object[["theta"]] < Inf) && !is.null(object[["SE.theta"]])
+}
+
 variance_name <- function(object) {
+  if (has_finite_theta(object)) {
+    return("mu+mu^2")
+  }
   quasi <- object$family == "quasi"
   variance <- if (quasi) object$varfun else named_variances[object$family]
   if (isTRUE(variance %in% core_variances)) variance[[1]] else "other"
@@ -205,7 +215,7 @@ family_codes <- function(object, variance = variance_name(object)) {
     (variance == "mu(1-mu)" || !link %in% c("logit", "probit", "cloglog")) &&
     # These quasi-likelihoods admit zeros, for which they define no deviance.
     !(object$family == "quasi" && variance %in% c("mu^2", "mu^3"))
-  if (compiled) codes
+  if (compiled) `attr<-`(codes, "theta", object[["theta"]])
 }
 
 # Each row's working weight, working residual and deviance, from an R family.

@@ -35,34 +35,10 @@ working_rows <- function(fit, prior = FALSE) {
   }
 }
 
-working_task <- function(block, problem, coefficients, .task, arguments) {
+working_map <- function(block, problem, coefficients) {
   block <- problem_block(block, problem)
   found <- block_likelihood(block, problem, coefficients)
-  block <- weighted_rows(working_block(
-    block,
-    found$eta,
-    found$weights,
-    found$residuals
-  ))
-  list(if (block$rows > 0) do.call(.task, c(list(block), arguments), TRUE))
-}
-
-# A fold over the working blocks of another.
-working_fold <- function(fold, problem, coefficients) {
-  force(fold)
-  function(task, combine, ...) {
-    fold(
-      working_task,
-      function(a, b) {
-        both <- c(a, b)[lengths(c(a, b)) > 0]
-        list(Reduce(combine, both))
-      },
-      problem = problem,
-      coefficients = coefficients,
-      .task = task,
-      arguments = list(...)
-    )[[1]]
-  }
+  weighted_rows(working_block(block, found$eta, found$weights, found$residuals))
 }
 
 # The least-squares solution at a point. Its `sse` is Pearson's statistic.
@@ -190,6 +166,9 @@ null_deviance <- function(fold, problem, has_constant) {
 # * `separation`: NULL, or describe_separation() with the coefficients' `signs`.
 # * `rows`: for a block, the fields of core_likelihood() for each row.
 solve_glm <- function(fold, spec, family, shift, firth, block = NULL) {
+  if (needs_theta(family)) {
+    family <- with_estimated_theta(fold, spec, shift)
+  }
   outcomes <- survey_outcomes(fold, spec, family)
   problem <- new_problem(
     spec,

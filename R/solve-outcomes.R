@@ -67,7 +67,7 @@ saturated_binomial <- function(block) {
   c(sum(copies * (beta - log1p(trials))), !are_counts(trials * y))
 }
 
-saturated_poisson <- function(block, largest) {
+saturated_counts <- function(block, largest, theta) {
   y <- block$y
   weights <- block$weights
   codes <- if (largest < block$rows) as.integer(y)
@@ -78,7 +78,16 @@ saturated_poisson <- function(block, largest) {
     weights <- drop(core_group_sums(view, codes + 1L, NULL))
     y <- seq_along(weights) - 1
   }
-  c(sum(weigh(stats::dgamma(y, y + 1, log = TRUE), weights)), !are_counts(y))
+  densities <- if (isTRUE(theta < Inf)) {
+    negbin_density(y, y, theta)
+  } else {
+    stats::dgamma(y, y + 1, log = TRUE)
+  }
+  c(sum(weigh(densities, weights)), !are_counts(y))
+}
+
+likelihood_name <- function(family) {
+  if (family$variance == "mu+mu^2") "poisson" else family$object$family
 }
 
 outcomes_block <- function(block, spec, family) {
@@ -88,9 +97,9 @@ outcomes_block <- function(block, spec, family) {
   weights <- block$weights
   # The part of the log-likelihood that no coefficient changes.
   constant <- switch(
-    family$object$family,
+    likelihood_name(family),
     binomial = if (is.null(spec$classes)) saturated_binomial(block),
-    poisson = saturated_poisson(block, range[[2]]),
+    poisson = saturated_counts(block, range[[2]], family$object[["theta"]]),
     gaussian = sum(log(weights %||% 1)) / 2,
     Gamma = -sum(weigh(log(y), weights)),
     inverse.gaussian = -1.5 * sum(weigh(log(y), weights))
@@ -144,6 +153,7 @@ likelihood_checks <- function(block, problem, coefficients, rows) {
   sums <- c(blocks = 1, at_edge = 0, aic = 0, pearson = 0, precision = 0)
   counts <- object$family %in%
     c("binomial", "poisson") &&
+    is.null(object[["theta"]]) &&
     is.null(problem$spec$classes)
   own_aic <- family$variance == "other" && is.function(object$aic)
   if (!counts && !own_aic && !touches_edge(problem)) {
@@ -208,7 +218,7 @@ log_likelihood <- function(deviance, outcomes, family, checks) {
   normal <- function(n) -n * (log(2 * pi * deviance / n) + 1) / 2
   shape <- if (deviance > 0) weight / deviance else NA_real_
   value <- switch(
-    name,
+    likelihood_name(family),
     binomial = ,
     poisson = -deviance / 2,
     gaussian = normal(outcomes$rows),

@@ -53,8 +53,9 @@ reported_coefficients <- function(solution, spec, singular) {
 # this matrix times the effects. Rows of dropped columns are zero.
 coefficient_root <- function(fit, singular = fit$singular) {
   solution <- fit$solution
-  if (!is_singular(solution)) {
-    return(solution$root)
+  own <- fit[["covariance"]][["root"]]
+  if (!is.null(own) || !is_singular(solution)) {
+    return(own %||% solution$root)
   }
   root <- matrix(0, nrow(solution$null_space), length(solution$kept))
   root[solution$kept, ] <- solution$root

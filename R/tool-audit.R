@@ -27,7 +27,7 @@
 #' * `"label"`: one category is spelt in several ways, by case, spaces, a final
 #'   dot or wide letters.
 #' * `"capped"`: the response piles up at its largest or smallest value, which
-#'   may be a limit or true zeros. Its rows are kept.
+#'   may be a limit or true zeros. The fix is a censored or two-part model.
 #' * `"missing rows"`: the rows dropped for their gaps differ from the rest.
 #' * `"duplicates"`: more repeated rows than chance gives, or new rows that were
 #'   trained on.

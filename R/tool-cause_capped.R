@@ -17,7 +17,33 @@ capped_level <- 0.003
 widest_limit_gap <- 0.5
 
 find_caps <- function(study) {
-  if (study$numeric_response) lapply(c(1, -1), find_cap, study)
+  caps <- if (study$numeric_response) {
+    lapply(c(upper = 1, lower = -1), find_cap, study)
+  }
+  caps <- without_nulls(caps)
+  limits <- vapply(
+    caps,
+    function(cap) study$data[[study$response]][[cap$rows[[1]]]],
+    0
+  )
+  if (
+    length(caps) > 0 &&
+      has_plain_response(study) &&
+      takes_any_family(study$record)
+  ) {
+    family <- if (identical(limits, c(lower = 0))) {
+      "two_part(\"Gamma\")"
+    } else {
+      values <- vapply(rev(limits), number_code, "")
+      sprintf("censored(%s)", toString(paste(names(values), "=", values)))
+    }
+    caps <- lapply(caps, replace, "settings", list(c(family = family)))
+  }
+  unname(caps)
+}
+
+takes_any_family <- function(record) {
+  is.null(record$spec$absorbed) && !isTRUE(record$selected)
 }
 
 find_cap <- function(side, study) {
@@ -49,7 +75,8 @@ may_be_limit <- function(study, values, side) {
   counts <- limit %in% 0:1 & all(values == round(values))
   natural <- side < 0 & (counts | limit == 0 & !is_additive(study))
   gap <- (values[[1]] - values[[2]]) / diff(range(values[-1]))
-  !natural & (gap <= widest_limit_gap | limit == 0)
+  modelled <- limit %in% study$outcome$limits
+  !natural & !modelled & (gap <= widest_limit_gap | limit == 0)
 }
 
 # Nothing in the data tells a limit of the instrument from a true pile. No row
@@ -58,7 +85,8 @@ cap_finding <- function(study, rows, limit, side, p) {
   name <- study$response
   rule <- value_rule(name, limit)
   reading <- if (limit == 0) {
-    "They may be true zeros, which a two-part model suits."
+    "They may be true zeros, which a two-part model suits. If they stand for
+     lower values, use censored(lower = 0)."
   } else {
     sentence(
       "If it is %s there, their true values may be %s, and a censored regression
@@ -100,20 +128,45 @@ uncensored <- function(study, rows, side) {
     seq_along(fitting) %in% rows |
     length(rows) > sum(fitting) / 2
   w <- study$weights * (fitting & trusted & !study$wild)
-  triangle <- ridge_solve(study$x, 0 * w, w)$triangle
-  z <- replace(study$y - study$offset, !study$live, 0)
-  hidden <- 0
-  for (step in 1:15) {
-    totals <- backsolve(triangle, core_cross(study$x, w * z), transpose = TRUE)
-    fitted <- c(core_multiply(study$x, backsolve(triangle, totals)))
-    variance <- (sum(w * (z - fitted)^2) + hidden) / sum(w > 0)
-    sd <- sqrt(variance / study$weights[rows])
-    gap <- side * (limit - study$offset[rows] - fitted[rows]) / sd
-    beyond <- exp(
-      stats::dnorm(gap, log = TRUE) - stats::pnorm(-gap, log.p = TRUE)
-    )
-    z[rows] <- fitted[rows] + side * sd * beyond
-    hidden <- variance * sum((1 + gap * beyond - beyond^2)[w[rows] > 0])
+  z <- replace(study$y, !study$live, 0)
+  start <- ridge_solve(study$x, z - study$offset, w)
+  found <- unless_refused(tobit_from(start, study, z, w, limit[[1]], side))
+  if (is.null(found)) {
+    return(limit)
   }
-  z[rows] + study$offset[rows]
+  gap <- side * (limit - found$eta[rows]) / found$sigma
+  beyond <- stats::dnorm(gap, log = TRUE) - stats::pnorm(-gap, log.p = TRUE)
+  found$eta[rows] + side * found$sigma * exp(beyond)
+}
+
+# The censored regression's `eta` and `sigma`, from a least-squares `start`.
+tobit_from <- function(start, study, y, w, limit, side) {
+  used <- which(w > 0)
+  sigma <- sqrt(stats::weighted.mean((start$z - start$eta)^2, w))
+  triangle <- start$triangle / sigma
+  size <- ncol(triangle)
+  rows <- list(
+    name = "censored",
+    settings = sort(c(limit, -side * Inf)),
+    y = y[used],
+    weights = w[used],
+    designs = list(
+      list(view = study$x[used, , drop = FALSE], triangle = triangle),
+      list(view = matrix(1, length(used)), triangle = diag(1))
+    ),
+    used = 1:2,
+    firsts = c(1L, size + 1L),
+    offsets = list(study$offset[used], NULL)
+  )
+  found <- maximise_joint(
+    function(parameters) core_joint_pass(rows, parameters, FALSE),
+    c(triangle %*% start$slopes, log(sigma)),
+    list(rows = length(used), weight = sum(w))
+  )
+  parameters <- found$parameters %||% abort_not_converged()
+  slopes <- backsolve(triangle, parameters[seq_len(size)])
+  list(
+    eta = c(core_multiply(study$x, slopes)) + study$offset,
+    sigma = exp(parameters[[size + 1]])
+  )
 }

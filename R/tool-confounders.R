@@ -30,9 +30,16 @@
 #' plot(found)
 #' @export
 confounders <- function(fit, term, data = NULL) {
+  fit <- as_model(fit)
+  term <- if (!missing(term)) term
+  of_model <- function(fit, term) model_confounders(fit, term, data)
+  by_part(fit, of_model, term) %||% of_model(fit, term)
+}
+
+model_confounders <- function(fit, term, data) {
   record <- algebra_record(fit, "`confounders()`", coefficients = TRUE)
   selected <- record$selected
-  name <- coefficient_of_term(record$fit, if (!missing(term)) term)
+  name <- coefficient_of_term(record$fit, term)
   # Counted first, since looking for leaks among thousands of columns is slow.
   varies <- function(x) is.numeric(x) && !anyNA(x) && any(x != x[[1]])
   columns <- record_data(record, data)

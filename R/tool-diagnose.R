@@ -39,6 +39,12 @@
 #' plot(checks)
 #' @export
 diagnose <- function(fit) {
+  fit <- as_model(fit)
+  by_part(fit, function(part, name) diagnose_model(part)) %||%
+    diagnose_model(fit)
+}
+
+diagnose_model <- function(fit) {
   record <- algebra_record(fit, "`diagnose()`")
   check_has_noise(record, "`diagnose()`")
   diagnose_record(record)

@@ -17,6 +17,12 @@
 #' probability or rate at the bias and at each prediction. The former is that of
 #' the average linear predictor, which is not the average probability.
 #'
+#' For two parts, scores add up to the amount's linear predictor, for a censored
+#' response to the underlying mean, and for an ordinal one to the log odds of a
+#' higher class. For a multinomial fit they add up to the log odds of each row's
+#' predicted class against its `runner_up`. The score `(classes)` is then those
+#' log odds at the baseline.
+#'
 #' @section Marks:
 #' `*` marks a score larger in size than `threshold`. `p` marks a feature that
 #' is significant at `alpha`, by the joint test of all its columns under the
@@ -62,7 +68,12 @@ explain.whylm_fit <- function(
   check_dots(...)
   fit <- as_model(x)
   scorer <- model_scorer(fit)
-  newdata <- prepared_rows(fit, newdata)
+  rows <- prepared_rows(fit, newdata)
+  block <- requested_rows(fit, rows, "optional", "`explain()`")
+  explain_rows(fit, scorer, block, baseline, by, threshold, alpha)
+}
+
+explain_rows <- function(fit, scorer, block, baseline, by, threshold, alpha) {
   if (is.data.frame(baseline)) {
     baseline <- prepared_rows(fit, baseline)
   }
@@ -73,7 +84,6 @@ explain.whylm_fit <- function(
   check_number(threshold, min = 0)
   check_probability(alpha)
   spec <- fit$spec
-  block <- requested_rows(fit, newdata, "optional", "`explain()`")
   features <- feature_columns(spec, by)
   if (isTRUE(scorer$skip_zeros)) {
     features <- Filter(function(j) any(scorer$coefficients[j] != 0), features)

@@ -25,6 +25,8 @@ finding_fields <- list(
   terms = "list",
   statement = "character",
   formula = "character",
+  # The code of other arguments for the fitter, by name.
+  settings = "character",
   shift = "double",
   gain = "double",
   # A picture, or a function that draws one from the mended study.

@@ -228,6 +228,9 @@ refit_code <- function(repair, names) {
     )
     fill <- if (names$fills && repair$cause == "missing code") "fill = TRUE"
     assign("revise", fit, sprintf("function(d) {\n%s}", body), fill)
+  } else if (!is.null(repair[["settings"]])) {
+    arguments <- c(formula = repair$formula, repair$settings)
+    assign("revise", fit, paste(names(arguments), "=", arguments))
   } else if (is.null(repair$formula)) {
     NULL
   } else if (!names$refits) {

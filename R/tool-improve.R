@@ -75,6 +75,9 @@ improve <- function(fit, add = NULL, max_terms = Inf) {
     check_number(max_terms, min = 1, whole = TRUE)
   }
   model <- as_model(fit)
+  if (!is.null(model_parts(model))) {
+    return(improve_by_parts(model, add, max_terms))
+  }
   record <- algebra_record(
     model[["original"]] %||% model,
     "`improve()`",
@@ -214,7 +217,12 @@ update.whylm_improved <- function(object, ...) {
 }
 
 #' @export
-fit_again.whylm_improved <- function(fit, rows, formula = NULL) {
+fit_again.whylm_improved <- function(
+  fit,
+  rows,
+  formula = NULL,
+  settings = NULL
+) {
   original <- fit_again(without_preparation(fit$original), rows, formula)
   improve(original, fit[["add"]], fit$max_terms)
 }

@@ -38,6 +38,12 @@ influential_rows <- function(
   coefficient = NULL,
   most = NULL
 ) {
+  fit <- as_model(fit)
+  of_model <- function(fit, name) model_influence(fit, newdata, name, most)
+  by_part(fit, of_model, coefficient) %||% of_model(fit, coefficient)
+}
+
+model_influence <- function(fit, newdata, coefficient, most) {
   record <- algebra_record(fit, "`influential_rows()`", errors = FALSE)
   most <- most %||% min(max(record$block$rows %/% 5, 1), 100)
   check_number(most, 0, 1e4, whole = TRUE)

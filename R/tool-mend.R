@@ -6,9 +6,10 @@
 #' By default it applies the findings that are `sure`: repairs of the data that
 #' the evidence favours by 19 to 1 or more, repeated rows, other spellings,
 #' dropped rows, and clear bends and interactions. An unused column, a leak, an
-#' outlier, a doubted label and a log of the response are your decision, and are
-#' applied only if `which` names them. For an outlier or a doubted label, that
-#' leaves its rows out. A pile at a limit has no repair.
+#' outlier, a doubted label, a pile at a limit and a log of the response are
+#' your decision, and are applied only if `which` names them. For an outlier or a doubted label, that
+#' leaves its rows out. For a pile at a limit, it fits a censored or two-part
+#' model.
 #'
 #' The repairs travel with the model, also through [saveRDS()] and [update()].
 #' So [predict()] and every tool take raw rows: codes become gaps, spellings are
@@ -78,6 +79,7 @@ mend <- function(found, which = found$sure) {
   general <- Filter(function(edit) edit$general, edits("new"))
   edits <- unique(c(edits("training"), general))
   formulas <- unlist(lapply(repairs, `[[`, "formula"))
+  settings <- unlist(lapply(repairs, `[[`, "settings"))
   revised_model(
     model,
     function(rows, response) {
@@ -86,7 +88,8 @@ mend <- function(found, which = found$sure) {
     lapply(formulas, stats::as.formula, baseenv()),
     fill = TRUE,
     edits = edits,
-    data = held$data
+    data = held$data,
+    settings = lapply(settings[!duplicated(names(settings))], str2lang)
   )
 }
 
@@ -117,5 +120,6 @@ can_mend <- function(repair, model) {
   )
   length(edits) > 0 ||
     repair$fill ||
-    !is.null(repair$formula) && !inherits(model, "whylm_wrapped")
+    length(c(repair$formula, repair[["settings"]])) > 0 &&
+      !inherits(model, "whylm_wrapped")
 }

@@ -12,6 +12,8 @@
 #' @param formula Changes to the formula, as for [update.formula()].
 #' @param fill `TRUE` or `FALSE`: keep the rows that lack a predictor, as
 #'   [mend()] does?
+#' @param family,vcov `NULL`, or another family or covariance, as for
+#'   [fit_glm()].
 #' @return A fit, as from [mend()]. What `change` did is not applied to new
 #'   rows.
 #' @examples
@@ -19,7 +21,14 @@
 #' revise(fit, function(d) d[d$hp < 300, ])
 #' revise(fit_ols(Temp ~ Ozone + Wind, airquality), fill = TRUE)
 #' @export
-revise <- function(fit, change = identity, formula = NULL, fill = FALSE) {
+revise <- function(
+  fit,
+  change = identity,
+  formula = NULL,
+  fill = FALSE,
+  family = NULL,
+  vcov = NULL
+) {
   model <- as_model(fit)
   if (!is.function(change)) {
     abort("argument", "{.arg change} must be a {.code function(d)}.")
@@ -39,7 +48,31 @@ revise <- function(fit, change = identity, formula = NULL, fill = FALSE) {
     names(rows)[match(shown, names(rows))] <- response
     rows
   }
-  revised_model(model, changed, c(formula), fill)
+  settings <- list(
+    family = written_setting(family, substitute(family)),
+    vcov = written_setting(vcov, substitute(vcov))
+  )
+  revised_model(
+    model,
+    changed,
+    c(formula),
+    fill,
+    settings = without_nulls(settings)
+  )
+}
+
+# The code, if that alone gives the value, so that the new call shows it.
+written_setting <- function(value, code) {
+  plain <- is.call(code) &&
+    length(all.vars(code)) == 0 &&
+    all(vapply(
+      symbols_in(code, called = TRUE),
+      exists,
+      NA,
+      topenv(),
+      inherits = FALSE
+    ))
+  if (plain) code else value
 }
 
 # Rows that were left out stay in their places, without a response.
@@ -81,7 +114,8 @@ revised_model <- function(
   formulas,
   fill,
   edits = NULL,
-  data = NULL
+  data = NULL,
+  settings = NULL
 ) {
   repairs <- model[["repairs"]] %||%
     list(matrix_names = model$spec$matrix_names)
@@ -89,7 +123,7 @@ revised_model <- function(
   # A lasso could pass over a term again, so terms are added to its selection.
   if (
     !is.null(fit$spec$matrix_names) ||
-      length(formulas) > 0 && inherits(fit, "whylm_lasso")
+      length(c(formulas, settings)) > 0 && inherits(fit, "whylm_lasso")
   ) {
     fit <- prediction_record(fit, "This", errors = FALSE)$model
   }
@@ -108,7 +142,7 @@ revised_model <- function(
   formula <- if (length(formulas) > 0) {
     Reduce(update_both_sides, formulas, own_formula(fit))
   }
-  revised <- fit_again(fit, given, formula)
+  revised <- fit_again(fit, given, formula, settings)
   if (identical(repairs$response, "..y")) {
     revised$spec <- amend_spec(revised$spec, response = model$spec$response)
   }

@@ -52,6 +52,12 @@
 #' plot(found)
 #' @export
 suggest_terms <- function(fit, data = NULL, folds = NULL) {
+  fit <- as_model(fit)
+  by_part(fit, function(part, name) model_suggestions(part, data, folds)) %||%
+    model_suggestions(fit, data, folds)
+}
+
+model_suggestions <- function(fit, data, folds) {
   record <- algebra_record(fit, "`suggest_terms()`", folds)
   check_has_noise(record, "`suggest_terms()`")
   faults <- data_faults(

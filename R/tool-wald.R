@@ -32,7 +32,7 @@
 #' @export
 test_terms <- function(fit, by = "term", vcov = NULL) {
   by <- check_choice(by, c("term", "variable"))
-  fit <- with_vcov(as_tested_fit(fit), vcov)
+  fit <- tested_fields(with_vcov(as_tested_fit(fit), vcov))
   tests <- term_tests(fit, by)
   columns <- c(
     "df",
@@ -59,7 +59,7 @@ contrast_row <- function(multipliers, names) {
 #' @export
 test_contrast <- function(fit, contrast, null = 0, level = 0.95, vcov = NULL) {
   check_probability(level)
-  fit <- with_vcov(as_tested_fit(fit), vcov)
+  fit <- tested_fields(with_vcov(as_tested_fit(fit), vcov))
   names <- fit$spec$names
   rows <- if (is.matrix(contrast)) asplit(contrast, 1) else contrast
   rows <- if (is.list(rows)) rows else list(rows)

@@ -82,7 +82,7 @@ rows.
 \item \code{"label"}: one category is spelt in several ways, by case, spaces, a final
 dot or wide letters.
 \item \code{"capped"}: the response piles up at its largest or smallest value, which
-may be a limit or true zeros. Its rows are kept.
+may be a limit or true zeros. The fix is a censored or two-part model.
 \item \code{"missing rows"}: the rows dropped for their gaps differ from the rest.
 \item \code{"duplicates"}: more repeated rows than chance gives, or new rows that were
 trained on.

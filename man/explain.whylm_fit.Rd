@@ -63,6 +63,12 @@ For a generalised linear model, the bias, scores and \code{prediction} add up on
 the scale of the link, such as the log odds. \code{response_scale} holds the
 probability or rate at the bias and at each prediction. The former is that of
 the average linear predictor, which is not the average probability.
+
+For two parts, scores add up to the amount's linear predictor, for a censored
+response to the underlying mean, and for an ordinal one to the log odds of a
+higher class. For a multinomial fit they add up to the log odds of each row's
+predicted class against its \code{runner_up}. The score \code{(classes)} is then those
+log odds at the baseline.
 }
 
 \section{Marks}{

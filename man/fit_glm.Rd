@@ -33,8 +33,9 @@ the second argument.}
 \code{\link[=chunks]{chunks()}}.}
 
 \item{family}{A family as for \code{\link[=glm]{glm()}}: an object such as
-\code{binomial("probit")}, its function, or its name. The default is binomial
-for a response with two classes or two columns, and otherwise Gaussian.
+\code{binomial("probit")}, its function, or its name. Or one of the further
+\link{families}. The default is binomial for a response with two classes or two
+columns, ordinal or multinomial for more classes, and otherwise Gaussian.
 There is none for a response such as 0 or 1 with under 5\% of other values.}
 
 \item{weights}{Prior weights of zero or more, such as the trials behind each
@@ -79,7 +80,9 @@ its own start, and runs until it converges.}
 \value{
 An object of class \code{c("whylm_glm", "whylm_fit", "glm", "lm")}, with
 the fields of \code{\link[=glm]{glm()}}. A fit to a source has the class
-\code{c("whylm_glm", "whylm_stream", "whylm_fit")} and keeps no rows.
+\code{c("whylm_glm", "whylm_stream", "whylm_fit")} and keeps no rows. Two
+parts, a censored response and several classes give a \code{"whylm_joint"},
+which is no \code{glm}.
 }
 \description{
 Logistic, Poisson and other regressions by maximum likelihood, as \code{\link[=glm]{glm()}}
@@ -88,10 +91,13 @@ the deviance, and a fit that does not converge is an error. The result is a
 \code{glm} object, so code written for one works on it.
 }
 \details{
+It also fits negative binomial counts, two-part and censored responses, and
+ordered or unordered classes: see \link{families}.
+
 Formulas, missing values, zero weights, dependent columns and sources of
 chunks are as for \code{\link[=fit_ols]{fit_ols()}}. A source is read about ten times. For the
-Poisson family, \code{y ~ x | firm + year} absorbs fixed effects: see
-\code{\link[=absorbed_effects]{absorbed_effects()}}.
+Poisson and negative binomial families, \code{y ~ x | firm + year} absorbs fixed
+effects: see \code{\link[=absorbed_effects]{absorbed_effects()}}.
 }
 \section{The response}{
 

@@ -25,9 +25,10 @@ the refitted model. None of your variables changes.
 By default it applies the findings that are \code{sure}: repairs of the data that
 the evidence favours by 19 to 1 or more, repeated rows, other spellings,
 dropped rows, and clear bends and interactions. An unused column, a leak, an
-outlier, a doubted label and a log of the response are your decision, and are
-applied only if \code{which} names them. For an outlier or a doubted label, that
-leaves its rows out. A pile at a limit has no repair.
+outlier, a doubted label, a pile at a limit and a log of the response are
+your decision, and are applied only if \code{which} names them. For an outlier or a doubted label, that
+leaves its rows out. For a pile at a limit, it fits a censored or two-part
+model.
 
 The repairs travel with the model, also through \code{\link[=saveRDS]{saveRDS()}} and \code{\link[=update]{update()}}.
 So \code{\link[=predict]{predict()}} and every tool take raw rows: codes become gaps, spellings are

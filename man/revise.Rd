@@ -4,7 +4,14 @@
 \alias{revise}
 \title{Fit a model again with its data changed}
 \usage{
-revise(fit, change = identity, formula = NULL, fill = FALSE)
+revise(
+  fit,
+  change = identity,
+  formula = NULL,
+  fill = FALSE,
+  family = NULL,
+  vcov = NULL
+)
 }
 \arguments{
 \item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or
@@ -19,6 +26,9 @@ and leave rows out. Rows are matched by name.}
 
 \item{fill}{\code{TRUE} or \code{FALSE}: keep the rows that lack a predictor, as
 \code{\link[=mend]{mend()}} does?}
+
+\item{family, vcov}{\code{NULL}, or another family or covariance, as for
+\code{\link[=fit_glm]{fit_glm()}}.}
 }
 \value{
 A fit, as from \code{\link[=mend]{mend()}}. What \code{change} did is not applied to new

@@ -398,6 +398,28 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_joint_pass
+SEXP core_joint_pass(SEXP rows, SEXP parameters, bool keep_rows);
+RcppExport SEXP _whylm_core_joint_pass(SEXP rowsSEXP, SEXP parametersSEXP, SEXP keep_rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
+    Rcpp::traits::input_parameter< bool >::type keep_rows(keep_rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_joint_pass(rows, parameters, keep_rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_positive_root
+SEXP core_positive_root(SEXP information);
+RcppExport SEXP _whylm_core_positive_root(SEXP informationSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type information(informationSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_positive_root(information));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_sums_by_fold
 SEXP core_sums_by_fold(SEXP view, SEXP weights, SEXP folds, int count);
 RcppExport SEXP _whylm_core_sums_by_fold(SEXP viewSEXP, SEXP weightsSEXP, SEXP foldsSEXP, SEXP countSEXP) {
@@ -1066,6 +1088,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_cluster_meat", (DL_FUNC) &_whylm_core_cluster_meat, 2},
     {"_whylm_core_serial_meat", (DL_FUNC) &_whylm_core_serial_meat, 4},
     {"_whylm_core_leverage_one", (DL_FUNC) &_whylm_core_leverage_one, 0},
+    {"_whylm_core_joint_pass", (DL_FUNC) &_whylm_core_joint_pass, 3},
+    {"_whylm_core_positive_root", (DL_FUNC) &_whylm_core_positive_root, 1},
     {"_whylm_core_sums_by_fold", (DL_FUNC) &_whylm_core_sums_by_fold, 4},
     {"_whylm_core_lasso_path", (DL_FUNC) &_whylm_core_lasso_path, 5},
     {"_whylm_core_lasso_size", (DL_FUNC) &_whylm_core_lasso_size, 5},

@@ -99,8 +99,9 @@ bool flag_field(SEXP list, const char* name) { return Rf_asLogical(field(list, n
 
 Family as_family(SEXP codes) {
   const Indices at = as_indices(codes, static_cast<Index>(Family::Link::kRoot) + 1);
-  require(length(at) == 2 && at[0] <= static_cast<Index>(Family::Variance::kCube));
-  return {static_cast<Family::Variance>(at[0]), static_cast<Family::Link>(at[1])};
+  require(length(at) == 2 && at[0] <= static_cast<Index>(Family::Variance::kNegativeBinomial));
+  return {static_cast<Family::Variance>(at[0]), static_cast<Family::Link>(at[1]),
+          Rf_asReal(Rf_getAttrib(codes, Rf_install("theta")))};
 }
 
 Design as_design(SEXP view) {

@@ -26,43 +26,7 @@ struct Mean {
   double bend;
 };
 
-// A probability p and its complement q. The logarithms and the slopes of log p and -log q stay
-// accurate in both tails.
-struct Chance {
-  double value;
-  double log_p;
-  double log_q;
-  double rise;
-  double fall;
-  double bend;
-};
-
 double bounded_exp(double x) { return std::exp(std::clamp(x, -kFarthestLog, kFarthestLog)); }
-
-Chance probit(double eta) {
-  constexpr double kLogRootTwoPi = 0.91893853320467274178;
-  constexpr double kRootHalf = 0.70710678118654752440;
-  constexpr double kSeriesFrom = 21;
-  const double z = std::abs(eta);
-  const double log_density = -z * z / 2 - kLogRootTwoPi;
-  const double density = bounded_exp(log_density);
-  double tail = 0;
-  double log_tail = 0;
-  double hazard = z;
-  if (z < kSeriesFrom) {
-    tail = std::erfc(z * kRootHalf) / 2;
-    log_tail = std::log(tail);
-    hazard = density / tail;
-  } else {
-    for (int k = 12; k > 0; --k) hazard = z + k / hazard;  // Laplace's continued fraction
-    tail = density / hazard;
-    log_tail = log_density - std::log(hazard);
-  }
-  const double log_rest = std::log1p(-tail);
-  const double slope = density / (1 - tail);
-  return eta > 0 ? Chance{1 - tail, log_rest, log_tail, slope, hazard, -eta}
-                 : Chance{tail, log_tail, log_rest, hazard, slope, -eta};
-}
 
 Chance cloglog(double eta) {
   const double rate = bounded_exp(eta);
@@ -125,6 +89,16 @@ Terms power_terms(Family family, double eta, double y) {
     return {mu, 2 * ((y > 0 ? y * std::log(y / mu) : 0) - gap), gap * rate, weight,
             weight + gap * rate * (rate - mean.bend)};
   }
+  if (family.variance == Variance::kNegativeBinomial) {
+    const double theta = family.theta;
+    const double share = theta / (theta + mu);
+    const double saturated = y > 0 ? y * std::log(y / mu) : 0;
+    const double growth = gap / (theta + mu);
+    const double log_ratio =
+        growth > -0.5 ? std::log1p(growth) : std::log((theta + y) / (theta + mu));
+    return {mu, 2 * (saturated - (y + theta) * log_ratio), gap * share, mu * share,
+            mu * share * (y + theta) / (theta + mu)};
+  }
   if (family.variance == Variance::kSquare) {
     const double weight = rate * rate;
     return {mu, 2 * (gap / mu - std::log(y / mu)), gap / mu * rate, weight,
@@ -147,6 +121,30 @@ void run_kernel(Kernel kernel, const double* eta, const double* y, Index count, 
 }
 
 }  // namespace
+
+Chance probit(double eta) {
+  constexpr double kRootHalf = 0.70710678118654752440;
+  constexpr double kSeriesFrom = 21;
+  const double z = std::abs(eta);
+  const double log_density = -z * z / 2 - kLogRootTwoPi;
+  const double density = bounded_exp(log_density);
+  double tail = 0;
+  double log_tail = 0;
+  double hazard = z;
+  if (z < kSeriesFrom) {
+    tail = std::erfc(z * kRootHalf) / 2;
+    log_tail = std::log(tail);
+    hazard = density / tail;
+  } else {
+    for (int k = 12; k > 0; --k) hazard = z + k / hazard;  // Laplace's continued fraction
+    tail = density / hazard;
+    log_tail = log_density - std::log(hazard);
+  }
+  const double log_rest = std::log1p(-tail);
+  const double slope = density / (1 - tail);
+  return eta > 0 ? Chance{1 - tail, log_rest, log_tail, slope, hazard, -eta}
+                 : Chance{tail, log_tail, log_rest, hazard, slope, -eta};
+}
 
 void likelihood_terms(Family family, Curvature curvature, const double* eta, const double* y,
                       const double* prior, Index count, TileTerms& out) {

@@ -9,11 +9,32 @@ namespace whylm {
 
 // A generalised linear model's variance as a function of its mean, and its link.
 struct Family {
-  enum class Variance : std::uint8_t { kConstant, kBinomial, kMean, kSquare, kCube };
+  enum class Variance : std::uint8_t {
+    kConstant,
+    kBinomial,
+    kMean,
+    kSquare,
+    kCube,
+    kNegativeBinomial
+  };
   enum class Link : std::uint8_t { kIdentity, kLog, kLogit, kProbit, kCloglog, kInverse, kRoot };
   Variance variance;
   Link link;
+  double theta = 0;  // of the negative binomial, whose link is the log
 };
+
+// A probability p and its complement q. The logarithms and the slopes of log p and -log q stay
+// accurate in both tails.
+struct Chance {
+  double value;
+  double log_p;
+  double log_q;
+  double rise;
+  double fall;
+  double bend;
+};
+
+Chance probit(double eta);
 
 // What each row of a tile adds to the likelihood. All but the mean include the prior weight.
 struct TileTerms {

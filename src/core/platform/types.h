@@ -11,6 +11,7 @@ namespace whylm {
 using Index = std::ptrdiff_t;
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+constexpr double kLogRootTwoPi = 0.91893853320467274178;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 

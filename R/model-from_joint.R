@@ -28,7 +28,7 @@ joint_from_rows <- function(fit, family) {
   frame[[1]] <- quote(stats::model.frame)
   frame$formula <- terms(fit)
   stored <- fit[["model"]] %||% attempt(eval(frame, environment(terms(fit))))
-  ours <- if (is.data.frame(stored) && NCOL(stored[["(offset)"]]) == 1) {
+  ours <- if (is.data.frame(stored) && NCOL(stored[["(offset)"]]) <= 1) {
     options <- list(
       family = new_joint_family(family, "logit"),
       firth = FALSE,

@@ -100,7 +100,7 @@ get_predict.whylm_joint <- function(model, newdata = NULL, type = NULL, ...) {
 # It takes only the classes that it lists, and has no methods for this one.
 #' @exportS3Method marginaleffects::sanitize_model_specific
 sanitize_model_specific.whylm_joint <- function(model, ...) {
-  structure(model, class = union(class(model), "tobit"))
+  structure(model, class = union(class(model), "truncreg"))
 }
 
 #' @exportS3Method insight::get_data
@@ -141,7 +141,7 @@ model_parameters.whylm_joint <- function(model, ci = 0.95, vcov = NULL, ...) {
 #' @exportS3Method performance::model_performance
 model_performance.whylm_joint <- function(model, ...) {
   new_data_frame(
-    as.list(glance(model))[c("AIC", "BIC")],
+    as.list(glance(model))[c("AIC", "BIC", "logLik")],
     class = "performance_model"
   )
 }

@@ -107,7 +107,11 @@ check_nested_likelihoods <- function(smaller, larger) {
     abort_other_rows()
   }
   in_memory <- !is.null(smaller[["model"]]) && !is.null(larger[["model"]])
-  smaller_span(whole_fields(larger), whole_fields(smaller), in_memory)
+  columns <- lapply(list(larger, smaller), function(fit) {
+    fields <- whole_fields(fit)
+    replace(fields, "rank", length(fields$solution$kept))
+  })
+  smaller_span(columns[[1]], columns[[2]], in_memory)
   names <- lapply(list(smaller, larger), function(fit) {
     names(fit$coefficients)[!is.na(fit$coefficients)]
   })

@@ -1,6 +1,6 @@
 #' Use whylm from tidymodels
 #'
-#' With parsnip loaded, `linear_reg()` and `logistic_reg()` have the engine
+#' With parsnip loaded, `linear_reg()`, `logistic_reg()` and `multinom_reg()` have the engine
 #' `"whylm"`, which calls [fit_ols()] or [fit_glm()]. Engine arguments such as
 #' `vcov` are passed on, as are case weights. The first predicts numbers and
 #' their intervals, and the second classes, probabilities and their intervals.

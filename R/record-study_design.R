@@ -68,7 +68,7 @@ stand_in_column.whylm_linear <- function(record, block, own) {
 #' @export
 stand_in_column.whylm_record <- function(record, block, own) {
   outcome <- record$outcome
-  predictions <- block$prediction %||% (record$block$y - record$errors)[own]
+  predictions <- block$prediction %||% stand_in_predictions(record)[own]
   if (identical(outcome$link, "log")) {
     return(log(pmax(predictions, 1e-8)))
   }
@@ -129,4 +129,14 @@ changed_design <- function(study, rows, values) {
   design$y[unread] <- NA
   design$x[unread, ] <- 0
   design
+}
+
+# A flexible model has learnt its own rows. For a rigid one, the differences
+# among its folds would blur what its predictions add to the plain columns.
+stand_in_predictions <- function(record) {
+  if (is.null(record$fit[["joint"]])) {
+    record$block$y - record$errors
+  } else {
+    predict_rows(record$fit)$prediction
+  }
 }

@@ -223,6 +223,11 @@ fit_again.whylm_improved <- function(
   formula = NULL,
   settings = NULL
 ) {
-  original <- fit_again(without_preparation(fit$original), rows, formula)
+  original <- fit_again(
+    without_preparation(fit$original),
+    rows,
+    formula,
+    settings
+  )
   improve(original, fit[["add"]], fit$max_terms)
 }

@@ -183,7 +183,34 @@ diagnosis <- function() {
   )
 }
 
+source("tests/testthat/helper-families.R")
+
+families <- function() {
+  row <- function(name, rows, vcov) {
+    case <- further_families()[[name]]
+    formula <- reformulate(c("x", "z", "g"), case$response)
+    mean(simulate_sets(1000, function() {
+      fit <- fit_glm(formula, family_data(rows), case$family, vcov = vcov)
+      at <- grep("x$", names(coef(fit)))[[1]]
+      ends <- confint(fit, at, method = "wald")
+      ends[[1]] < 0.5 && 0.5 < ends[[2]]
+    }))
+  }
+  report(
+    "Coverage of a slope in the further families, 1,000 data sets of 400 rows",
+    lapply(names(further_families()), function(name) {
+      list(
+        Family = name,
+        iid = percent(row(name, 400, "iid")),
+        HC3 = percent(row(name, 400, "HC3")),
+        "CR2, 40 clusters" = percent(row(name, 400, ~cl))
+      )
+    })
+  )
+}
+
 run_parts(
+  families = families,
   coverage = coverage,
   clusters = few_clusters,
   estimatr = against_estimatr,

@@ -123,3 +123,28 @@ test_that("suggested columns have Holm's p-values", {
     pmin(2 * p.adjust(alone, "holm"), 1)[1:3]
   )
 })
+
+test_that("a leak is listed before a fault that gains more", {
+  findings <- list(
+    list(cause = "curve", gain = 0.5, rows = 1:9),
+    list(cause = "leak", gain = NA_real_, rows = 1L)
+  )
+  ranked <- ranked_findings(findings, list(y = numeric(100)))
+  expect_equal(field_of(ranked, "cause", ""), c("leak", "curve"))
+})
+
+test_that("a count's pile of zeros is no cap", {
+  d <- withr::with_seed(1, data.frame(x = rnorm(500), y = rgeom(500, 0.3)))
+  d$y[1:150] <- 0
+  expect_false("capped" %in% audit(fit_ols(y ~ x, d))$cause)
+})
+
+test_that("a profile interval allows for an estimated dispersion", {
+  fit <- fit_glm(mpg ~ wt + hp, mtcars, gaussian)
+  expect_close(confint(fit), confint(lm(mpg ~ wt + hp, mtcars)), 1e-6)
+})
+
+test_that("rows that revise() is not given back leave the fit", {
+  fewer <- revise(fit_ols(mpg ~ wt, mtcars), function(d) d[d$hp < 200, ])
+  expect_close(coef(fewer), coef(lm(mpg ~ wt, mtcars, hp < 200)))
+})

@@ -81,7 +81,10 @@ has_trials <- function(y) {
 
 code_response <- function(y, spec) {
   if (!is.null(spec$categories)) {
-    return(as.double(as_levels(y, levels(spec$categories))))
+    y <- as_levels(y, levels(spec$categories))
+    # A spec with two classes as well is of one class against the rest.
+    sought <- levels(spec$classes$labels)[2]
+    return(as.double(if (is.null(sought)) y else y == sought))
   }
   classes <- spec$classes
   if (has_trials(y)) {

@@ -3,7 +3,9 @@
 # The fields in which a fit keeps its rows.
 training_fields <- function(frame, spec, block) {
   values <- bare_columns(frame$values)
-  values[[1]] <- if (is.numeric(values[[1]])) values[[1]] else block$y
+  if (!is.numeric(values[[1]])) {
+    values[[1]] <- spec$categories[block$y] %||% block$y
+  }
   for (i in seq_along(values)[lengths(spec$levels) > 0]) {
     if (is.factor(values[[i]])) values[[i]] <- bare_column(block$variables[[i]])
   }

@@ -1,7 +1,9 @@
 # An outcome knows the kind of response, so that tools need not. Its class is
 # "whylm_number"; "whylm_classes", for two classes fitted as numbers;
 # "whylm_probability", which is a kind of those; or "whylm_rate", for any other
-# mean with a family, such as a count's. Its fields are:
+# mean with a family, such as a count's. Several classes are "whylm_categories",
+# and one of those against the rest is "whylm_one_class", a kind of probability.
+# Its fields are:
 # * `cutoff`, where a prediction changes `side`, which is the word for that.
 # * `noun`: what a prediction is.
 # * `variance_remark`: why its noise must vary, if it must, and
@@ -12,6 +14,29 @@
 # * `family`, if the model has one, and `link`, the name of a link that bends.
 
 outcome_of <- function(fit) {
+  if (is.null(fit$spec$categories)) {
+    single_outcome(fit)
+  } else if (is.null(fit$spec$classes)) {
+    structure(
+      list(labels = fit$spec$categories, noun = "probability", side = "class"),
+      class = c("whylm_categories", "whylm_outcome")
+    )
+  } else {
+    one_class_outcome(fit)
+  }
+}
+
+# It is one `among` so many classes, any of which might have been missed.
+one_class_outcome <- function(fit) {
+  outcome <- single_outcome(fit)
+  outcome$among <- length(fit$spec$categories)
+  outcome$subject <- paste("the probability of", outcome$labels[[2]])
+  outcome$if_backwards <- "Check that each column of probabilities is named for
+                           its own class."
+  structure(outcome, class = c("whylm_one_class", class(outcome)))
+}
+
+single_outcome <- function(fit) {
   classes <- fit$spec$classes
   family <- fit[["family"]]
   name <- sub("^quasi", "", family$family %||% "gaussian")
@@ -48,7 +73,7 @@ outcome_of <- function(fit) {
 describe_class_sought <- function(outcome) {
   labels <- outcome$labels
   named <- is.factor(labels) || is.character(labels)
-  if (named && outcome$noun == "probability") {
+  if (named && outcome$noun == "probability" && is.null(outcome$subject)) {
     sentence(
       "Probabilities are of the class \"%s\".",
       as.character(labels[[2]])
@@ -60,7 +85,7 @@ with_cutoff <- function(outcome, cutoff) {
   if (is.null(cutoff)) {
     return(outcome)
   }
-  if (is.null(outcome$labels)) {
+  if (is.null(outcome$values)) {
     abort("argument", "{.arg cutoff} needs a response with two classes.")
   }
   check_number(cutoff, outcome$values[[1]], outcome$values[[2]])
@@ -69,9 +94,19 @@ with_cutoff <- function(outcome, cutoff) {
 
 # The class that each value stands for, or NULL if there are no classes.
 class_of <- function(outcome, values) {
+  UseMethod("class_of")
+}
+
+#' @export
+class_of.whylm_outcome <- function(outcome, values) {
   if (!is.null(outcome$labels) && !is.null(values)) {
     predicted_class(values, outcome)
   }
+}
+
+#' @export
+class_of.whylm_categories <- function(outcome, values) {
+  outcome$labels[as.integer(values)]
 }
 
 # Between the scale on which a model adds up and the response's own.
@@ -106,6 +141,11 @@ as_share.whylm_outcome <- function(outcome, y) {
 #' @export
 as_share.whylm_classes <- function(outcome, y) {
   (y - outcome$values[[1]]) / diff(outcome$values)
+}
+
+#' @export
+as_share.whylm_categories <- function(outcome, y) {
+  y - 1
 }
 
 from_share <- function(outcome, y) {

@@ -17,7 +17,7 @@
 #'
 #' | Package | Models |
 #' |---|---|
-#' | stats, MASS | `lm`, `glm`, `glm.nb`, `rlm`, `lda`, `qda` |
+#' | stats, MASS | `lm`, `glm`, `glm.nb`, `rlm`, `polr`, `lda`, `qda` |
 #' | mgcv, earth | `gam`, `bam`, `earth` |
 #' | lme4, glmmTMB, fixest | `lmer`, `glmer`, `glmmTMB`, `feols`, `feglm` |
 #' | robustbase, quantreg, pscl | `lmrob`, `glmrob`, `rq`, `hurdle`, `zeroinfl` |
@@ -38,6 +38,11 @@
 #' its classes, it is the response's second level. Where that is only a guess
 #' and the rows contradict it, you are asked for `event`.
 #'
+#' @section Several classes:
+#' Columns of probabilities are matched to the response's classes by name, in
+#' any order, and each row must sum to 1. A class with no column has no chance.
+#' A model that gives only classes has no log loss or calibration.
+#'
 #' @section Saving:
 #' [saveRDS()] writes the model as its own package made it, with the response
 #' and the columns that it uses. A saved [audit()] holds neither, so [mend()]
@@ -49,8 +54,9 @@
 #' @param response The name of the response's column, or a one-sided formula
 #'   that computes it, such as `~ log(price)` or `~ cbind(successes, failures)`.
 #' @param predict `NULL`, or a `function(model, newdata)` that gives a
-#'   prediction for each row, on the scale of the response. For two classes it
-#'   gives probabilities, classes, or a column of probabilities for each class.
+#'   prediction for each row, on the scale of the response. For classes it gives
+#'   those, or a matrix or data frame with a column of probabilities for each.
+#'   For two, one column is enough.
 #' @param event `NULL`, or the class that a probability is of: one value of the
 #'   response.
 #' @return An object of class `"whylm_wrapped"`, for the tools and [predict()].
@@ -111,12 +117,20 @@ read_predictions <- function(predictor, rows, y, response, event) {
   if (inherits(found, "error")) {
     abort_predictor(found)
   }
-  if (is_categorical(y) && length(observed_levels(y)) > 2 || NCOL(y) > 2) {
-    response_classes(y, as_code(response), observed_levels(y))
+  predictor$categories <- predicted_categories(
+    found,
+    y,
+    as_code(response),
+    event
+  )
+  if (is.null(predictor$categories)) {
+    if (NCOL(y) > 2) {
+      response_classes(y, as_code(response), NULL)
+    }
+    predictor <- with_classes(predictor, found, y, event)
   }
-  predictor <- with_classes(predictor, found, y, event)
   predictions <- as_predictions(found, predictor)
-  scored <- which(is.finite(predictions))
+  scored <- which(is_predicted(predictions))
   if (length(scored) == 0) {
     abort("predict", "The model predicts none of the rows of {.arg data}.")
   }
@@ -124,7 +138,7 @@ read_predictions <- function(predictor, rows, y, response, event) {
   if (!is.null(classes)) {
     check_probabilities(predictions[scored], classes, as_code(response))
     check_assumed_class(predictor, predictions[scored], take_rows(y, scored))
-  } else if (!given) {
+  } else if (!given && !is.matrix(predictions)) {
     check_untransformed(predictions[scored], as.double(y[scored]), response)
   }
   sample <- take_rows(rows, scored[thin(length(scored), 200)])
@@ -145,8 +159,8 @@ wrap_rows <- function(formula, data, read) {
   predictor <- found$predictor
   trials <- if (has_trials(y)) rowSums(y) else 1
   weights <- weigh(trials, alone$values[["(weights)"]])
-  scored <- which(is.finite(found$predictions) & weights > 0)
-  predictions <- found$predictions[scored]
+  scored <- which(is_predicted(found$predictions) & weights > 0)
+  predictions <- take_rows(found$predictions, scored)
   labelled <- take_rows(labelled, scored)
   inputs <- lapply(
     labelled[setdiff(predictor$inputs, all.vars(formula))],
@@ -215,7 +229,19 @@ wrapped_spec <- function(frame, predictor) {
   y <- frame$values[[1]]
   labelled <- !is.numeric(y) || all(y %in% classes$labels)
   levels[1] <- list(if (labelled) as.vector(classes$labels))
-  spec <- model_spec(frame, coding, levels, check = FALSE, trials = TRUE)
+  categories <- predictor$categories
+  if (!is.null(categories)) {
+    levels[[1]] <- levels(categories)
+    frame$values[[1]] <- categories[match(y, categories)]
+  }
+  spec <- model_spec(
+    frame,
+    coding,
+    levels,
+    check = FALSE,
+    trials = TRUE,
+    several = !is.null(categories)
+  )
   if (!is.null(spec$classes)) {
     classes$cutoff <- own_cutoff(predictor$model, classes) %||% classes$cutoff
     spec <- amend_spec(spec, classes = classes)
@@ -260,7 +286,7 @@ training_size <- function(model) {
 describe_wrapping <- function(model, predictions, unscored) {
   fitted <- attempt(as.double(fitted(model)))
   seen <- length(fitted) == length(predictions) &&
-    same_values(predictions, fitted)
+    same_values(c(predictions), fitted)
   if (seen) {
     warn(
       "seen_rows",
@@ -273,6 +299,7 @@ describe_wrapping <- function(model, predictions, unscored) {
     if (seen) {
       "The model was fitted to these rows, so its errors look too small."
     },
+    describe_unpredicted(predictions),
     if (unscored > 0) {
       paste(
         "Left out:",

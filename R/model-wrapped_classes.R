@@ -6,16 +6,6 @@ class_key <- function(x) {
   replace(replace(key, key %in% "TRUE", "1"), key %in% "FALSE", "0")
 }
 
-# The classes that raw predictions name. A level that training lacked has no
-# probability.
-predicted_classes <- function(found) {
-  if (!is.matrix(found)) {
-    return(if (is_categorical(found)) levels(as.factor(found)))
-  }
-  used <- ncol(found) <= 2 | colSums(found, na.rm = TRUE) > 0
-  colnames(found)[used]
-}
-
 # The predictor with the response's `classes`, if it has two, and the class that
 # is `sought`. If only the order of the labels says which that is, it is
 # `assumed`. `found` holds raw predictions, and `y` the response.

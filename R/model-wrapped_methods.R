@@ -3,16 +3,15 @@
 #' @export
 predict_rows.whylm_wrapped <- function(fit, newdata = NULL, response = "none") {
   if (is.null(newdata)) {
-    return(amend_block(training_block(fit), prediction = fit$predictions))
+    return(with_predictions(training_block(fit), fit$predictions))
   }
   frame <- new_frame(fit$spec, newdata, response, lenient = TRUE)
   data <- replace(frame$data, names(frame$inputs), frame$inputs)
   at <- fit$spec$predictors
   frame$values[at] <- fill_gaps(frame$values[at], fit$fills)
-  block <- amend_block(
-    asked_block(fit$spec, frame),
-    inputs = as.list(data),
-    prediction = run_predictor(fit$predictor, data)
+  block <- with_predictions(
+    amend_block(asked_block(fit$spec, frame), inputs = as.list(data)),
+    run_predictor(fit$predictor, data)
   )
   take_block_rows(block, which(is.finite(block$prediction)))
 }
@@ -26,11 +25,13 @@ held_out.whylm_wrapped <- function(fit, block, validation) {
       i = "Its rows are already held out."
     )
   }
+  block <- with_predictions(block, fit$predictions)
   new_held_out(
     NULL,
-    block$y - fit$predictions,
+    block_errors(block),
     new_validation("held-out"),
-    fit[["note"]]
+    fit[["note"]],
+    block$probabilities
   )
 }
 
@@ -54,8 +55,14 @@ predict.whylm_wrapped <- function(
   check_dots_from_user(...)
   by_class <- check_choice(type, c("response", "class")) == "class"
   block <- predict_rows(object, newdata)
+  if (!by_class) {
+    return(pad_and_name(block_predictions(block), block))
+  }
   predictions <- pad_and_name(block$prediction, block)
-  if (by_class) predict_class(predictions, object$spec) else predictions
+  if (is.null(object$spec$categories)) {
+    return(predict_class(predictions, object$spec))
+  }
+  setNames(class_of(outcome_of(object), predictions), names(predictions))
 }
 
 #' @export

@@ -3,8 +3,9 @@
 # A predictor has the `model`; the user's `predict` function, or else the name
 # of its `reader`; the response's columns, which are `hidden` from it; and the
 # `levels` that it was trained with. It later gains the
-# response's `classes`, the model's own name for the class that is `sought`, and
-# the `inputs` that move its predictions.
+# response's two `classes` and the model's own name for the one that is
+# `sought`, or its several `categories`; and the
+# `inputs` that move its predictions.
 new_predictor <- function(model, predict, data, response) {
   predictor <- list(model = model, predict = predict)
   if (is.null(predict)) {
@@ -67,6 +68,9 @@ prediction_columns <- function(x) {
   if (is.list(x) && !is.data.frame(x)) {
     x <- x[["predictions"]] %||% x[["fit"]] %||% x
   }
+  if (length(dim(x)) == 3 && dim(x)[[3]] == 1) {
+    x <- array(x, dim(x)[1:2], dimnames(x)[1:2])
+  }
   if (length(dim(x)) != 2) {
     return(x)
   }
@@ -80,8 +84,12 @@ prediction_columns <- function(x) {
   x
 }
 
-# The raw predictions as one number per row, in the response's coding.
+# The raw predictions as one number per row, in the response's coding, or as a
+# column for each of several classes.
 as_predictions <- function(found, predictor) {
+  if (!is.null(predictor$categories)) {
+    return(as_class_probabilities(found, predictor$categories))
+  }
   classes <- predictor$classes
   sought <- predictor[["sought"]] %||% class_key(classes$labels[2])
   if (is.matrix(found) && !is.null(classes)) {
@@ -148,7 +156,7 @@ run_predictor <- function(predictor, data) {
   if (nrow(data) > most_tried_rows || !all(predictor$inputs %in% names(data))) {
     abort_predictor(found)
   }
-  rep(NA_real_, nrow(data))
+  as_predictions(rep(NA_real_, nrow(data)), predictor)
 }
 
 most_tried_rows <- 20
@@ -212,7 +220,7 @@ check_follows_rows <- function(predictor, sample) {
     list(
       own = predict(sample),
       again = predict(sample, 2),
-      rows = predict(take_rows(sample, moved))[order(moved)],
+      rows = take_rows(predict(take_rows(sample, moved)), order(moved)),
       columns = predict(rev(sample))
     ),
     error = abort_predictor
@@ -251,8 +259,12 @@ moving_columns <- function(predictor, sample) {
       # A column that the model stops at when it is shuffled is one that it reads.
       return(if (length(batch) == 1) batch else unlist(lapply(batch, moves)))
     }
-    same <- function(x) same_values(x, expected)
-    batch[!apply(matrix(as_predictions(found, predictor), count), 2, same)]
+    found <- as_predictions(found, predictor)
+    same <- function(k) {
+      rows <- (k - 1) * count + seq_len(count)
+      same_values(c(take_rows(found, rows)), c(expected))
+    }
+    batch[!vapply(seq_along(batch), same, NA)]
   }
   as.character(unlist(lapply(batches, moves), use.names = FALSE))
 }

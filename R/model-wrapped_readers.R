@@ -31,6 +31,7 @@ readers <- function() {
     gam = new_reader("mgcv", offset_predictions, TRUE),
     bam = new_reader("mgcv", offset_predictions, TRUE),
     merMod = new_reader("lme4", offset_predictions, TRUE),
+    polr = new_reader("MASS", polr_predictions),
     lda = posterior,
     qda = posterior,
     naiveBayes = typed("e1071", "raw"),
@@ -74,6 +75,7 @@ reader_name <- function(model) {
     "randomForest.formula",
     "elnet",
     "lognet",
+    "multnet",
     "fishnet",
     "glmnetfit"
   )
@@ -138,12 +140,16 @@ model_family <- function(model) {
   if (is.list(family)) family
 }
 
-class_probabilities <- function(second, classes = NULL) {
-  labels <- list(NULL, as.character(classes %||% 0:1))
-  if (length(labels[[2]]) != 2) {
-    abort_unreadable("The model has {length(classes)} classes, and not two.")
-  }
-  matrix(c(1 - second, second), ncol = 2, dimnames = labels)
+# `found` has the probabilities of the second of two `classes`, or of each of
+# several. Those of one row may have lost their shape.
+class_probabilities <- function(found, classes = NULL) {
+  labels <- as.character(classes %||% 0:1)
+  values <- if (length(labels) == 2) c(1 - found, found) else found
+  matrix(values, ncol = length(labels), dimnames = list(NULL, labels))
+}
+
+polr_predictions <- function(model, rows) {
+  class_probabilities(predict(model, rows, type = "probs"), model$lev)
 }
 
 plain_predictions <- function(model, rows) {
@@ -153,7 +159,9 @@ plain_predictions <- function(model, rows) {
 own_predictions <- function(model, rows) {
   model <- as_model(model)
   block <- predict_rows(model, prepared_rows(model, rows))
-  pad_rows(block$prediction, block)
+  found <- pad_rows(block_predictions(block), block)
+  classes <- levels(model$spec$categories)
+  if (is.null(classes)) found else class_probabilities(found, classes)
 }
 
 mean_predictions <- function(model, rows) {
@@ -166,7 +174,11 @@ with_trained_classes <- function(means, model) {
     return(means)
   }
   y <- if (!inherits(model, "fixest")) stats::model.frame(model)[[1]]
-  class_probabilities(means, if (is.factor(y)) observed_levels(y))
+  classes <- if (is.factor(y)) observed_levels(y)
+  if (length(classes) > 2) {
+    abort_unreadable("The model takes {length(classes)} classes for two.")
+  }
+  class_probabilities(means, classes)
 }
 
 # mgcv and lme4 leave out an offset that was given as an argument.
@@ -219,6 +231,10 @@ nnet_predictions <- function(model, rows) {
 earth_predictions <- function(model, rows) {
   found <- predict(model, rows, type = "response")
   if (is.character(model$levels)) {
+    # Each of several classes has a model of its own.
+    if (ncol(found) > 2) {
+      found <- prop.table(pmax(found, 0), 1)
+    }
     class_probabilities(found, model$levels)
   } else {
     found
@@ -310,16 +326,21 @@ xgboost_predictions <- function(model, rows) {
     model,
     named_columns(rows, names, if (any(factors)) factors else FALSE)
   )
-  if (!graded || NCOL(found) > 2) {
+  if (!graded) {
     return(found)
   }
+  classes <- attr(model, "metadata")$y_levels
+  if (NCOL(found) > 2) {
+    return(class_probabilities(found, classes %||% (seq_len(ncol(found)) - 1)))
+  }
   second <- if (is.matrix(found)) found[, 2] else found
-  class_probabilities(second, attr(model, "metadata")$y_levels)
+  class_probabilities(second, classes)
 }
 
 glmnet_predictions <- function(model, rows) {
   path <- model[["glmnet.fit"]] %||% model
-  x <- named_columns(rows, rownames(path$beta))
+  beta <- if (is.list(path$beta)) path$beta[[1]] else path$beta
+  x <- named_columns(rows, rownames(beta))
   found <- predict(model, x, type = "response")
   if (inherits(path, "lognet") && ncol(found) == 1) {
     class_probabilities(found, path$classnames)

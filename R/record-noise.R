@@ -129,6 +129,11 @@ miss_probability.whylm_classes <- function(study, fit, z) {
   (p + c(0, cumsum(risks))[surer + 1]) / length(risks)
 }
 
+#' @export
+miss_probability.whylm_one_class <- function(study, fit, z) {
+  pmin(study$outcome$among * NextMethod(), 1)
+}
+
 has_heavy_tail <- function(study, fit, z) {
   UseMethod("has_heavy_tail", study$outcome)
 }

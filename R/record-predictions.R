@@ -29,6 +29,8 @@ record_fields <- list(
   validation = "list",
   validated = "logical",
   left_out = "double",
+  # Of several classes, held out. See new_held_out().
+  probabilities = "double",
   note = "character",
   # A lasso's refit, and the columns that the lasso could choose from.
   selected = "logical",
@@ -157,11 +159,17 @@ record_without_algebra <- function(fit, folds) {
     block,
     if (!identical(folds, "rows")) folds
   )
-  errors <- held_out(fit, block, validation)$errors
+  found <- held_out(fit, block, validation)
+  errors <- found$errors
+  probabilities <- found$probabilities
   # Rows that no fold tested keep the errors of the fit itself.
   untested <- which(is.na(errors))
   if (length(untested) > 0) {
-    errors[untested] <- (block$y - predict_rows(fit)$prediction)[untested]
+    own <- amend_block(predict_rows(fit), y = block$y)
+    errors[untested] <- block_errors(own)[untested]
+    if (!is.null(probabilities)) {
+      probabilities[untested, ] <- own$probabilities[untested, ]
+    }
   }
   new_record(
     fit,
@@ -172,6 +180,7 @@ record_without_algebra <- function(fit, folds) {
     NULL,
     leverages = numeric(block$rows),
     errors = errors,
+    probabilities = probabilities,
     note = fit[["note"]]
   )
 }
@@ -282,6 +291,11 @@ check_has_noise <- function(record, purpose) {
            from the response."
     )
   }
+}
+
+# Those for rows that had no say: a number each, or a column for each class.
+held_out_predictions <- function(record) {
+  record$probabilities %||% (record$block$y - record$errors)
 }
 
 # The model's predictions for the record's rows, to the bit as for new rows.

@@ -4,15 +4,27 @@
 # The study with its `reference` fit and the scorer of its `cells`, for the rows
 # as they stand.
 judged <- function(study) {
-  predictors <- cell_values(study, setdiff(study$numeric, study$response))
-  wild <- core_wild_rows(predictors, which(study$sampled))
-  wild <- seq_along(study$y) %in% wild
-  study <- amend_study(
-    study,
-    wild = wild,
-    reference = reference_fit(study, wild)
-  )
+  UseMethod("judged", study$outcome)
+}
+
+#' @export
+judged.whylm_outcome <- function(study) {
+  study <- with_reference(amend_study(study, wild = wild_rows(study)))
   amend_study(study, cells = cell_model(study))
+}
+
+wild_rows <- function(study) {
+  predictors <- cell_values(study, setdiff(study$numeric, study$response))
+  seq_along(study$y) %in% core_wild_rows(predictors, which(study$sampled))
+}
+
+with_reference <- function(study) {
+  UseMethod("with_reference", study$outcome)
+}
+
+#' @export
+with_reference.whylm_outcome <- function(study) {
+  amend_study(study, reference = reference_fit(study, study$wild))
 }
 
 has_plain_response <- function(study) {

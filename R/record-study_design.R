@@ -28,6 +28,9 @@ study_likelihood.whylm_classes <- function(outcome) {
   )
 }
 
+#' @export
+study_likelihood.whylm_categories <- study_likelihood.whylm_classes
+
 is_additive <- function(study) {
   is_plain_family(study$family)
 }
@@ -67,7 +70,15 @@ stand_in_column.whylm_linear <- function(record, block, own) {
 
 #' @export
 stand_in_column.whylm_record <- function(record, block, own) {
-  outcome <- record$outcome
+  stand_in_values(record$outcome, record, block, own)
+}
+
+stand_in_values <- function(outcome, record, block, own) {
+  UseMethod("stand_in_values")
+}
+
+#' @export
+stand_in_values.whylm_outcome <- function(outcome, record, block, own) {
   predictions <- block$prediction %||% (record$block$y - record$errors)[own]
   if (study_likelihood(outcome)$family$family != "binomial") {
     return(predictions)

@@ -40,6 +40,11 @@ bounded <- function(study, eta) {
 }
 
 plain_fit <- function(study, rows = fitting_rows(study)) {
+  UseMethod("plain_fit", study$outcome)
+}
+
+#' @export
+plain_fit.whylm_outcome <- function(study, rows = fitting_rows(study)) {
   scoring_fit(study, rows, if (is_additive(study)) 1 else 7)
 }
 

@@ -127,6 +127,7 @@ audit_remarks <- function(x) {
   suspects <- x$variable[which(x$cause == "omitted" & x$gain > leaking_gain)]
   c(
     describe_possible_leaks(suspects),
+    audit_confusion(x),
     if (length(doubts) > 0) {
       sentence(
         "Tests and intervals are in doubt, as diagnose() warns about %s.%s",
@@ -151,4 +152,16 @@ audit_remarks <- function(x) {
       )
     }
   )
+}
+
+# The classes, or NULL for a response that is a number.
+audit_classes <- function(x) {
+  rownames(attr(attr(x, "evaluation"), "confusion"))
+}
+
+audit_confusion <- function(x) {
+  classes <- audit_classes(x)
+  if (length(classes) > 2) {
+    describe_confusion(attr(attr(x, "evaluation"), "confusion"), classes)
+  }
 }

@@ -44,12 +44,13 @@ finding_plot <- function(picture, title) {
     title = title
   )
   discrete <- is_categorical(points$x)
-  # Two classes would otherwise lie in two lines, which hide their shares.
-  classes <- all(points$y %in% 0:1)
+  # Classes would otherwise lie in lines, which hide their shares.
+  codes <- seq_len(max(length(picture$classes), 2)) - 1
+  classes <- all(points$y %in% codes)
   position <- ggplot2::position_jitter(0.2 * discrete, 0.2 * classes, seed = 1)
   plot <- plot +
     ggplot2::scale_y_continuous(
-      breaks = if (classes) 0:1 else ggplot2::waiver(),
+      breaks = if (classes) codes else ggplot2::waiver(),
       labels = function(y) {
         if (classes && !is.null(picture$classes)) {
           return(shorten(as.character(picture$classes[y + 1]), 14))

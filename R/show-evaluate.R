@@ -21,8 +21,9 @@ print.whylm_evaluation <- function(x, digits = 4, top = 30, ...) {
 # Measures of classes get a table of their own, and of probabilities the only
 # one.
 cat_measures <- function(table, digits) {
-  of_classes <- names(table) %in%
-    c("log_loss", "brier", "auc", "accuracy", "sensitivity", "specificity")
+  at_cutoff <- c("accuracy", "sensitivity", "specificity", "precision")
+  of_ranks <- c("auc", "auc_lower", "auc_upper", "calibration_slope")
+  of_classes <- names(table) %in% c(at_cutoff, of_ranks, "log_loss", "brier")
   cat_part <- function(part) {
     if (in_markdown()) {
       cat_table(format(part, digits = digits))
@@ -35,7 +36,12 @@ cat_measures <- function(table, digits) {
     if (any(of_classes)) cat_lines("")
   }
   if (any(of_classes)) {
-    cat_part(table[of_classes | names(table) %in% c("set", "n", "lambda")])
+    part <- function(names) {
+      table[intersect(c("set", names, "lambda"), names(table))]
+    }
+    cat_part(part(c("n", at_cutoff, "brier")))
+    cat_lines("")
+    cat_part(part(c(of_ranks, "log_loss")))
   }
 }
 

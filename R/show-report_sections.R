@@ -102,9 +102,10 @@ worst_section <- function(x) {
     return(NULL)
   }
   classes <- audit_classes(x)
-  recorded <- plain_numbers(worst$truth)
-  predicted <- plain_numbers(worst$prediction)
-  if (!is.null(classes)) {
+  shown <- if (is.factor(worst$truth)) as.character else plain_numbers
+  recorded <- shown(worst$truth)
+  predicted <- shown(worst$prediction)
+  if (length(classes) == 2) {
     cutoff <- attr(attr(x, "evaluation"), "cutoff")
     class_at <- function(values) classes[1 + (values > cutoff)]
     recorded <- class_at(worst$truth)
@@ -129,7 +130,7 @@ worst_section <- function(x) {
 
 describe_score <- function(x) {
   classes <- audit_classes(x)
-  if (!is.null(classes)) {
+  if (length(classes) == 2) {
     sentence(
       "A prediction above %s counts as \"%s\".",
       format_number(attr(attr(x, "evaluation"), "cutoff")),
@@ -180,10 +181,11 @@ effects_part <- function(x) {
     html_table(list(
       Input = effects$variable,
       Changed = paste("from", effects$from, "to", effects$to),
-      "Average prediction" = paste(
-        ifelse(effects$end > effects$start, "rises from", "falls from"),
+      "Average prediction" = paste0(
+        ifelse(is.na(effects$class), "", paste("chance of", effects$class, "")),
+        ifelse(effects$end > effects$start, "rises from ", "falls from "),
         plain_numbers(effects$start),
-        "to",
+        " to ",
         plain_numbers(effects$end)
       ),
       Size = lapply(sizes / max(sizes), html_bar)

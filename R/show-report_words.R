@@ -43,11 +43,6 @@ plain_numbers <- function(x) {
   replace(text, is.na(x), "none")
 }
 
-# The two classes, or NULL for a response that is a number.
-audit_classes <- function(x) {
-  rownames(attr(attr(x, "evaluation"), "confusion"))
-}
-
 plain_scope <- function(x) {
   rows <- attr(x, "rows")
   sentence(
@@ -93,9 +88,11 @@ plain_skill <- function(x) {
   last <- lapply(attr(x, "evaluation"), utils::tail, 1)
   classes <- audit_classes(x)
   if (!is.null(classes)) {
-    shares <- c(last$specificity, last$sensitivity)
+    confusion <- attr(attr(x, "evaluation"), "confusion")
+    shares <- diag(confusion) / rowSums(confusion)
     parts <- sentence("%s of the \"%s\" rows", format_percent(shares), classes)
-    sentence("It recognises %s.", and_list(parts[!is.na(shares)]))
+    recall <- sentence("It recognises %s.", and_list(parts[!is.na(shares)]))
+    paste(c(recall, audit_confusion(x)), collapse = " ")
   } else if (isTRUE(last$r_squared > 0)) {
     sentence(
       "It accounts for %s of the variation in %s.",

@@ -1,4 +1,9 @@
 why_headline <- function(x, i) {
+  UseMethod("why_headline", x$outcome)
+}
+
+#' @export
+why_headline.whylm_outcome <- function(x, i) {
   numbers <- lapply(x$numbers, `[[`, i)
   if (is.na(numbers$prediction)) {
     return(NULL)
@@ -26,6 +31,22 @@ why_headline <- function(x, i) {
     },
     "."
   )
+}
+
+#' @export
+why_headline.whylm_categories <- function(x, i) {
+  numbers <- lapply(x$numbers, `[`, i)
+  chance <- function(p) format_aligned(p, 3, 1)
+  if (!is.na(numbers$prediction)) {
+    sentence(
+      "Predicted %s (probability %s)%s.",
+      numbers$prediction,
+      chance(numbers$probability),
+      if (!is.na(numbers$truth)) {
+        sprintf("; truth %s (%s)", numbers$truth, chance(1 - numbers$error))
+      }
+    )
+  }
 }
 
 why_label <- function(x, i) {
@@ -60,6 +81,9 @@ print.whylm_why <- function(x, top = 5, ...) {
     numbers <- lapply(
       x$numbers[c("prediction", "truth", "error")],
       function(v) {
+        if (is.factor(v)) {
+          return(as.character(v[rows]))
+        }
         format_aligned(v[rows], 3, stats::sd(x$training$error, na.rm = TRUE))
       }
     )
@@ -93,6 +117,44 @@ as.data.frame.whylm_why <- function(x, ...) {
 #' @export
 plot.whylm_why <- function(x, ...) {
   check_dots(...)
+  why_plot(x)
+}
+
+why_plot <- function(x) {
+  UseMethod("why_plot", x$outcome)
+}
+
+#' @export
+why_plot.whylm_categories <- function(x) {
+  asked <- as.data.frame(x)
+  asked <- asked[!is.na(asked$error), ]
+  named <- asked[top_positions(asked$error, 6), ]
+  new_plot(
+    x$training,
+    ggplot2::aes(1 - .data$error, .data$truth),
+    x = "Probability of the true class",
+    y = "Truth",
+    title = "Where the rows fall among their class",
+    caption = paste0("Grey: ", x$rows_name, " rows, each held out.")
+  ) +
+    ggplot2::geom_point(
+      colour = "grey75",
+      size = 1,
+      position = ggplot2::position_jitter(0, 0.2, seed = 1)
+    ) +
+    ggplot2::geom_point(ggplot2::aes(colour = .data$cause), asked, size = 3) +
+    ggplot2::geom_text(
+      ggplot2::aes(label = .data$row),
+      named,
+      vjust = -1,
+      size = 3.2,
+      check_overlap = TRUE
+    ) +
+    cause_colours(asked$cause)
+}
+
+#' @export
+why_plot.whylm_outcome <- function(x) {
   asked <- as.data.frame(x)
   asked <- asked[!is.na(asked$prediction), ]
   labelled <- asked[!is.na(asked$error), ]

@@ -20,8 +20,12 @@ print.whylm_wrapped <- function(x, ...) {
 describe_predictions <- function(x) {
   classes <- x$spec$classes
   second <- as.character(classes$labels[2])
-  meaning <- if (!is.null(classes) && all(x$predictions %in% classes$values)) {
+  several <- levels(x$spec$categories)
+  values <- if (is.null(several)) classes$values else 0:1
+  meaning <- if (all(x$predictions %in% values)) {
     "its classes"
+  } else if (!is.null(several)) {
+    paste("probabilities of", and_list(several))
   } else if (is.null(x[["family"]])) {
     paste("values of", x$spec$response)
   } else if (is.null(classes)) {

@@ -51,6 +51,13 @@
 #' * `"subgroup"`: a slice of the rows is biased.
 #' * `"scale"`: effects multiply, so the response wants a log.
 #'
+#' @section Several classes:
+#' Each class is searched against the rest, and the p-values allow for that. A
+#' fault is mended in all the classes before the next is sought, so it is one
+#' finding, which names the classes where it shows most. The error is the root
+#' of the Brier score. Of over twelve classes, those with the most error are
+#' searched.
+#'
 #' @section Limits:
 #' A finding is a lead to check against the source, not a proof. Sound models
 #' draw a false one in about one data set in fifty, and more often if their
@@ -308,6 +315,7 @@ audit_notes <- function(study) {
   unscored <- length(study$new$all_names) - (study$new$rows %||% 0)
   c(
     predictions_note(record),
+    describe_unsearched(record),
     if (study$share < 1) {
       sentence(
         "A sample of %s was studied, with the worst rows and the ends of each
@@ -361,14 +369,12 @@ worst_rows <- function(study, found) {
   record <- study$record
   own <- study$own[!is.na(study$own)]
   truth <- c(record$block$y[own], study$new$y)
-  prediction <- c((record$block$y - record$errors)[own], study$new$prediction)
-  misses <- list(
-    prediction = prediction,
-    truth = truth,
-    error = truth - prediction
-  )
+  held <- take_rows(held_out_predictions(record), own)
+  stack <- if (is.matrix(held)) rbind else c
+  predictions <- stack(held, block_predictions(study$new))
+  misses <- miss_table(study$outcome, truth, predictions)
   rows <- top_positions(abs(misses$error) * sqrt(study$weights), 10)
-  cases <- judge_rows(found, rows, prediction[rows])
+  cases <- judge_rows(found, rows, take_rows(predictions, rows))
   new_data_frame(c(
     list(row = study_row_names(study, rows)),
     lapply(misses[c("prediction", "truth", "error")], `[`, rows),
@@ -379,4 +385,13 @@ worst_rows <- function(study, found) {
       }
     )
   ))
+}
+
+miss_table <- function(outcome, truth, predictions) {
+  UseMethod("miss_table")
+}
+
+#' @export
+miss_table.whylm_outcome <- function(outcome, truth, predictions) {
+  list(prediction = predictions, truth = truth, error = truth - predictions)
 }

@@ -17,6 +17,11 @@ usual_slopes <- c(0.8, 1.5)
 # `findings` are those of the model. A biased subgroup, or a few huge
 # predictions, can tilt the whole line. So it must also be off without them.
 find_shift <- function(study, findings) {
+  UseMethod("find_shift", study$outcome)
+}
+
+#' @export
+find_shift.whylm_outcome <- function(study, findings) {
   record <- study$record
   own <- study$own[!is.na(study$own)]
   predictions <- c((record$block$y - record$errors)[own], study$new$prediction)

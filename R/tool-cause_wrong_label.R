@@ -21,6 +21,12 @@ rare_class <- 0.25
 rare_class_level <- 2e-4
 
 find_wrong_labels <- function(study) {
+  found <- doubted_labels(study)
+  if (!is.null(found)) list(wrong_label_finding(study, found$fit, found$rows))
+}
+
+# The `rows`, if there are any, and the `fit` that doubts them.
+doubted_labels <- function(study) {
   open <- study$live & !study$settled & !study$wild
   suspects <- which(open & misses_due(study, study$reference) < most_suspected)
   if (length(suspects) == 0) {
@@ -42,7 +48,7 @@ find_wrong_labels <- function(study) {
     rows <- rows[rep(luck < rare_class_level, length(rows))]
   }
   if (length(rows) > 0 && length(others) <= most_other_misses) {
-    list(wrong_label_finding(study, with_noise(study, fit), rows))
+    list(rows = rows, fit = with_noise(study, fit))
   }
 }
 

@@ -156,9 +156,10 @@ investigate <- function(study, skipped = NULL, of_model = TRUE) {
       done <- 0
       step <- function() report(done <<- done + 1)
       found <- list(study = judged(study), findings = list())
-      for (detector in detectors) {
+      for (cause in names(detectors)) {
         step()
-        findings <- without_nulls(as.list(detector(found$study)))
+        findings <- run_detector(found$study, cause, detectors[[cause]])
+        findings <- without_nulls(as.list(findings))
         if (length(findings) > 0) {
           found <- with_data_findings(found, findings)
         }
@@ -177,6 +178,15 @@ investigate <- function(study, skipped = NULL, of_model = TRUE) {
       )
     }
   )
+}
+
+run_detector <- function(study, cause, detector) {
+  UseMethod("run_detector", study$outcome)
+}
+
+#' @export
+run_detector.whylm_outcome <- function(study, cause, detector) {
+  detector(study)
 }
 
 # The rows that the model was fitted to, and the new ones that have a say.
@@ -222,7 +232,7 @@ with_data_findings <- function(found, findings) {
   } else if (
     !identical(study[c("x", "y", "live")], found$study[c("x", "y", "live")])
   ) {
-    study <- amend_study(study, reference = reference_fit(study, study$wild))
+    study <- with_reference(study)
   }
   list(study = study, findings = found$findings, fit = fit)
 }

@@ -85,8 +85,8 @@ check_data <- function(fit, newdata = NULL) {
     scored = scored,
     shift = shift$means,
     rows_name = record$rows_name,
-    quantity = record_words(record)$scale,
-    moved = abs(sum(shift$means)) > 1e-9 * response_sd(record$solution),
+    quantity = shift$quantity %||% record_words(record)$scale,
+    moved = abs(sum(shift$means)) > 1e-9 * (shift$spread %||% 0),
     notes = c(
       record$note,
       faults$note,
@@ -189,6 +189,35 @@ unscored_differences <- function(spec, newdata, scored) {
 }
 
 prediction_shift <- function(record, block) {
+  UseMethod("prediction_shift", record$outcome)
+}
+
+#' @export
+prediction_shift.whylm_outcome <- function(record, block) {
+  mean_shift(
+    record,
+    block,
+    response_sd(record$solution),
+    record_words(record)$scale
+  )
+}
+
+# That of the class whose mean probability moves most.
+#' @export
+prediction_shift.whylm_categories <- function(record, block) {
+  moves <- colMeans(block$probabilities) - colMeans(record$probabilities)
+  k <- c(which.max(abs(moves)), 1L)[[1]]
+  own <- class_record(record, k)
+  mean_shift(
+    own,
+    one_class_block(block, k),
+    stats::sd(own$block$y),
+    paste("probability of", record$outcome$labels[k])
+  )
+}
+
+# `spread` is the response's, and `quantity` is what is predicted.
+mean_shift <- function(record, block, spread, quantity) {
   if (block$rows == 0) {
     return(NULL)
   }
@@ -202,10 +231,11 @@ prediction_shift <- function(record, block) {
     pmax(colMeans(scores^2) - means^2, 0) *
       (1 / block$rows + 1 / record$block$rows)
   )
-  moved <- abs(means) > pmax(0.1 * response_sd(record$solution), 3 * noise) &
-    block$rows >= 10
+  moved <- abs(means) > pmax(0.1 * spread, 3 * noise) & block$rows >= 10
   list(
     means = means,
+    spread = spread,
+    quantity = quantity,
     findings = join_lists(lapply(which(moved), function(f) {
       data_problem(
         names(means)[[f]],
@@ -213,7 +243,7 @@ prediction_shift <- function(record, block) {
         block$rows,
         sentence(
           "moves the mean %s by %s",
-          record_words(record)$scale,
+          quantity,
           format_number(means[[f]], 2)
         )
       )

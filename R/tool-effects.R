@@ -57,7 +57,11 @@ input_effect <- function(model, rows, name, values) {
   if (is.null(block)) {
     return(NULL)
   }
-  means <- colMeans(matrix(pad_rows(block$prediction, block), count), TRUE)
+  predictions <- as.matrix(pad_rows(block_predictions(block), block))
+  means <- apply(predictions, 2, function(x) colMeans(matrix(x, count), TRUE))
+  # Of several classes, the one that moves most speaks for the input.
+  k <- c(which.max(apply(means, 2, function(x) max(x) - min(x))), 1L)[[1]]
+  means <- means[, k]
   ends <- sort(unique(c(which.min(means), which.max(means))))
   if (length(ends) == 2) {
     data.frame(
@@ -65,7 +69,8 @@ input_effect <- function(model, rows, name, values) {
       from = format_values(values[ends[[1]]]),
       to = format_values(values[ends[[2]]]),
       start = means[[ends[[1]]]],
-      end = means[[ends[[2]]]]
+      end = means[[ends[[2]]]],
+      class = levels(model$spec$categories)[k] %||% NA
     )
   }
 }

@@ -49,10 +49,13 @@
 #' @return A data frame with the columns `set`, `n`, `sse`, `mse`, `rmse`, `mae`
 #'   and `r_squared`, all on the response's own scale.
 #'
-#'   * Two classes add `accuracy`, `sensitivity` and `specificity` at `cutoff`,
-#'     where the second class is the one sought, and `auc`. The attribute
-#'     `"confusion"` is the last row's table of truth against prediction, and
-#'     `plot()` draws its calibration and ROC curves.
+#'   * Two classes add `accuracy`, `sensitivity`, `specificity` and `precision`
+#'     at `cutoff`, where the second class is the one sought. They add `auc`,
+#'     with DeLong's 95% interval for independent rows, `auc_lower` to
+#'     `auc_upper`; and `calibration_slope`, the slope of the class on the
+#'     prediction, in log odds for a probability. Below 1, predictions are too
+#'     extreme. The attribute `"confusion"` is the last row's table of truth
+#'     against prediction, and `plot()` draws its calibration and ROC curves.
 #'   * Probabilities add `log_loss` and `brier`. For the log loss they are kept
 #'     1e-15 from 0 and 1. Other families add `mean_deviance`.
 #'   * A response of `log(y)` adds `rmse_unlogged` and `mae_unlogged`, in the
@@ -61,6 +64,15 @@
 #'     prediction) and 95% intervals that allow for the fit's clusters:
 #'     `rmse_lower`, `rmse_upper`, `mean_error_lower` and `mean_error_upper`.
 #'     `plot()` draws them.
+#'
+#'   Several classes have `set`, `n`, `accuracy`, `mean_recall`, `log_loss` and
+#'   `brier` instead, and the attribute `"confusion"`. The attribute `"classes"`
+#'   has a row per `class`: `n`, `recall`, `precision`, `auc`, its `observed`
+#'   and `predicted` shares, `calibration_slope`, and the class that it is most
+#'   often `mistaken_for`. `plot()` draws the confusion table, and
+#'   `plot(x, type = "calibration")` each class's calibration. With `by`, each
+#'   group has `accuracy_lower` and `accuracy_upper`, and its commonest mistake
+#'   as `class` and `mistaken_for`.
 #' @examples
 #' train <- heart[heart$set == "train", ]
 #' fit <- fit_ols(disease ~ age + sex + cp + thalach, train)
@@ -111,13 +123,16 @@ evaluate_own <- function(fit, outcome, by, folds) {
   }
   label <- found$validation$label
   sets <- setNames(list(found$residuals, found$errors), c("training", label))
-  sets <- lapply(
-    without_nulls(sets),
-    scored_rows,
-    block = block,
-    outcome = outcome,
-    weights = scoring_weights(fit$spec, block)
-  )
+  weights <- scoring_weights(fit$spec, block)
+  sets <- without_nulls(Map(
+    function(errors, probabilities) {
+      if (!is.null(errors)) {
+        scored_rows(block, errors, outcome, weights, probabilities)
+      }
+    },
+    sets,
+    own_probabilities(outcome, fit, found)
+  ))
   undefined <- block$row_names[
     is.na(found$errors) & is_tested(found$validation)
   ]
@@ -149,6 +164,16 @@ evaluate_own <- function(fit, outcome, by, folds) {
   block <- amend_block(block, clusters = fit[["covariance"]]$clusters)
   units <- dependent_groups(fit[["covariance"]], block)
   grouped_evaluation(utils::tail(sets, 1), groups, units, notes)
+}
+
+# Those of several classes: in training, and as held_out() `found` them.
+own_probabilities <- function(outcome, fit, found) {
+  UseMethod("own_probabilities")
+}
+
+#' @export
+own_probabilities.whylm_outcome <- function(outcome, fit, found) {
+  list(NULL, NULL)
 }
 
 # A table of counts whose trials were dealt among folds, scored trial by trial.
@@ -276,9 +301,14 @@ describe_commonest <- function(sums) {
 
 # The confusion table and the curves are for the last set, the most honest.
 new_evaluation <- function(sets, outcome, notes = NULL) {
+  UseMethod("new_evaluation", outcome)
+}
+
+#' @export
+new_evaluation.whylm_outcome <- function(sets, outcome, notes = NULL) {
   last <- sets[[length(sets)]]
   new_result(
-    c(list(set = names(sets)), evaluation_columns(sets)),
+    c(list(set = names(sets)), evaluation_columns(sets, outcome)),
     "whylm_evaluation",
     cutoff = if (!is.null(outcome$labels)) outcome$cutoff,
     confusion = confusion_table(last$sums, outcome),
@@ -294,6 +324,11 @@ new_evaluation <- function(sets, outcome, notes = NULL) {
 
 # `set` is a list of one scored_rows(), named by its method.
 grouped_evaluation <- function(set, groups, units, notes) {
+  UseMethod("grouped_evaluation", set[[1]]$outcome)
+}
+
+#' @export
+grouped_evaluation.whylm_outcome <- function(set, groups, units, notes) {
   found <- evaluate_groups(set[[1]], groups, units)
   new_result(
     c(list(set = rep(names(set), length(found$columns$group))), found$columns),

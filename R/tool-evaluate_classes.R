@@ -87,6 +87,46 @@ area_under <- function(curve) {
   area + (curve[["lost"]] %||% 0)
 }
 
+# DeLong's standard error of that area. Whole weights of a probability's `rows`
+# count trials, and other weights only say how much each row matters.
+area_error <- function(curve, rows, outcome) {
+  weights <- c(curve$first, curve$second)
+  counted <- outcome$noun == "probability" && are_counts(weights)
+  unit <- if (counted) 1 else sum(weights) / rows
+  variance <- function(own, other) {
+    places <- (cumsum(other) - other / 2) / sum(other)
+    places <- places - sum(own * places) / sum(own)
+    count <- sum(own) / unit
+    if (isTRUE(count > 1)) sum(own * places^2) / sum(own) / (count - 1) else NA
+  }
+  sqrt(
+    variance(curve$first, curve$second) + variance(curve$second, curve$first)
+  )
+}
+
+# The slope of the class on the prediction: on its log odds, if `in_odds`. A
+# probability of 0 or 1 has none, and classes that do not overlap have no slope.
+calibration_slope <- function(curve, in_odds) {
+  x <- curve$prediction
+  kept <- !in_odds | x > 1e-12 & x < 1 - 1e-12
+  x <- if (in_odds) stats::qlogis(x[kept]) else x
+  second <- curve$second[kept]
+  first <- curve$first[kept]
+  before <- function(a, b) min(x[a > 0], Inf) < max(x[b > 0], -Inf)
+  overlap <- before(first, second) && before(second, first)
+  if (length(x) < 2 || in_odds && !overlap) {
+    return(NA_real_)
+  }
+  rows <- list(y = second / (first + second), weights = first + second)
+  family <- if (in_odds) stats::binomial() else plain_family
+  reweighted_fit(
+    cbind(1, x - mean(x)),
+    new_reweighting(rows, family),
+    numeric(length(x)),
+    if (in_odds) 20 else 1
+  )$slopes[[2]]
+}
+
 # A smaller loss of area is left as it is, so that the usual figure stands.
 least_lost_area <- 0.02
 
@@ -151,17 +191,27 @@ levelled_scores <- function(fit, rows, validation) {
 }
 
 # `sums` has a row per set, and `weight` is NA for a set without rows.
-outcome_columns <- function(sums, weight, curves) {
+outcome_columns <- function(sums, weight, curves, outcome) {
+  areas <- vapply(curves, area_under, 0)
+  errors <- as.double(Map(area_error, curves, sums$n, list(outcome)))
+  margins <- stats::qnorm(0.975) * errors
+  in_odds <- outcome$noun == "probability"
   first <- weight - sums[["second"]]
   true_first <- first - sums[["false_second"]]
   columns <- list(
     accuracy = (sums[["true_second"]] + true_first) / weight,
     sensitivity = sums[["true_second"]] / sums[["second"]],
     specificity = true_first / first,
-    auc = vapply(without_nulls(curves), area_under, 0, USE.NAMES = FALSE),
+    auc = areas,
     log_loss = sums[["log_loss"]] / weight,
     brier = sums[["brier"]] / weight,
-    mean_deviance = sums[["deviance"]] / weight
+    mean_deviance = sums[["deviance"]] / weight,
+    precision = sums[["true_second"]] /
+      (sums[["true_second"]] + sums[["false_second"]]),
+    auc_lower = pmax(areas - margins, 0),
+    auc_upper = pmin(areas + margins, 1),
+    calibration_slope = vapply(curves, calibration_slope, 0, in_odds) *
+      if (in_odds) 1 else diff(outcome$values)
   )
   lapply(columns[lengths(columns) > 0], function(x) replace(x, is.nan(x), NA))
 }
@@ -191,18 +241,19 @@ curve_summary <- function(curve, outcome, rows) {
   sums <- rowsum(cbind(weights, shares * weights, curve$second), bins)
   observed <- sums[, 3] / sums[, 1]
   n <- sums[, 1] * if (is.null(outcome$labels)) 1 else rows / sum(weights)
-  z <- stats::qnorm(0.975)
-  centre <- (observed + z^2 / 2 / n) / (1 + z^2 / n)
-  margin <- z *
-    sqrt(observed * (1 - observed) / n + (z / 2 / n)^2) /
-    (1 + z^2 / n)
   list(
     roc = data.frame(x = above(curve$first), y = above(curve$second)),
     calibration = data.frame(
       x = sums[, 2] / sums[, 1],
       y = observed,
-      lower = centre - margin,
-      upper = centre + margin
+      wilson_interval(observed, n)
     )
   )
+}
+
+wilson_interval <- function(share, n) {
+  z <- stats::qnorm(0.975)
+  centre <- (share + z^2 / 2 / n) / (1 + z^2 / n)
+  margin <- z * sqrt(share * (1 - share) / n + (z / 2 / n)^2) / (1 + z^2 / n)
+  list(lower = centre - margin, upper = centre + margin)
 }

@@ -96,7 +96,7 @@ evaluate_groups <- function(rows, groups, units) {
   list(
     columns = c(
       list(group = names(members)),
-      evaluation_columns(sets),
+      evaluation_columns(sets, rows$outcome),
       lapply(asplit(intervals, 1), as.vector)
     ),
     note = describe_group_gap(data.frame(

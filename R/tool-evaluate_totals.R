@@ -2,8 +2,15 @@
 
 # The truth, errors and weights of a block's rows. `asked` counts these and the
 # rows that could not be read.
-scored_rows <- function(block, errors, outcome, weights) {
+scored_rows <- function(
+  block,
+  errors,
+  outcome,
+  weights,
+  probabilities = block[["probabilities"]]
+) {
   list(
+    probabilities = probabilities,
     y = block$y,
     errors = errors,
     weights = weights %||% rep(1, block$rows),
@@ -17,7 +24,7 @@ scored_new_rows <- function(fit, block, outcome) {
     abort_infinite(block$y, fit$spec$response, block$row_names)
   }
   weights <- new_row_weights(fit, block, quiet = TRUE)
-  scored_rows(block, block$y - block$prediction, outcome, weights)
+  scored_rows(block, block_errors(block), outcome, weights)
 }
 
 # `response` is the triangular factor of a constant and the response, which
@@ -27,7 +34,8 @@ error_totals <- function(rows, used = NULL) {
   w <- rows$weights[used]
   y <- rows$y[used]
   errors <- rows$errors[used]
-  own <- outcome_totals(rows$outcome, y, y - errors, w)
+  predictions <- take_rows(rows$probabilities, used) %||% (y - errors)
+  own <- outcome_totals(rows$outcome, y, predictions, w)
   list(
     sums = c(
       n = length(used),
@@ -39,6 +47,8 @@ error_totals <- function(rows, used = NULL) {
       asked = rows$asked
     ),
     curve = own$curve,
+    confusion = own$confusion,
+    class_curves = own$class_curves,
     response = core_factorise(matrix(c(w^0, y), ncol = 2), w)
   )
 }
@@ -57,12 +67,14 @@ merge_error_totals <- function(a, b) {
   list(
     sums = a$sums + b$sums,
     curve = merge_curves(a$curve, b$curve),
+    confusion = a$confusion + b$confusion,
+    class_curves = Map(merge_curves, a$class_curves, b$class_curves),
     response = core_merge_factors(a$response, b$response)
   )
 }
 
 # The measures of error, with a value for each of a list of totals.
-evaluation_columns <- function(sets) {
+evaluation_columns <- function(sets, outcome) {
   sums <- as.data.frame(do.call(rbind, lapply(unname(sets), `[[`, "sums")))
   total <- vapply(
     sets,
@@ -86,5 +98,6 @@ evaluation_columns <- function(sets) {
     columns$rmse_unlogged <- sqrt(sums$unlogged_squares / weight)
     columns$mae_unlogged <- sums$unlogged_absolute / weight
   }
-  c(columns, outcome_columns(sums, weight, lapply(sets, `[[`, "curve")))
+  curves <- without_nulls(lapply(unname(sets), `[[`, "curve"))
+  c(columns, outcome_columns(sums, weight, curves, outcome))
 }

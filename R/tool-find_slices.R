@@ -38,6 +38,9 @@
 #'   (the same, once the biased slices above have means of their own), `rmse`,
 #'   `rmse_elsewhere` and `p_adjusted`. A model with a family also gets the
 #'   `observed` and `predicted` means, and what they are `of`, such as `"rate"`.
+#'   Several classes are each searched against the rest, and share `alpha`. A
+#'   slice then has the `class` that these figures are of, and the one that it
+#'   is `confused_with` there.
 #' @examples
 #' fit <- fit_ols(disease ~ age + sex + cp + thalach + oldpeak, heart)
 #' found <- find_slices(fit)
@@ -59,18 +62,29 @@ find_slices <- function(
   record <- algebra_of(prediction_record(fit, "`find_slices()`"))
   check_has_noise(record, "`find_slices()`")
   prepared <- prepared_rows(record$fit, newdata)
+  settings <- mget(c("alpha", "min_size", "conditions", "seed"))
   if (is.null(newdata) || is_training_data(record, prepared)) {
-    rows <- training_errors(record, record_data(record, newdata))
-  } else {
-    block <- predict_rows(record$model, prepared, "required")
-    # Rules are for the columns as the user has them.
-    rows <- new_errors(
-      record,
-      block,
-      if (!identical(prepared, newdata)) newdata
-    )
+    return(outcome_slices(record, NULL, newdata, settings))
   }
-  failing_slices(search_errors(record, rows, alpha, min_size, conditions, seed))
+  block <- predict_rows(record$model, prepared, "required")
+  # Rules are for the columns as the user has them.
+  data <- if (!identical(prepared, newdata)) newdata
+  outcome_slices(record, block, data, settings)
+}
+
+# The failing slices of a `block` of new rows, or of the record's own.
+outcome_slices <- function(record, block, data, settings) {
+  UseMethod("outcome_slices", record$outcome)
+}
+
+#' @export
+outcome_slices.whylm_outcome <- function(record, block, data, settings) {
+  rows <- if (is.null(block)) {
+    training_errors(record, record_data(record, data))
+  } else {
+    new_errors(record, block, data)
+  }
+  failing_slices(rlang::exec(search_errors, record, rows, !!!settings))
 }
 
 is_training_data <- function(record, data) {

@@ -27,6 +27,8 @@ finding_fields <- list(
   formula = "character",
   shift = "double",
   gain = "double",
+  # Of several classes, the one that shows it.
+  class = "integer",
   # A picture, or a function that draws one from the mended study.
   plot = c("list", "closure")
 )
@@ -58,7 +60,8 @@ new_finding <- function(
 }
 
 # The points that show a finding: up to 1,000 rows, and 300 that are `marked`.
-# `fitted` is what a term would add, and `classes` name a `y` of 0 and 1.
+# `fitted` is what a term would add, and `classes` name a `y` of 0, 1 and
+# so on.
 new_picture <- function(x, y, axes, marked = NULL, ..., classes = NULL) {
   known <- which(!is.na(x) & is.finite(y))
   marked <- intersect(marked, known)

@@ -25,47 +25,19 @@ slice_discount <- 0.8
 
 # The `findings`, and the `study` and its `fit` with all of them mended.
 find_model_faults <- function(study, step = function() NULL) {
+  UseMethod("find_model_faults", study$outcome)
+}
+
+#' @export
+find_model_faults.whylm_outcome <- function(study, step = function() NULL) {
   fit <- plain_fit(study)
-  suited <- names(suited_causes(study))
   spare <- spare_columns(study)
-  effects <- if ("interaction" %in% suited) main_effects(study)
-  slices <- slice_columns(study, spare)
-  standing <- c(
-    omitted_remedies(spare),
-    time_remedies(study, spare),
-    if ("curve" %in% suited) curve_remedies(study, fit)
-  )
-  standing <- within_remedies(study, fit, standing)
-  # The forms of one column overlap, so together they count as two tests at
-  # most.
-  forms <- table(
-    field_of(standing, "cause", ""),
-    field_of(standing, "variable", "")
-  )
-  tried <- rowSums(pmin(forms, 2))
+  search <- remedy_search(study, fit, spare)
   findings <- list()
   for (turn in seq_len(most_remedies)) {
     step()
-    searched <- c(
-      event_remedies(study, fit, spare),
-      interaction_remedies(effects, fit),
-      subgroup_remedies(study, fit, slices)
-    )
-    searched <- within_remedies(study, fit, searched)
-    candidates <- screen_remedies(study, fit, c(standing, searched))
-    merits <- vapply(candidates, function(scored) scored$merit %||% -Inf, 0)
-    standing <- standing[sort(head(order(-merits[seq_along(standing)]), 50))]
-    candidates <- without_nulls(c(candidates, list(scored_log(study, fit))))
-    best <- best_remedy(
-      study,
-      fit,
-      candidates,
-      c(
-        tried,
-        interaction = sum(field_of(searched, "cause", "") == "interaction")
-      ),
-      findings
-    )
+    search <- searched_once(search, study, fit, findings)
+    best <- search$best
     if (is.null(best)) {
       break
     }
@@ -81,16 +53,62 @@ find_model_faults <- function(study, step = function() NULL) {
   )
 }
 
-# The scored remedy with most merit, of those that pass their test and are worth adding
-# to the `findings`. `tried` counts the remedies of each cause.
-best_remedy <- function(study, fit, candidates, tried, findings) {
+# What a search keeps between its turns. It is one of so many `searches`.
+remedy_search <- function(study, fit, spare, searches = 1) {
+  suited <- names(suited_causes(study))
+  effects <- if ("interaction" %in% suited) main_effects(study)
+  slices <- slice_columns(study, spare)
+  standing <- c(
+    omitted_remedies(spare),
+    time_remedies(study, spare),
+    if ("curve" %in% suited) curve_remedies(study, fit)
+  )
+  standing <- within_remedies(study, fit, standing)
+  # The forms of one column overlap, so together they count as two tests at
+  # most.
+  forms <- table(
+    field_of(standing, "cause", ""),
+    field_of(standing, "variable", "")
+  )
+  tried <- rowSums(pmin(forms, 2))
+  mget(c("spare", "effects", "slices", "standing", "tried", "searches"))
+}
+
+# The search after one more turn, with its `best` remedy if any passes.
+searched_once <- function(search, study, fit, findings) {
+  searched <- c(
+    event_remedies(study, fit, search$spare),
+    interaction_remedies(search$effects, fit),
+    subgroup_remedies(study, fit, search$slices)
+  )
+  searched <- within_remedies(study, fit, searched)
+  standing <- search$standing
+  candidates <- screen_remedies(study, fit, c(standing, searched))
+  merits <- vapply(candidates, function(scored) scored$merit %||% -Inf, 0)
+  kept <- sort(head(order(-merits[seq_along(standing)]), 50))
+  search["standing"] <- list(standing[kept])
+  candidates <- without_nulls(c(candidates, list(scored_log(study, fit))))
+  pairs <- sum(field_of(searched, "cause", "") == "interaction")
+  tried <- c(search$tried, interaction = pairs)
+  tests <- function(cause) search$searches * max(tried[cause], 1, na.rm = TRUE)
+  search["best"] <- list(best_remedy(study, fit, candidates, tests, findings))
+  search
+}
+
+discounted_merits <- function(candidates) {
   sliced <- vapply(
     candidates,
     function(scored) scored$remedy$cause == "subgroup",
     NA
   )
   merits <- field_of(candidates, "merit")
-  merits <- ifelse(sliced, pmin(merits, slice_discount * merits), merits)
+  as.double(ifelse(sliced, pmin(merits, slice_discount * merits), merits))
+}
+
+# The scored remedy with most merit, of those that pass their test and are worth
+# adding to the `findings`. `tests(cause)` counts the remedies of a cause.
+best_remedy <- function(study, fit, candidates, tests, findings) {
+  merits <- discounted_merits(candidates)
   for (scored in head(candidates[order(-merits)], 8)) {
     if (scored$merit < -scored$rank) {
       next
@@ -99,7 +117,7 @@ best_remedy <- function(study, fit, candidates, tried, findings) {
     if (is.null(scored[["basis"]])) {
       scored <- try_remedy(study, fit, remedy)
     }
-    looks <- remedy$looks * max(tried[remedy$cause], 1, na.rm = TRUE)
+    looks <- remedy$looks * tests(remedy$cause)
     p <- if (!is.null(scored)) looks * remedy_p_value(study, fit, scored)
     if (!is.null(scored$second_p) && !isTRUE(p < model_fault_level)) {
       p <- looks * scored$second_p()

@@ -27,6 +27,11 @@ held_by_cluster <- function(study, fit) {
 # The root mean square of held-out errors, in logs once the response is. Rows
 # beyond the sample stand only for themselves.
 held_error <- function(study, fit) {
+  UseMethod("held_error", study$outcome)
+}
+
+#' @export
+held_error.whylm_outcome <- function(study, fit) {
   held <- if (is.null(study$groups)) fit$held else held_by_cluster(study, fit)
   share <- study$share
   weights <- study$weights * ifelse(study$sampled, 1, share) * !fit$alone

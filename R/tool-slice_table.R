@@ -48,6 +48,15 @@ failing_slices <- function(slices) {
 }
 
 describe_slice <- function(slice) {
+  paste0(
+    describe_slice_errors(slice),
+    if (!is.null(slice[["class"]])) {
+      sentence("; %s is confused with %s", slice$class, slice$confused_with)
+    }
+  )
+}
+
+describe_slice_errors <- function(slice) {
   lean <- function(error) {
     paste(format_number(abs(error)), if (error > 0) "too low" else "too high")
   }

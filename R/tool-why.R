@@ -53,8 +53,10 @@
 #'   `NA`), `verdict`, `evidence` and `next_step`, each with an entry per row.
 #'   The evidence starts with the cause in words. `shared` has sentences on what
 #'   the rows have in common. `as.data.frame()` adds `prediction`, `truth`,
-#'   `error`, and `lower` and `upper`, the 95% prediction interval. `plot()`
-#'   shows the rows among the training rows.
+#'   `error`, and `lower` and `upper`, the 95% prediction interval. For several
+#'   classes, `prediction` and `truth` are classes, `error` is one less the true
+#'   class's probability, and `probability`, the predicted class's, replaces the
+#'   interval. `plot()` shows the rows among the training rows.
 #' @seealso [audit()] for the whole model.
 #' @examples
 #' cars <- mtcars
@@ -105,11 +107,8 @@ study_cases <- function(record, block, data, among) {
   study <- amend_study(study, asked = rows, among = among)
   found <- investigate(study, skipped = c("duplicates", "missing rows"))
   cases <- judge_rows(found, rows, asked$prediction)
-  facts <- c(miss_facts(record, asked), list(unlogged = unlogged(record$fit)))
   list(
-    cases = lapply(seq_along(rows), function(i) {
-      with_numbers(cases[[i]], record, asked, facts, i)
-    }),
+    cases = with_figures(cases, record, asked),
     shared = shared_traits(study, unique(rows))
   )
 }
@@ -150,6 +149,7 @@ new_why <- function(cases, names, record, shared) {
   text <- function(name) vapply(cases, function(case) squish(case[[name]]), "")
   near <- if (length(cases) == 1) cases[[1]]$neighbours
   shown <- union(thin(record$block$rows, 2000), near)
+  figures <- why_figures(record, number, shown)
   structure(
     list(
       verdict = text("verdict"),
@@ -161,19 +161,29 @@ new_why <- function(cases, names, record, shared) {
         squish(c(case$summary, case$evidence))
       }),
       shared = squish(shared),
-      numbers = lapply(
-        setNames(nm = c("prediction", "truth", "error", "lower", "upper")),
-        number
-      ),
-      training = data.frame(
-        prediction = (record$block$y - record$errors)[shown],
-        error = record$errors[shown],
-        near = shown %in% near
-      ),
+      numbers = figures$numbers,
+      training = cbind(figures$training, near = shown %in% near),
       outcome = record$outcome,
       rows_name = record$rows_name,
       note = record$note
     ),
     class = "whylm_why"
+  )
+}
+
+# The cases' `numbers`, each from `number(name)`, and some `training` rows.
+why_figures <- function(record, number, shown) {
+  UseMethod("why_figures", record$outcome)
+}
+
+#' @export
+why_figures.whylm_outcome <- function(record, number, shown) {
+  names <- c("prediction", "truth", "error", "lower", "upper")
+  list(
+    numbers = lapply(setNames(nm = names), number),
+    training = data.frame(
+      prediction = (record$block$y - record$errors)[shown],
+      error = record$errors[shown]
+    )
   )
 }

@@ -26,6 +26,11 @@ match_training_rows <- function(record, block) {
 
 # The rows in question. A training row is predicted by the fit to the others.
 asked_rows <- function(record, block) {
+  UseMethod("asked_rows", record$outcome)
+}
+
+#' @export
+asked_rows.whylm_outcome <- function(record, block) {
   truth <- block$y %||% rep(NA_real_, block$rows)
   truth[is.infinite(truth)] <- NA
   own <- match_training_rows(record, block)

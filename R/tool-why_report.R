@@ -13,6 +13,19 @@ miss_facts <- function(record, asked) {
   )
 }
 
+# The `cases` of the `asked` rows, with the model's figures for each.
+with_figures <- function(cases, record, asked) {
+  UseMethod("with_figures", record$outcome)
+}
+
+#' @export
+with_figures.whylm_outcome <- function(cases, record, asked) {
+  facts <- c(miss_facts(record, asked), list(unlogged = unlogged(record$fit)))
+  lapply(seq_along(cases), function(i) {
+    with_numbers(cases[[i]], record, asked, facts, i)
+  })
+}
+
 # A case with its numbers, and the evidence that they give.
 with_numbers <- function(case, record, asked, facts, i) {
   intervals <- case_intervals(record, asked, i)
@@ -29,14 +42,18 @@ with_numbers <- function(case, record, asked, facts, i) {
     },
     describe_unlogged_case(facts$unlogged, case),
     case$evidence,
-    if (asked$trained[[i]]) {
-      paste(
-        "It is a training row, so it is judged by the fit to",
-        describe_others(record, asked$own[[i]])
-      )
-    }
+    describe_training_row(record, asked, i)
   )
   case
+}
+
+describe_training_row <- function(record, asked, i) {
+  if (asked$trained[[i]]) {
+    paste(
+      "It is a training row, so it is judged by the fit to",
+      describe_others(record, asked$own[[i]])
+    )
+  }
 }
 
 describe_miss <- function(record, case, intervals, facts, number) {

@@ -3,6 +3,11 @@
 # A case for each of the study's `rows`, whose `predictions` by the model itself
 # are given.
 judge_rows <- function(found, rows, predictions) {
+  UseMethod("judge_rows", found$mended$outcome)
+}
+
+#' @export
+judge_rows.whylm_outcome <- function(found, rows, predictions) {
   study <- found$mended
   base <- plain_fit(study)
   final <- with_noise(found$study, found$fit)
@@ -228,8 +233,9 @@ model_case <- function(study, accounts, prediction, error) {
         return(paste(remedy, "helps it along with audit()'s other changes."))
       }
       sentence(
-        "%s would move the prediction to about %s.",
+        "%s would move %s to about %s.",
         remedy,
+        outcome$subject %||% "the prediction",
         format_number(moved)
       )
     },

@@ -108,6 +108,15 @@ the response are never advised.
 \item \code{"scale"}: effects multiply, so the response wants a log.
 }
 }
+\section{Several classes}{
+
+Each class is searched against the rest, and the p-values allow for that. A
+fault is mended in all the classes before the next is sought, so it is one
+finding, which names the classes where it shows most. The error is the root
+of the Brier score. Of over twelve classes, those with the most error are
+searched.
+}
+
 \section{Limits}{
 
 A finding is a lead to check against the source, not a proof. Sound models

@@ -42,10 +42,13 @@ class. The default is halfway, which for a probability is 0.5.}
 A data frame with the columns \code{set}, \code{n}, \code{sse}, \code{mse}, \code{rmse}, \code{mae}
 and \code{r_squared}, all on the response's own scale.
 \itemize{
-\item Two classes add \code{accuracy}, \code{sensitivity} and \code{specificity} at \code{cutoff},
-where the second class is the one sought, and \code{auc}. The attribute
-\code{"confusion"} is the last row's table of truth against prediction, and
-\code{plot()} draws its calibration and ROC curves.
+\item Two classes add \code{accuracy}, \code{sensitivity}, \code{specificity} and \code{precision}
+at \code{cutoff}, where the second class is the one sought. They add \code{auc},
+with DeLong's 95\% interval for independent rows, \code{auc_lower} to
+\code{auc_upper}; and \code{calibration_slope}, the slope of the class on the
+prediction, in log odds for a probability. Below 1, predictions are too
+extreme. The attribute \code{"confusion"} is the last row's table of truth
+against prediction, and \code{plot()} draws its calibration and ROC curves.
 \item Probabilities add \code{log_loss} and \code{brier}. For the log loss they are kept
 1e-15 from 0 and 1. Other families add \code{mean_deviance}.
 \item A response of \code{log(y)} adds \code{rmse_unlogged} and \code{mae_unlogged}, in the
@@ -55,6 +58,15 @@ prediction) and 95\% intervals that allow for the fit's clusters:
 \code{rmse_lower}, \code{rmse_upper}, \code{mean_error_lower} and \code{mean_error_upper}.
 \code{plot()} draws them.
 }
+
+Several classes have \code{set}, \code{n}, \code{accuracy}, \code{mean_recall}, \code{log_loss} and
+\code{brier} instead, and the attribute \code{"confusion"}. The attribute \code{"classes"}
+has a row per \code{class}: \code{n}, \code{recall}, \code{precision}, \code{auc}, its \code{observed}
+and \code{predicted} shares, \code{calibration_slope}, and the class that it is most
+often \code{mistaken_for}. \code{plot()} draws the confusion table, and
+\code{plot(x, type = "calibration")} each class's calibration. With \code{by}, each
+group has \code{accuracy_lower} and \code{accuracy_upper}, and its commonest mistake
+as \code{class} and \code{mistaken_for}.
 }
 \description{
 Measures prediction error on new rows or, without them, on the training rows.

@@ -39,6 +39,9 @@ A data frame with a row per slice: \code{rule} (R code, as for
 (the same, once the biased slices above have means of their own), \code{rmse},
 \code{rmse_elsewhere} and \code{p_adjusted}. A model with a family also gets the
 \code{observed} and \code{predicted} means, and what they are \code{of}, such as \code{"rate"}.
+Several classes are each searched against the rest, and share \code{alpha}. A
+slice then has the \code{class} that these figures are of, and the one that it
+is \code{confused_with} there.
 }
 \description{
 Searches for rules of up to three conditions, on any column of the data, that

@@ -31,8 +31,10 @@ An object with \code{cause}, \code{variable} (a column, two joined by \code{":"}
 \code{NA}), \code{verdict}, \code{evidence} and \code{next_step}, each with an entry per row.
 The evidence starts with the cause in words. \code{shared} has sentences on what
 the rows have in common. \code{as.data.frame()} adds \code{prediction}, \code{truth},
-\code{error}, and \code{lower} and \code{upper}, the 95\% prediction interval. \code{plot()}
-shows the rows among the training rows.
+\code{error}, and \code{lower} and \code{upper}, the 95\% prediction interval. For several
+classes, \code{prediction} and \code{truth} are classes, \code{error} is one less the true
+class's probability, and \code{probability}, the predicted class's, replaces the
+interval. \code{plot()} shows the rows among the training rows.
 }
 \description{
 Names the cause of each row's miss and the column at fault, in one sentence,

@@ -16,8 +16,9 @@ response. A column of \code{hardhat::frequency_weights()} counts them.}
 that computes it, such as \code{~ log(price)} or \code{~ cbind(successes, failures)}.}
 
 \item{predict}{\code{NULL}, or a \verb{function(model, newdata)} that gives a
-prediction for each row, on the scale of the response. For two classes it
-gives probabilities, classes, or a column of probabilities for each class.}
+prediction for each row, on the scale of the response. For classes it gives
+those, or a matrix or data frame with a column of probabilities for each.
+For two, one column is enough.}
 
 \item{event}{\code{NULL}, or the class that a probability is of: one value of the
 response.}
@@ -43,7 +44,7 @@ group, is left out and counted. The model is never shown the response.
 Their scale, offset, columns and order of classes are read from the model.
 Printing the wrapped model shows what its predictions are taken to be.\tabular{ll}{
    Package \tab Models \cr
-   stats, MASS \tab \code{lm}, \code{glm}, \code{glm.nb}, \code{rlm}, \code{lda}, \code{qda} \cr
+   stats, MASS \tab \code{lm}, \code{glm}, \code{glm.nb}, \code{rlm}, \code{polr}, \code{lda}, \code{qda} \cr
    mgcv, earth \tab \code{gam}, \code{bam}, \code{earth} \cr
    lme4, glmmTMB, fixest \tab \code{lmer}, \code{glmer}, \code{glmmTMB}, \code{feols}, \code{feglm} \cr
    robustbase, quantreg, pscl \tab \code{lmrob}, \code{glmrob}, \code{rq}, \code{hurdle}, \code{zeroinfl} \cr
@@ -67,6 +68,13 @@ Probabilities are of \code{event}. By default that is the second class in the
 model's training, or the larger number, or \code{TRUE}. If the model does not name
 its classes, it is the response's second level. Where that is only a guess
 and the rows contradict it, you are asked for \code{event}.
+}
+
+\section{Several classes}{
+
+Columns of probabilities are matched to the response's classes by name, in
+any order, and each row must sum to 1. A class with no column has no chance.
+A model that gives only classes has no log loss or calibration.
 }
 
 \section{Saving}{

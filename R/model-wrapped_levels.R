@@ -10,8 +10,8 @@ trained_levels <- function(model, data) {
     setNames(model$var.levels, model$var.names)
   } else if (inherits(model, "ranger")) {
     # Older forests keep none, and code text as each call's rows have it.
-    model$forest$covariate.levels %||%
-      lapply(labels[model$forest$independent.variable.names], own_levels)
+    used <- names(labels) %in% model$forest$independent.variable.names
+    model$forest$covariate.levels %||% lapply(labels[used], own_levels)
   } else if (inherits(model, c("ksvm", "earth"))) {
     Map(
       indicated_levels,

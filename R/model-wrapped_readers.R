@@ -206,7 +206,10 @@ svm_predictions <- function(model, rows) {
   rows <- formula_rows(model, rows, colnames(model$SV))
   found <- predict(model, rows, probability = isTRUE(model$compprob))
   probabilities <- attr(found, "probabilities")
-  if (is.null(probabilities)) found else probabilities[, levels(found)]
+  if (is.null(probabilities)) {
+    return(found)
+  }
+  probabilities[, levels(found), drop = FALSE]
 }
 
 ksvm_predictions <- function(model, rows) {

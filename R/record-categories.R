@@ -39,15 +39,18 @@ class_record <- function(record, k) {
   amend_record(record, changes, record_fields)
 }
 
-# Forests give some classes no chance at all.
-least_probability <- 1e-4
+# A forest's zero means only that no tree voted for the class. A smooth model's
+# small probabilities are meant.
+least_probability <- function(probabilities) {
+  if (mean(probabilities == 0) > 0.01) 1e-4 else 1e-10
+}
 
 # A study of several classes has their positions from zero as `y`. Its columns
 # end with the model's log probabilities, and then any terms that were added.
 #' @export
 stand_in_values.whylm_categories <- function(outcome, record, block, own) {
   given <- block$probabilities %||% take_rows(record$probabilities, own)
-  logs <- log(pmax(given, least_probability))
+  logs <- log(pmax(given, least_probability(record$probabilities)))
   `dimnames<-`(logs, list(NULL, rep("log_p", ncol(logs))))
 }
 

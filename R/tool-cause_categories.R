@@ -155,13 +155,27 @@ best_class_remedy <- function(study, fit, searches, findings) {
   for (j in at[order(-discounted_merits(offered[at]))]) {
     own <- offered[[j]]
     mended <- amend_study(study, x = cbind(study$x, own$remedy$columns))
-    refit <- plain_fit(mended)
-    gain <- 1 - held_error(mended, refit) / held_error(study, fit)
-    if (isTRUE(gain > worthwhile_gain(own$remedy, findings))) {
-      own$gain <- gain
+    own$gain <- class_gain(mended, fit)
+    if (isTRUE(own$gain > worthwhile_gain(own$remedy, findings))) {
+      refit <- plain_fit(mended)
       return(list(own = own, at = j, mended = mended, refit = refit))
     }
   }
+}
+
+# The share of the `fit`'s error that goes once each class may take the `mended`
+# study's columns. A new joint fit would flatter them, as it holds no row out.
+class_gain <- function(mended, fit) {
+  before <- unlist(Map(held_error, fit$studies, fit$fits))
+  after <- vapply(
+    fit$classes,
+    function(k) {
+      study <- class_study(mended, fit$probabilities, k)
+      held_error(study, plain_fit(study))
+    },
+    0
+  )
+  1 - sqrt(sum(pmin(after, before)^2) / sum(before^2))
 }
 
 # The finding is told and drawn for the class that shows it best. Its `shift`

@@ -1,9 +1,9 @@
 # Slices for several classes. Each class is searched against the rest, with its
 # share of the error rate.
 
-# Where one class is too likely another is too unlikely, so slices that have
-# this share of their rows in common are one.
-same_slice <- 0.5
+# Where one class is too likely another is too unlikely. So a slice repeats one
+# of another class if it has this share of its rows there.
+same_slice <- 0.75
 
 #' @export
 outcome_slices.whylm_categories <- function(record, block, data, settings) {
@@ -26,7 +26,8 @@ outcome_slices.whylm_categories <- function(record, block, data, settings) {
   })
   # The smallest p-values tie, at the limit of the bootstrap.
   sizes <- abs(table$mean_error) * sqrt(table$n)
-  kept <- distinct_sets(sets, order(table$kind, table$p_adjusted, -sizes))
+  ranked <- order(table$kind, table$p_adjusted, -sizes)
+  kept <- distinct_sets(sets, position, ranked)
   labels <- as.character(record$outcome$labels)
   rivals <- vapply(
     kept,
@@ -59,12 +60,12 @@ sliced_rows <- function(record, block, data) {
   )
 }
 
-# Those of the `ranked` sets that repeat no earlier one, nor its complement.
-distinct_sets <- function(sets, ranked) {
-  overlap <- function(a, b) sum(a & b) / sum(a | b)
+# Those of the `ranked` sets that repeat no earlier one of the other `classes`.
+distinct_sets <- function(sets, classes, ranked) {
   kept <- integer()
   for (j in ranked) {
-    shared <- vapply(sets[kept], overlap, 0, sets[[j]])
+    others <- sets[kept[classes[kept] != classes[[j]]]]
+    shared <- vapply(others, function(set) mean(set[sets[[j]]]), 0)
     kept <- c(kept, if (all(shared < same_slice)) j)
   }
   kept

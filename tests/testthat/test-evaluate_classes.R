@@ -15,7 +15,7 @@ test_that("the measures of two classes follow their definitions", {
   wrapped <- wrap_model(NULL, new, "ill", chance)
   found <- evaluate(wrapped, cutoff = 0.3)
   expect_close(
-    as.data.frame(found)[-(1:7)],
+    as.data.frame(found)[8:13],
     data.frame(
       accuracy = mean((p > 0.3) == ill),
       sensitivity = mean(p[ill] > 0.3),
@@ -26,7 +26,7 @@ test_that("the measures of two classes follow their definitions", {
     )
   )
   expect_close(unclass(attr(found, "confusion")), unclass(table(ill, p > 0.3)))
-  expect_match(printed(found), "log_loss brier.*cutoff of 0.3.*predicted yes")
+  expect_match(printed(found), "brier.*log_loss.*cutoff of 0.3.*predicted yes")
   expect_draws(plot(found))
   expect_equal(
     evaluate(wrapped, chunks_of(new, 70), cutoff = 0.3)[-1],

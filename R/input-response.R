@@ -79,12 +79,16 @@ has_trials <- function(y) {
   is.matrix(y) && is.numeric(y) && ncol(y) == 2
 }
 
+# A spec with two classes as well is of one class against the rest.
+code_categories <- function(y, spec) {
+  y <- as_levels(y, levels(spec$categories))
+  sought <- levels(spec$classes$labels)[2]
+  as.double(if (is.null(sought)) y else y == sought)
+}
+
 code_response <- function(y, spec) {
   if (!is.null(spec$categories)) {
-    y <- as_levels(y, levels(spec$categories))
-    # A spec with two classes as well is of one class against the rest.
-    sought <- levels(spec$classes$labels)[2]
-    return(as.double(if (is.null(sought)) y else y == sought))
+    return(code_categories(y, spec))
   }
   classes <- spec$classes
   if (has_trials(y)) {

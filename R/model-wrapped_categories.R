@@ -13,21 +13,11 @@ predicted_classes <- function(found) {
 # The classes of the response `y` and of the raw predictions, or NULL unless
 # there are over two.
 predicted_categories <- function(found, y, response, event) {
-  named <- if (is.matrix(found)) {
-    predicted_classes(found)
-  } else if (is_categorical(found)) {
-    observed_levels(found)
-  }
-  seen <- if (NCOL(y) == 1 && (is_categorical(y) || length(named) > 2)) {
-    observed_levels(y)
-  }
-  if (length(seen) <= 2 && length(named) <= 2 || is.null(seen)) {
+  named <- predicted_classes(if (is.factor(found)) droplevels(found) else found)
+  if (!has_several_classes(y, named)) {
     return(NULL)
   }
-  # Many numbers for a number, such as its quantiles, name no classes.
-  if (is.numeric(y) && !any(seen %in% named)) {
-    return(NULL)
-  }
+  seen <- observed_levels(y)
   if (!is.null(event)) {
     abort(
       "argument",
@@ -41,6 +31,15 @@ predicted_categories <- function(found, y, response, event) {
     if (is.numeric(y)) as_number(all) else match(all, levels(y))
   )]
   response_categories(factor(all, ordered = is.ordered(y)), response, all)
+}
+
+# Many numbers for a number, such as its quantiles, name no classes.
+has_several_classes <- function(y, named) {
+  if (is_categorical(y)) {
+    max(length(observed_levels(y)), length(named)) > 2
+  } else {
+    NCOL(y) == 1 && length(named) > 2 && any(observed_levels(y) %in% named)
+  }
 }
 
 as_number <- function(text) {

@@ -68,7 +68,7 @@ prediction_columns <- function(x) {
   if (is.list(x) && !is.data.frame(x)) {
     x <- x[["predictions"]] %||% x[["fit"]] %||% x
   }
-  if (length(dim(x)) == 3 && dim(x)[[3]] == 1) {
+  if (identical(dim(x)[-(1:2)], 1L)) {
     x <- array(x, dim(x)[1:2], dimnames(x)[1:2])
   }
   if (length(dim(x)) != 2) {

@@ -70,8 +70,14 @@ remedy_search <- function(study, fit, spare, searches = 1) {
     field_of(standing, "cause", ""),
     field_of(standing, "variable", "")
   )
-  tried <- rowSums(pmin(forms, 2))
-  mget(c("spare", "effects", "slices", "standing", "tried", "searches"))
+  list(
+    spare = spare,
+    effects = effects,
+    slices = slices,
+    standing = standing,
+    tried = rowSums(pmin(forms, 2)),
+    searches = searches
+  )
 }
 
 # The search after one more turn, with its `best` remedy if any passes.

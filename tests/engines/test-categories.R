@@ -35,7 +35,7 @@ several <- list(
     function(d) {
       glmnet::glmnet(measures(d), d$Species, "multinomial", lambda = 0.05)
     },
-    function(m, d) predict(m, measures(d), type = "response")[,, 1]
+    function(m, d) drop(predict(m, measures(d), type = "response"))
   ),
   naiveBayes = list(
     function(d) e1071::naiveBayes(Species ~ ., d),

@@ -138,6 +138,11 @@ test_that("each fault of the model is one finding", {
   expect_equal(found_in(bent), "curve c")
   expect_match(bent$evidence, "class green")
   expect_equal(found_in(audited(function(d) 1.5 * d$z)), "omitted z")
+  both <- audited(function(d) (d$c - 5)^2 / 4 + 1.5 * d$z)
+  expect_setequal(found_in(both), c("curve c", "omitted z"))
+  # A wrong slope is no bend, though it bends one class against the rest.
+  steep <- audited(function(d) 3 * d$b)
+  expect_false(any(steep$cause %in% c("curve", "interaction", "subgroup")))
   mixed <- wrap_colours(colour_rows(500), shape = function(p) {
     `colnames<-`(p, colours[c(2, 1, 3)])
   })
@@ -163,7 +168,12 @@ test_that("faults of the data are found once, and mended", {
 
   d$code <- as.integer(d$y) + d$z / 20
   leaky <- wrap_colours(d, function(d) d$code / 100)
-  expect_true(all("leak code" %in% found_in(audit(leaky))))
+  expect_true("leak code" %in% found_in(audit(leaky)))
+  for (colour in colours) {
+    d$code <- (d$y == colour) + d$z / 20
+    marked <- wrap_colours(d, function(d) d$code / 100)
+    expect_false("leak" %in% audit(marked)$cause)
+  }
 })
 
 test_that("wrong labels are named, with the likely class", {

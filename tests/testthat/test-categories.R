@@ -138,7 +138,7 @@ test_that("each fault of the model is one finding", {
   expect_equal(found_in(bent), "curve c")
   expect_match(bent$evidence, "class green")
   expect_equal(found_in(audited(function(d) 1.5 * d$z)), "omitted z")
-  both <- audited(function(d) (d$c - 5)^2 / 4 + 1.5 * d$z)
+  both <- audited(function(d) (d$c - 5)^2 / 4 - 1.3 + d$z)
   expect_setequal(found_in(both), c("curve c", "omitted z"))
   # A wrong slope is no bend, though it bends one class against the rest.
   steep <- audited(function(d) 3 * d$b)

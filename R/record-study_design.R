@@ -80,6 +80,9 @@ stand_in_values <- function(outcome, record, block, own) {
 #' @export
 stand_in_values.whylm_outcome <- function(outcome, record, block, own) {
   predictions <- block$prediction %||% (record$block$y - record$errors)[own]
+  if (identical(outcome$link, "log")) {
+    return(log(pmax(predictions, 1e-8)))
+  }
   if (study_likelihood(outcome)$family$family != "binomial") {
     return(predictions)
   }

@@ -7,6 +7,8 @@ one_class_model <- function(whole, k) {
   fit <- unclass(whole)
   fit$whole <- whole
   fit$position <- k
+  # The witness is of the whole response, which the record has checked.
+  fit$rows$witness <- NULL
   fit$family <- stats::binomial("identity")
   fit$spec <- amend_spec(
     whole$spec,

@@ -236,3 +236,32 @@ test_that("the joint correction is a multinomial regression", {
   found <- recalibrated_classes(x, NULL, rows, 3)
   expect_equal(c(found), c(shares), tolerance = 0.005)
 })
+
+test_that("a fix and mend() refit the model of several classes itself", {
+  d <- colour_rows(1200, function(d) (d$c - 5)^2 / 4 - 1.3)
+  d$a[[7]] <- 10 * d$a[[7]]
+  fit <- fit_glm(y ~ a + b + c, d)
+  found <- audit(fit)
+  expect_setequal(found_in(found), c("typo a", "curve c"))
+  mended <- mend(found, TRUE)
+  expect_equal(nrow(audit(mended)), 0)
+  for (fix in found$fix) {
+    eval(str2expression(fix))
+  }
+  expect_equal(d$a, colour_rows(1200)$a)
+  expect_equal(logLik(fit), logLik(mended))
+})
+
+test_that("the tools take an ordinal model", {
+  d <- colour_rows(900)
+  withr::local_seed(3)
+  latent <- d$b + in_group(d) + rlogis(900)
+  d$y <- cut(latent, c(-Inf, -1, 0.5, 2, Inf), letters[1:4], ordered = TRUE)
+  fit <- fit_glm(y ~ a + b, d)
+  p <- predict(fit, type = "response")
+  expect_equal(evaluate(fit)$log_loss[[1]], -mean(log(p[cbind(1:900, d$y)])))
+  expect_equal(found_in(audit(fit)), "omitted g")
+  expect_equal(find_slices(fit)$rule[[1]], "g == \"u\"")
+  expect_s3_class(as.data.frame(why(fit))$truth, "ordered")
+  expect_equal(nrow(audit(update(fit, . ~ . + g))), 0)
+})

@@ -86,7 +86,7 @@ class_study <- function(study, probabilities, k) {
 #' @export
 plain_fit.whylm_categories <- function(study, rows = fitting_rows(study)) {
   stand_in <- is_stand_in_column(study)
-  probabilities <- recalibrated_classes(
+  probabilities <- corrected_classes(
     study$x[, !stand_in, drop = FALSE],
     if (any(stand_in)) study$x[, stand_in, drop = FALSE],
     list(y = study$y + 1, weights = study$weights * rows),

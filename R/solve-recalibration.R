@@ -4,6 +4,26 @@
 # unit variance. It gives separated classes a fit too.
 correction_sd <- 5
 
+# The columns correct a model only at this level, since a needless correction
+# would replace its tails with a multinomial's.
+correction_level <- 0.01
+
+# As recalibrated_classes(), without the columns unless they clearly help.
+corrected_classes <- function(x, logs, rows, count) {
+  full <- recalibrated_classes(x, logs, rows, count)
+  if (is.null(logs)) {
+    return(full)
+  }
+  plain <- recalibrated_classes(x[, 0, drop = FALSE], logs, rows, count)
+  used <- which(rows$weights > 0)
+  own <- cbind(used, rows$y[used])
+  w <- rows$weights[used] / mean(rows$weights[used])
+  drop <- 2 * sum(w * log(full[own] / plain[own]))
+  df <- max(ncol(x) - 1, 1) * (count - 1)
+  clear <- drop > stats::qchisq(correction_level, df, lower.tail = FALSE)
+  if (isFALSE(clear)) plain else full
+}
+
 # The probabilities of a multinomial regression on the columns `x` and on one
 # multiple of the model's `logs`, if it has any. `rows` has `y`, from 1 to
 # `count`, and `weights`, which are zero for a row that is only predicted.

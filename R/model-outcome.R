@@ -27,10 +27,14 @@ outcome_of <- function(fit) {
   }
 }
 
-# It is one `among` so many classes, any of which might have been missed.
+# Any class might have been missed, and for any rival, whose odds are only
+# estimated. So a miss counts as one `among` so many. Few rivals are ever close.
+most_rivals <- 3
+
 one_class_outcome <- function(fit) {
   outcome <- single_outcome(fit)
-  outcome$among <- length(fit$spec$categories)
+  count <- length(fit$spec$categories)
+  outcome$among <- count * min(count - 1, most_rivals)
   outcome$subject <- paste("the probability of", outcome$labels[[2]])
   outcome$if_backwards <- "Check that each column of probabilities is named for
                            its own class."

@@ -57,7 +57,7 @@ is_coefficient <- function(problem) {
 # The fit's fields as tests and tables read those of least squares: with a
 # column for each coefficient.
 parameter_fields <- function(fit) {
-  fields <- fit_fields(fit)
+  fields <- unclass(fit)
   problem <- fields$joint$problem
   shown <- is_coefficient(problem)
   designs <- problem$designs[field_of(problem$equations, "design", "")]

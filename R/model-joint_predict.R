@@ -194,6 +194,15 @@ values_again <- function(joint, block) {
   c(problem$root %*% found$parameters)
 }
 
+# In a table of classes, holding out a row whole would choose the held-out cases
+# by their outcome. So each row gives up one of its cases.
+counts_cases <- function(fit, weights) {
+  !is.null(fit$spec$categories) &&
+    is_classical(fit) &&
+    any(weights > 1) &&
+    all(weights == round(weights))
+}
+
 #' @export
 held_out.whylm_joint <- function(fit, block, validation) {
   expected <- function(means, y) {
@@ -202,7 +211,12 @@ held_out.whylm_joint <- function(fit, block, validation) {
   held <- means <- joint_predict(fit, block, "response")
   held[] <- NA
   block$positions <- seq_len(block$rows)
+  by_trial <- !holds_out_folds(validation) && counts_cases(fit, block$weights)
   errors <- errors_by_refit(block, validation, function(training, test) {
+    if (by_trial) {
+      left <- block$weights - block$positions %in% test$positions
+      training <- weighted_rows(amend_block(block, weights = left))
+    }
     values <- unless_refused(values_again(fit$joint, training)) %||%
       (NA * fit$joint$values)
     own <- joint_predict(fit, test, "response", values)

@@ -274,3 +274,9 @@ test_that("saved fits of these families give their results", {
     expect_close(coef(summary(case$fit)), case$table)
   }
 })
+
+test_that("a table of classes is held out a case at a time", {
+  skip_if_not_installed("MASS")
+  found <- evaluate(fit_glm(Sat ~ Infl + Type, MASS::housing, weights = Freq))
+  expect_lt(abs(diff(found$accuracy)), 0.03)
+})

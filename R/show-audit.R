@@ -12,6 +12,7 @@ gain_labels <- function(x) {
   labels[x$cause %in% c("leak", "duplicates")] <- "hides error"
   labels[x$cause == "capped"] <- "another family"
   labels[x$cause == "missing rows"] <- "biases the fit"
+  labels[x$kind == "inference"] <- "affects the tests"
   labels
 }
 
@@ -28,6 +29,10 @@ gain_words <- function(cause) {
 
 #' @export
 print.whylm_audit <- function(x, top = 10, ...) {
+  for (text in effect_sentences(x)) {
+    cat_wrapped(text)
+    cat_lines("")
+  }
   rows <- attr(x, "rows")
   chances <- x$cause == "omitted"
   counts <- c(
@@ -49,7 +54,7 @@ print.whylm_audit <- function(x, top = 10, ...) {
   )
   shown <- seq_len(min(nrow(x), top))
   if (nrow(x) == 0) {
-    cat_wrapped("It looked for ", and_list(attr(x, "looked_for"), 20), ".")
+    cat_wrapped("It looked for ", and_list(attr(x, "looked_for"), 40), ".")
   } else if (in_markdown()) {
     cat_table(list(
       finding = finding_titles(x),
@@ -58,7 +63,7 @@ print.whylm_audit <- function(x, top = 10, ...) {
     ))
   }
   for (k in shown) {
-    if (k == match(TRUE, chances, 0)) {
+    if (k == match(TRUE, chances, 0) && is.null(attr(x, "effect"))) {
       cat_lines("")
       cat_wrapped("No faults, but chances to predict better:")
     }
@@ -104,7 +109,7 @@ cat_finding <- function(x, k) {
     },
     exdent = 3
   )
-  cat_wrapped(x$evidence[[k]], indent = 3)
+  cat_wrapped(paste(x$evidence[[k]], describe_mended_effect(x, k)), indent = 3)
   lines <- code_lines(x$fix[[k]], output_width() - 5)
   if (in_markdown()) {
     writeLines(c("```r", lines, "```", ""))
@@ -117,28 +122,14 @@ cat_finding <- function(x, k) {
   }
 }
 
-# What diagnose() and the errors by group add. A bend or an outsized row is
-# either among the findings or too slight to name.
+# What the unused columns and the errors by group add.
 audit_remarks <- function(x) {
-  checks <- attr(x, "checks")
-  doubts <- which(checks$alarm & !checks$check %in% c("linearity", "influence"))
   groups <- attr(x, "groups")
   ends <- c(which.min(groups$rmse), which.max(groups$rmse))
   suspects <- x$variable[which(x$cause == "omitted" & x$gain > leaking_gain)]
   c(
     describe_possible_leaks(suspects),
     audit_confusion(x),
-    if (length(doubts) > 0) {
-      sentence(
-        "Tests and intervals are in doubt, as diagnose() warns about %s.%s",
-        and_list(checks$check[doubts]),
-        if (nrow(x) > 0) " Mend the findings first."
-      )
-    },
-    if (any(checks$check[doubts] == "collinearity")) {
-      k <- match("collinearity", checks$check)
-      paste(checks$finding[[k]], capitalise(checks$advice[[k]]))
-    },
     if (
       length(ends) == 2 && groups$rmse[ends[[2]]] > 1.5 * groups$rmse[ends[[1]]]
     ) {

@@ -16,6 +16,9 @@ plot.whylm_audit <- function(x, finding = NULL, ...) {
       finding_titles(x)[[finding]]
     ))
   }
+  if (!is.null(attr(x, "effect"))) {
+    return(effect_plot(x))
+  }
   if (nrow(x) == 0) {
     return(empty_plot("No fault was found."))
   }

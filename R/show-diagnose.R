@@ -33,7 +33,9 @@ print.whylm_diagnosis <- function(x, ...) {
 #' @export
 plot.whylm_diagnosis <- function(x, ...) {
   check_dots(...)
-  panels <- attr(x, "panels")[x$check]
+  panels <- attr(x, "panels")
+  x <- x[x$check %in% names(panels), ]
+  panels <- panels[x$check]
   titles <- paste0(
     capitalise(x$check),
     ": ",

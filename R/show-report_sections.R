@@ -21,6 +21,13 @@ verdict_section <- function(x) {
       )
     },
     class = if (nrow(x) == 0) "clear",
+    html_paragraphs(effect_sentences(x)),
+    if (!is.null(attr(x, "effect")) && nrow(x) > 0) {
+      html_plot(
+        function() effect_plot(x),
+        "The effect and its interval, as fitted and with each finding mended."
+      )
+    },
     if (nrow(x) > 0) html("ol", links),
     html_paragraphs(
       paste(plain_scope(x), plain_accuracy(x)),
@@ -63,6 +70,7 @@ finding_article <- function(x, k) {
     html("h3", paste0(k, ". ", title)),
     html_paragraphs(paste(
       x$evidence[[k]],
+      describe_mended_effect(x, k),
       plain_gain(x$gain[[k]], x$cause[[k]])
     )),
     if (NROW(picture$points) > 0) {

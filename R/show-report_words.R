@@ -20,14 +20,17 @@ plain_causes <- c(
   curve = "The model misses a bend",
   interaction = "One input's effect depends on another",
   subgroup = "The model is off for one group of rows",
-  scale = "Effects multiply, where the model adds them"
-)
-
-plain_doubts <- c(
-  "constant variance" = "the misses are larger for some rows than for others",
-  "gaussian noise" = "the misses do not follow a bell curve",
-  independence = "neighbouring rows miss alike",
-  collinearity = "some inputs carry nearly the same information"
+  scale = "Effects multiply, where the model adds them",
+  family = "The model is of the wrong kind for this outcome",
+  exposure = "Counts are compared without allowing for their time or size",
+  zeros = "There are more zeros than the model allows",
+  overdispersion = "Counts vary more than the model allows",
+  trend = "Series may only seem related, since both drift",
+  dependence = "Rows are not independent, so margins of error are wrong",
+  spread = "Some rows are noisier, so margins of error are wrong",
+  collinear = "Some inputs cannot be told apart",
+  influential = "A few rows decide a conclusion",
+  confounded = "Another column changes the conclusion"
 )
 
 plain_titles <- function(x) {
@@ -135,9 +138,6 @@ plain_plot <- function(picture, title) {
 }
 
 plain_limits <- function(x) {
-  checks <- attr(x, "checks")
-  doubts <- plain_doubts[tolower(checks$check[checks$alarm %in% TRUE])]
-  doubts <- doubts[!is.na(doubts)]
   c(
     "The model predicts; it does not show causes. Changing an input in the real
      world need not change the outcome as it changes the prediction.",
@@ -148,13 +148,6 @@ plain_limits <- function(x) {
     },
     "The audit sees only these rows and columns. It can miss a small fault, and
      cannot tell whether future cases will be like these.",
-    if (length(doubts) > 0) {
-      sentence(
-        "Treat any margins of error and significance tests from this model with
-         care: %s.",
-        and_list(doubts)
-      )
-    },
     attr(x, "notes")
   )
 }

@@ -183,7 +183,7 @@ likelihood_checks <- function(block, problem, coefficients, rows) {
 
 # Counts are called overdispersed if they vary this much more than they should,
 # and chance would do so less often than this.
-overdispersion_ratio <- 1.1
+overdispersion_ratio <- 1.2
 overdispersion_level <- 0.005
 
 # Pearson's test alone is fooled by small counts, and the normal one by few

@@ -33,6 +33,25 @@
 #'   trained on.
 #' * `"leak"`: a predictor seems to be made from the response.
 #'
+#' Findings of kind `"inference"` say that the tests or estimates are wrong. They
+#' are sought once the sure repairs are made, among the data's unused columns
+#' too, and only where they matter: a standard error must be a fifth too small
+#' or a third too large. [diagnose()] lists these checks, passed or not.
+#'
+#' * `"family"`: a count, a class, a rating or a censored time is fitted as a
+#'   measurement. A bend is then advised only if the right family needs it too.
+#' * `"exposure"`: counts grow in proportion to a time or size at risk.
+#' * `"zeros"`: there are more zeros than even a negative binomial gives.
+#' * `"overdispersion"`: counts vary more than the family allows.
+#' * `"trend"`: series that wander or trend only seem related.
+#' * `"dependence"`: rows share a group, of which there are eight or more, or
+#'   follow each other in time.
+#' * `"spread"`: unequal noise makes the standard errors wrong.
+#' * `"collinear"`: predictors cannot be told apart.
+#' * `"influential"`: up to three rows decide a sign or a significance.
+#' * `"confounded"`: an unused column reverses or removes the `effect`, or the
+#'   sign of a model's only slope.
+#'
 #' Findings about prediction follow one at a time, each with those before it
 #' mended and without the outliers, so that one fault is one finding:
 #'
@@ -57,6 +76,19 @@
 #' finding, which names the classes where it shows most. The error is the root
 #' of the Brier score. Of over twelve classes, those with the most error are
 #' searched.
+#'
+#' @section One effect:
+#' With `effect`, the audit opens with that coefficient, its interval, and
+#' whether its sign and significance survive. A standard error that is 7% too
+#' small is then a finding. Findings rank by how far they move the interval, and
+#' `plot()` shows them all beside the original.
+#'
+#' It gives the fewest rows found whose deletion changes the sign or the
+#' significance, up to half of them or 200, confirmed by refitting. It also
+#' says how strong an unmeasured confounder would have to be: as Cinelli and
+#' Hazlett's robustness value, or with a log or logit link as VanderWeele and
+#' Ding's E-value. It never shows a cause, and never adjusts for a column by
+#' itself, since no data shows what came before the treatment.
 #'
 #' @section Limits:
 #' A finding is a lead to check against the source, not a proof. Sound models
@@ -84,6 +116,8 @@
 #' @inheritParams why
 #' @param newdata A data frame of further rows to audit along with the training
 #'   rows, such as a test set. It must have the response.
+#' @param effect `NULL`, or a string: the predictor or coefficient that the
+#'   study is about.
 #' @return A data frame with a row per finding, and none for a passed check:
 #'   * `cause`, and `variable`: a column, two joined by `":"`, or `NA`.
 #'   * `rule`: R code that picks out the rows, or `NA`.
@@ -99,8 +133,10 @@
 #'     the search. It is `NA` where no test decides.
 #'   * `fix`: R code that mends the data or the model, and fits again.
 #'   * `evidence`: the finding in plain words.
-#'   * `kind`: `"data"` or `"prediction"`.
+#'   * `kind`: `"data"`, `"inference"` or `"prediction"`.
 #'   * `sure`: whether [mend()] applies it unasked.
+#'   * With `effect`, its `estimate`, `conf_low` and `conf_high` once this
+#'     finding alone is mended. The attribute `effect` holds the verdict.
 #'
 #'   Its attributes hold `looked_for`, the `evaluation` from [evaluate()], the
 #'   errors by `groups`, the `checks` of [diagnose()] and the `worst` rows.
@@ -118,9 +154,13 @@
 #' plot(found, finding = 1)
 #'
 #' mend(found)
+#'
+#' chicks <- fit_ols(weight ~ Time + Diet, ChickWeight)
+#' audit(chicks, effect = "Diet2")
 #' @export
-audit <- function(fit, newdata = NULL, data = NULL) {
+audit <- function(fit, newdata = NULL, data = NULL, effect = NULL) {
   model <- as_model(fit)
+  effect <- if (!is.null(effect)) effect_coefficient(model, effect)
   record <- prediction_record(unseparated(model), "`audit()`")
   check_has_columns(record)
   columns <- record_data(record, data)
@@ -128,21 +168,35 @@ audit <- function(fit, newdata = NULL, data = NULL) {
     predict_rows(record$fit, prepared_rows(record$fit, newdata), "required")
   }
   study <- new_study(record, columns, new)
-
   found <- if (record$solution$exact) exact_fit_findings(study) else NULL
   if (length(found$findings) == 0) {
     check_has_noise(record, "`audit()`")
     found <- investigate(study)
   }
-  findings <- ranked_findings(found$findings, study)
-  text <- function(name) {
-    text <- vapply(findings, function(x) x[[name]] %||% NA_character_, "")
-    with_response_name(text, record$spec)
-  }
-  given <- if (length(findings) > 0) {
+  delayedAssign(
+    "given",
     model_rows(record$fit, prepared_rows(record$fit, data))
+  )
+  repairs_of <- function(findings) {
+    if (length(findings) > 0) {
+      finding_repairs(findings, study, given)
+    } else {
+      list()
+    }
   }
-  repairs <- finding_repairs(findings, study, given)
+  whole <- with_inference(
+    found$findings,
+    repairs_of(found$findings),
+    model,
+    study,
+    data,
+    effect
+  )
+  findings <- ranked_findings(whole$findings, study)
+  table <- finding_table(findings, repairs_of(findings), study, model)
+  if (!is.null(effect)) {
+    table <- with_effect(table, model, data, effect)
+  }
   names <- if (length(findings) > 0) {
     user_names(
       list(fit = fit, newdata = newdata),
@@ -152,38 +206,31 @@ audit <- function(fit, newdata = NULL, data = NULL) {
       record$spec
     )
   }
-  rows <- lapply(findings, finding_row_names, study)
+  table$fix <- with_response_name(
+    vapply(table$repairs, fix_code, "", names),
+    record$spec
+  )
   new_result(
-    list(
-      cause = text("cause"),
-      variable = text("variable"),
-      rule = text("rule"),
-      n = lengths(rows),
-      rows = rows,
-      gain = field_of(findings, "gain"),
-      p_adjusted = field_of(findings, "p"),
-      fix = with_response_name(
-        vapply(repairs, fix_code, "", names),
-        record$spec
-      ),
-      evidence = text("evidence"),
-      kind = field_of(causes()[text("cause")], "kind", ""),
-      sure = field_of(findings, "sure", NA) &
-        vapply(repairs, can_mend, NA, model)
-    ),
+    table[!names(table) %in% c("repairs", "pictures")],
     "whylm_audit",
-    pictures = lapply(findings, `[[`, "plot"),
-    advice = field_of(causes()[text("cause")], "advice", ""),
+    pictures = table$pictures,
+    advice = field_of(causes()[table$cause], "advice", ""),
     looked_for = vapply(suited_causes(study), `[[`, "", "sought"),
     response = record$spec$response,
     predictors = study$predictors,
     model = if (is_self_contained(model)) model,
-    repairs = repairs,
+    repairs = table$repairs,
     transient = new_transient(fit = fit, data = data, model = model),
     rows = c(record$block$rows, new = new$rows),
+    effect = if (!is.null(effect)) {
+      effect_verdict(model, effect, table, whole$inquiry, data)
+    },
     evaluation = unless_refused(evaluate(model, newdata)),
-    groups = errors_by_group(model, newdata, study, text("variable")),
-    checks = unless_refused(record_checks(record, study)),
+    groups = errors_by_group(model, newdata, study, table$variable),
+    checks = with_inference_checks(
+      unless_refused(record_checks(record, study)),
+      findings
+    ),
     worst = if (!is.null(found$fit)) worst_rows(study, found),
     notes = squish(c(
       record$note,
@@ -192,6 +239,42 @@ audit <- function(fit, newdata = NULL, data = NULL) {
       audit_notes(study)
     ))
   )
+}
+
+# An audit's columns, with each finding's `repairs` and `pictures`.
+finding_table <- function(findings, repairs, study, model) {
+  text <- function(name) {
+    text <- vapply(findings, function(x) x[[name]] %||% NA_character_, "")
+    with_response_name(text, study$record$spec)
+  }
+  rows <- lapply(findings, finding_row_names, study)
+  list(
+    cause = text("cause"),
+    variable = text("variable"),
+    rule = text("rule"),
+    n = lengths(rows),
+    rows = rows,
+    gain = field_of(findings, "gain"),
+    p_adjusted = field_of(findings, "p"),
+    fix = character(length(findings)),
+    evidence = text("evidence"),
+    kind = field_of(causes()[text("cause")], "kind", ""),
+    sure = field_of(findings, "sure", NA) &
+      vapply(repairs, can_mend, NA, model),
+    repairs = repairs,
+    pictures = lapply(findings, `[[`, "plot")
+  )
+}
+
+# The table, ranked by how far each finding moves the effect. A term or a filled
+# gap would change what the effect means, so neither is sure.
+with_effect <- function(table, model, data, effect) {
+  effects <- mended_effects(model, table$repairs, data, effect)
+  table$sure <- table$sure &
+    table$kind != "prediction" &
+    table$cause != "missing rows"
+  table <- c(table, effects[c("estimate", "conf_low", "conf_high")])
+  lapply(table, `[`, order(-effects$moves))
 }
 
 # Another package's model or recipe may hold any of its training data, so it is
@@ -219,8 +302,9 @@ check_has_columns <- function(record) {
   }
 }
 
-# Leaks and a shift come first, and unused columns last. Terms that were found after a log
-# of the response assume it, so it ranks no lower than they do.
+# Leaks and a shift come first, and unused columns last. A fault of the family
+# comes before the terms, and one of standard errors after them. Terms that were
+# found after a log of the response assume it, so it ranks no lower than they do.
 ranked_findings <- function(findings, study) {
   causes <- field_of(findings, "cause", "")
   gains <- field_of(findings, "gain")
@@ -229,10 +313,18 @@ ranked_findings <- function(findings, study) {
   gains[is.na(gains)] <- (touched / length(study$y) / 2)[is.na(gains)]
   logged <- cumsum(causes == "scale") > 0
   gains[causes == "scale"] <- max(gains[logged], 0)
+  kinds <- field_of(causes()[causes], "kind", "")
+  gains[kinds == "inference"] <- 0
+  sure_data <- kinds == "data" &
+    vapply(findings, function(x) isTRUE(x$sure), NA)
+  of_family <- causes %in% c(meaning_causes, "overdispersion")
   findings[order(
     causes != "leak",
     causes != "shift",
+    !(sure_data & any(of_family)),
+    !of_family,
     causes == "omitted",
+    kinds == "inference",
     -gains
   )]
 }

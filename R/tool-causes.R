@@ -2,8 +2,9 @@
 # sought.
 
 # `verdict` is why()'s word for it, or NA if it is no cause of one row's miss.
-# `kind` is "data" for what the data shows, and "prediction" for what would
-# make the model predict better. It is sought in the studies that it `suits`.
+# `kind` is "data" for what the data shows, "inference" for what makes its tests
+# or estimates wrong, and "prediction" for what would make it predict better. It
+# is sought in the studies that it `suits`.
 new_cause <- function(
   verdict,
   kind,
@@ -27,7 +28,7 @@ causes <- function() {
   term <- function(...) new_cause("systematic", "prediction", ...)
   # A model that has chosen its own curves and pairs could not be given more.
   rigid <- function(study) !isTRUE(study$record$fit[["flexible"]])
-  list(
+  faults <- list(
     "total row" = fault(
       "one-off",
       "rows of sums or means",
@@ -131,6 +132,52 @@ causes <- function() {
       "effects that multiply",
       "Model the log of the response.",
       suits = function(study) is_additive(study) && study$has_own_columns
+    )
+  )
+  c(faults, inference_causes())
+}
+
+# Their detectors read an inquiry: see tool-inference.R.
+inference_causes <- function() {
+  check <- function(sought, advice) {
+    new_cause(NA, "inference", sought, advice, suits = function(study) {
+      study$has_own_columns && !isTRUE(study$record$selected)
+    })
+  }
+  list(
+    family = check(
+      "a response of the wrong kind for the model",
+      "Fit the family that suits the response."
+    ),
+    exposure = check(
+      "counts without their exposure",
+      "If the column is the time or size at risk, add it as an offset."
+    ),
+    zeros = check("too many zeros", "Fit a two-part model."),
+    overdispersion = check(
+      "overdispersion",
+      "Use a family or standard errors that allow for it."
+    ),
+    trend = check(
+      "series that only seem related",
+      "Relate the changes, or allow for the trend."
+    ),
+    dependence = check(
+      "rows that depend on each other",
+      "Use standard errors that allow for it."
+    ),
+    spread = check("unequal noise", "Use robust standard errors."),
+    collinear = check(
+      "predictors that cannot be told apart",
+      "Report their combined effect, and not each one's."
+    ),
+    influential = check(
+      "rows that decide a conclusion",
+      "Check those rows, and report the fit with and without them."
+    ),
+    confounded = check(
+      "columns that reverse an effect",
+      "Adjust for the column only if it came before the treatment."
     )
   )
 }

@@ -1,7 +1,8 @@
 # The checks of diagnose() that concern the columns and single rows.
 
-# Generalised variance inflation per column, for the variables' own columns.
-variance_inflation <- function(record) {
+# Generalised variance inflation per column, for the variables' own columns, and
+# the `partners` of the `worst` among those `asked` about.
+variance_inflation <- function(record, asked = NULL) {
   solution <- record$solution
   features <- feature_columns(record$spec, "variable")
   columns <- unlist(features, use.names = FALSE)
@@ -43,10 +44,18 @@ variance_inflation <- function(record) {
     0
   )
   # The others that do most to reproduce the worst variable.
-  worst <- owner == names(which.max(values))
+  name <- names(which.max(values[intersect(asked %||% owner, owner)]))
+  if (length(name) == 0) {
+    return(list(values = values))
+  }
+  worst <- owner == name
   slopes <- abs(crossprod(inverse, inverse[, worst, drop = FALSE]))
   pull <- tapply(rowSums(slopes)[!worst], owner[!worst], max)
-  list(values = values, partners = names(sort(-pull[pull >= 0.3 * max(pull)])))
+  list(
+    values = values,
+    worst = name,
+    partners = names(sort(-pull[pull >= 0.3 * max(pull)]))
+  )
 }
 
 check_collinearity <- function(record) {

@@ -27,6 +27,11 @@ finding_fields <- list(
   formula = "character",
   # The code of other arguments for the fitter, by name.
   settings = "character",
+  # A finding of inference may instead `change` the rows, `d`, or have `code` of
+  # its own, in which `.fit` is the model. It accounts for some unused `columns`.
+  change = "character",
+  code = "character",
+  columns = "character",
   shift = "double",
   gain = "double",
   # Of several classes, the one that shows it.

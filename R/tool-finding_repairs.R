@@ -24,17 +24,21 @@ finding_repairs <- function(findings, study, given) {
       table$predictors <- study$predictors
       repair_edits(repair, table)
     })
-    c(
-      edited,
-      list(
-        cause = finding$cause,
-        fill = isTRUE(repair$fill),
-        formula = finding$formula %||% term_change(finding$terms),
-        settings = finding[["settings"]],
-        doubted = isTRUE(repair$doubted)
-      )
-    )
+    c(edited, model_repair(finding))
   })
+}
+
+# The part of a repair that edits no cell.
+model_repair <- function(finding) {
+  c(
+    list(
+      cause = finding$cause,
+      fill = isTRUE(finding[["repair"]]$fill),
+      formula = finding[["formula"]] %||% term_change(finding[["terms"]]),
+      doubted = isTRUE(finding[["repair"]]$doubted)
+    ),
+    finding[intersect(c("settings", "change", "code"), names(finding))]
+  )
 }
 
 # A spline holds the line that it replaces.

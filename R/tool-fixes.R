@@ -163,7 +163,9 @@ edits_code <- function(edited, data) {
 }
 
 fix_code <- function(repair, names) {
-  lines <- if (repair$doubted) {
+  lines <- if (!is.null(repair[["code"]])) {
+    c(names$setup, gsub(".fit", names$fit, repair$code, fixed = TRUE))
+  } else if (repair$doubted) {
     doubt_code(repair, names)
   } else {
     c(new_rows_code(repair, names), refit_code(repair, names))
@@ -228,6 +230,9 @@ refit_code <- function(repair, names) {
     )
     fill <- if (names$fills && repair$cause == "missing code") "fill = TRUE"
     assign("revise", fit, sprintf("function(d) {\n%s}", body), fill)
+  } else if (!is.null(repair[["change"]])) {
+    body <- paste0("  ", repair$change, "\n", collapse = "")
+    assign("revise", fit, sprintf("function(d) {\n%s}", body))
   } else if (!is.null(repair[["settings"]])) {
     arguments <- c(formula = repair$formula, repair$settings)
     assign("revise", fit, paste(names(arguments), "=", arguments))

@@ -11,6 +11,11 @@
 #' leaves its rows out. For a pile at a limit, it fits a censored or two-part
 #' model.
 #'
+#' It also gives standard errors that allow for groups, time or unequal noise,
+#' and gives counts the family that they need. After `audit(effect = )`, it
+#' applies nothing that changes what that coefficient means: it mends values and
+#' standard errors, adds no term, and fills no gap.
+#'
 #' The repairs travel with the model, also through [saveRDS()] and [update()].
 #' So [predict()] and every tool take raw rows: codes become gaps, spellings are
 #' merged, and other units are converted if a rule picks out their rows. If that
@@ -73,6 +78,14 @@ mend <- function(found, which = found$sure) {
   if (length(repairs) == 0) {
     return(held$fit %||% model)
   }
+  # Filling gaps serves prediction, and would move the coefficients.
+  kinds <- field_of(causes()[field_of(repairs, "cause", "")], "kind", "")
+  predicts <- is.null(attr(found, "effect")) && any(kinds != "inference")
+  fill <- predicts || any(field_of(repairs, "fill", NA))
+  mended_model(model, repairs, held$data, fill)
+}
+
+mended_model <- function(model, repairs, data, fill) {
   edits <- function(table) {
     join_lists(lapply(repairs, function(repair) repair[[table]]$edits))
   }
@@ -83,12 +96,21 @@ mend <- function(found, which = found$sure) {
   revised_model(
     model,
     function(rows, response) {
-      repaired_rows(rows, list(edits = edits, response = response), TRUE)
+      rows <- repaired_rows(
+        rows,
+        list(edits = edits, response = response),
+        TRUE
+      )
+      for (code in without_nulls(lapply(repairs, `[[`, "change"))) {
+        changed <- eval(str2expression(code), list(d = rows), baseenv())
+        rows <- with_changed_rows(rows, changed, response)
+      }
+      rows
     },
     lapply(formulas, stats::as.formula, baseenv()),
-    fill = TRUE,
+    fill = fill,
     edits = edits,
-    data = held$data,
+    data = data,
     settings = lapply(settings[!duplicated(names(settings))], str2lang)
   )
 }
@@ -120,6 +142,6 @@ can_mend <- function(repair, model) {
   )
   length(edits) > 0 ||
     repair$fill ||
-    length(c(repair$formula, repair[["settings"]])) > 0 &&
+    length(c(repair$formula, repair[["settings"]], repair[["change"]])) > 0 &&
       !inherits(model, "whylm_wrapped")
 }

@@ -49,8 +49,8 @@ revise <- function(
     rows
   }
   settings <- list(
-    family = written_setting(family, substitute(family)),
-    vcov = written_setting(vcov, substitute(vcov))
+    family = written_setting(family, substitute(family), NULL),
+    vcov = written_setting(vcov, substitute(vcov), candidate_names(model))
   )
   revised_model(
     model,
@@ -62,17 +62,17 @@ revise <- function(
 }
 
 # The code, if that alone gives the value, so that the new call shows it.
-written_setting <- function(value, code) {
+written_setting <- function(value, code, columns) {
   plain <- is.call(code) &&
-    length(all.vars(code)) == 0 &&
+    all(all.vars(code) %in% columns) &&
     all(vapply(
-      symbols_in(code, called = TRUE),
+      setdiff(symbols_in(code, called = TRUE), c("~", "+", "-")),
       exists,
       NA,
       topenv(),
       inherits = FALSE
     ))
-  if (plain) code else value
+  if (plain && !is.character(value)) code else value
 }
 
 # Rows that were left out stay in their places, without a response.

@@ -42,7 +42,7 @@ race <- function(rows, repeats) {
     memory <- parallel::mccollect(parallel::mcparallel(extra_megabytes(runs[[
       1
     ]])))
-    times <- seconds_each(runs, budget = 0.2) / repeats
+    times <- seconds_each(runs, budget = 0.1) / repeats
     list(
       Family = name,
       "whylm, s" = times[[1]],

@@ -1,7 +1,7 @@
 # Audits real data that nobody spoilt, and counts the false stories. Each data
 # finding is looked up in unspoilt_labels.csv, which is model-labelled. One that
 # is not there counts as false, and is printed to be read.
-# Parts: tuning, unseen, floors.
+# Parts: tuning, unseen, loops, floors.
 source("bench/common.R")
 source("bench/public_data.R")
 source("bench/authors_models.R")
@@ -119,7 +119,39 @@ floors <- function() {
   check_floor("Precision", total$precision, least = 0.9)
 }
 
+# How many times mend() changes the model before an audit has nothing sure.
+rounds_to_mend <- function(set) {
+  options(whylm.threads = 1)
+  fit <- fit_set(set)
+  for (round in 0:4) {
+    found <- tryCatch(
+      suppressWarnings(audit(fit)),
+      whylm_error_exact_fit = function(error) NULL
+    )
+    if (!any(found$sure)) {
+      break
+    }
+    fit <- suppressWarnings(mend(found))
+  }
+  round
+}
+
+loops <- function() {
+  sets <- unspoilt_sets(c(tuning_packages, unseen_packages), others = 0)
+  rounds <- parallel::mclapply(
+    sets,
+    function(set) try(rounds_to_mend(set)),
+    mc.cores = threads
+  )
+  for (name in names(Filter(is.character, rounds))) {
+    message(name, ": ", rounds[[name]])
+  }
+  counts <- table(factor(unlist(rounds), 0:4, c(0:3, "More")))
+  report("Rounds of audit() and mend(), by models", list(as.list(counts)))
+}
+
 run_parts(
+  loops = loops,
   tuning = function() {
     sets <- sets_of(tuning_packages, others = 4)
     report_audits("Packages used in tuning", audit_sets(sets))

@@ -5,7 +5,7 @@
 \alias{plot.whylm_audit}
 \title{What is wrong with this model and its data?}
 \usage{
-audit(fit, newdata = NULL, data = NULL)
+audit(fit, newdata = NULL, data = NULL, effect = NULL)
 
 \method{plot}{whylm_audit}(x, finding = NULL, ...)
 }
@@ -19,6 +19,9 @@ rows, such as a test set. It must have the response.}
 
 \item{data}{The training data, with the unused columns to consider. The
 default is the data that the fit was given, if it is still in memory.}
+
+\item{effect}{\code{NULL}, or a string: the predictor or coefficient that the
+study is about.}
 
 \item{x}{A result of \code{audit()}.}
 
@@ -44,8 +47,10 @@ and listed after it. A clustered fit holds out whole clusters.
 the search. It is \code{NA} where no test decides.
 \item \code{fix}: R code that mends the data or the model, and fits again.
 \item \code{evidence}: the finding in plain words.
-\item \code{kind}: \code{"data"} or \code{"prediction"}.
+\item \code{kind}: \code{"data"}, \code{"inference"} or \code{"prediction"}.
 \item \code{sure}: whether \code{\link[=mend]{mend()}} applies it unasked.
+\item With \code{effect}, its \code{estimate}, \code{conf_low} and \code{conf_high} once this
+finding alone is mended. The attribute \code{effect} holds the verdict.
 }
 
 Its attributes hold \code{looked_for}, the \code{evaluation} from \code{\link[=evaluate]{evaluate()}}, the
@@ -89,6 +94,26 @@ trained on.
 \item \code{"leak"}: a predictor seems to be made from the response.
 }
 
+Findings of kind \code{"inference"} say that the tests or estimates are wrong. They
+are sought once the sure repairs are made, among the data's unused columns
+too, and only where they matter: a standard error must be a fifth too small
+or a third too large. \code{\link[=diagnose]{diagnose()}} lists these checks, passed or not.
+\itemize{
+\item \code{"family"}: a count, a class, a rating or a censored time is fitted as a
+measurement. A bend is then advised only if the right family needs it too.
+\item \code{"exposure"}: counts grow in proportion to a time or size at risk.
+\item \code{"zeros"}: there are more zeros than even a negative binomial gives.
+\item \code{"overdispersion"}: counts vary more than the family allows.
+\item \code{"trend"}: series that wander or trend only seem related.
+\item \code{"dependence"}: rows share a group, of which there are eight or more, or
+follow each other in time.
+\item \code{"spread"}: unequal noise makes the standard errors wrong.
+\item \code{"collinear"}: predictors cannot be told apart.
+\item \code{"influential"}: up to three rows decide a sign or a significance.
+\item \code{"confounded"}: an unused column reverses or removes the \code{effect}, or the
+sign of a model's only slope.
+}
+
 Findings about prediction follow one at a time, each with those before it
 mended and without the outliers, so that one fault is one finding:
 \itemize{
@@ -115,6 +140,21 @@ fault is mended in all the classes before the next is sought, so it is one
 finding, which names the classes where it shows most. The error is the root
 of the Brier score. Of over twelve classes, those with the most error are
 searched.
+}
+
+\section{One effect}{
+
+With \code{effect}, the audit opens with that coefficient, its interval, and
+whether its sign and significance survive. A standard error that is 7\% too
+small is then a finding. Findings rank by how far they move the interval, and
+\code{plot()} shows them all beside the original.
+
+It gives the fewest rows found whose deletion changes the sign or the
+significance, up to half of them or 200, confirmed by refitting. It also
+says how strong an unmeasured confounder would have to be: as Cinelli and
+Hazlett's robustness value, or with a log or logit link as VanderWeele and
+Ding's E-value. It never shows a cause, and never adjusts for a column by
+itself, since no data shows what came before the treatment.
 }
 
 \section{Limits}{
@@ -153,6 +193,9 @@ found
 plot(found, finding = 1)
 
 mend(found)
+
+chicks <- fit_ols(weight ~ Time + Diet, ChickWeight)
+audit(chicks, effect = "Diet2")
 }
 \seealso{
 \code{\link[=mend]{mend()}} to apply the findings, \code{\link[=why]{why()}} for single rows,

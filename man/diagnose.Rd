@@ -13,15 +13,16 @@ a model separates are left out.}
 }
 \value{
 A data frame with a row per check and the columns \code{check}, \code{status},
-\code{alarm}, \code{p_value}, \code{size}, \code{finding}, \code{in_doubt} and \code{advice}. \code{status} is
-\code{"ok"}, \code{"problem"}, \code{"handled"} (by the fit's covariance) or \code{"expected"}
-(of a two-valued response). \code{plot()} draws a panel per check.
+\code{alarm}, \code{p_value}, \code{size}, \code{finding}, \code{in_doubt}, \code{advice} and \code{cause}.
+\code{status} is \code{"ok"}, \code{"problem"}, \code{"handled"} (by the fit's covariance) or \code{"expected"}
+(of a two-valued response). \code{plot()} draws the first six.
 }
 \description{
-Checks six things. For each problem it says what was found, which results
-that puts in doubt, and what to do. A check raises an alarm only if the
-departure is both significant at the 1\% level and large enough to matter, so
-a million rows do not fail them all.
+Lists every check of inference, passed or not. For each problem it says what
+was found, which results that puts in doubt, and what to do. A check raises an
+alarm only if the departure is both significant and large enough to matter,
+so a million rows do not fail them all. One that moves a slope or its standard
+error has a \code{cause}, and is a finding of \code{\link[=audit]{audit()}}.
 }
 \details{
 \itemize{
@@ -32,20 +33,20 @@ variance.
 between quartiles or levels of the fitted values or of a predictor.
 \item \strong{Gaussian noise}: the skew is beyond 0.5, or the kurtosis 1 away from 3.
 \item \strong{Independence}: neighbouring rows' residuals have a correlation beyond
-0.1.
+0.1, or a column shows groups or an order in time that they follow.
 \item \strong{Collinearity}: a variable's variance inflation, interactions aside, is
 above 10.
 \item \strong{Influence}: an outlier moves the fit by one standard error, or a row's
 Cook's distance is above 1.
+\item \strong{Family}, \strong{zeros}, \strong{exposure} and \strong{trend}: see \code{\link[=audit]{audit()}}.
 }
 
 A generalised linear model is checked on its Pearson residuals. For the
 binomial and Poisson families, the variance check is for overdispersion.
 
 Passing does not prove the assumptions. These checks cannot see a variable
-that was left out, or clusters whose rows are not adjacent: see
-\code{\link[=find_slices]{find_slices()}} and \code{\link[=suggest_terms]{suggest_terms()}}. One violation often trips other checks
-too, so mend the first and look again.
+that was left out: see \code{\link[=find_slices]{find_slices()}} and \code{\link[=suggest_terms]{suggest_terms()}}. One violation
+often trips other checks too, so mend the first and look again.
 }
 \examples{
 checks <- diagnose(fit_ols(Ozone ~ Wind + Temp, airquality))

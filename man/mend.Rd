@@ -30,6 +30,11 @@ your decision, and are applied only if \code{which} names them. For an outlier o
 leaves its rows out. For a pile at a limit, it fits a censored or two-part
 model.
 
+It also gives standard errors that allow for groups, time or unequal noise,
+and gives counts the family that they need. After \code{audit(effect = )}, it
+applies nothing that changes what that coefficient means: it mends values and
+standard errors, adds no term, and fills no gap.
+
 The repairs travel with the model, also through \code{\link[=saveRDS]{saveRDS()}} and \code{\link[=update]{update()}}.
 So \code{\link[=predict]{predict()}} and every tool take raw rows: codes become gaps, spellings are
 merged, and other units are converted if a rule picks out their rows. If that

@@ -4,7 +4,7 @@
 \alias{whylm_engine}
 \title{Use whylm from tidymodels}
 \description{
-With parsnip loaded, \code{linear_reg()} and \code{logistic_reg()} have the engine
+With parsnip loaded, \code{linear_reg()}, \code{logistic_reg()} and \code{multinom_reg()} have the engine
 \code{"whylm"}, which calls \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=fit_glm]{fit_glm()}}. Engine arguments such as
 \code{vcov} are passed on, as are case weights. The first predicts numbers and
 their intervals, and the second classes, probabilities and their intervals.

@@ -1,0 +1,134 @@
+# A few rows that decide a conclusion.
+
+most_deciding_rows <- 3
+
+# They must move a coefficient by this many of its standard errors, and by more
+# than sound rows would; or be nearly all that is known of a slope.
+deciding_move <- 1.5
+deciding_inflation <- 3
+
+find_influential <- function(inquiry) {
+  record <- inquiry$record
+  if (!is.null(record_trials(record)) || record$df < 6) {
+    return(NULL)
+  }
+  left <- pmax(1 - record$leverages, 1e-8)
+  errors <- sqrt(colSums(inquiry$loadings^2) * record$sse / record$df)
+  most <- max(min(most_deciding_rows, record$block$rows %/% 15), 1)
+  sets <- lapply(seq_along(errors), function(k) {
+    loadings <- inquiry$loadings[, k]
+    pulls <- loadings * inquiry$residuals / left / errors[[k]]
+    ends <- lapply(c(1, -1), function(side) top_positions(side * pulls, most))
+    sizes <- vapply(ends, function(rows) abs(sum(pulls[rows])), 0)
+    top <- which.max(abs(loadings))
+    if (
+      loadings[[top]]^2 > 0.85 * sum(loadings^2) && !is_indicator(inquiry, k)
+    ) {
+      list(k = k, rows = top, size = Inf)
+    } else {
+      list(k = k, rows = ends[[which.max(sizes)]], size = max(sizes))
+    }
+  })
+  sizes <- field_of(sets, "size")
+  for (set in sets[head(order(-sizes), min(sum(sizes > 0.8), 3))]) {
+    for (count in seq_along(set$rows)) {
+      found <- deciding_rows(inquiry, set$k, head(set$rows, count))
+      if (!is.null(found)) {
+        return(list(found))
+      }
+    }
+  }
+}
+
+is_indicator <- function(inquiry, k) {
+  record <- inquiry$record
+  x <- core_materialise(design_view(
+    record$spec,
+    record$block,
+    inquiry$targets[[k]]
+  ))
+  all(x %in% c(-1, 0, 1)) ||
+    !is.null(lone_level(record$spec, inquiry$targets[[k]]))
+}
+
+# The factor that a column is made from, or NULL.
+lone_level <- function(spec, j) {
+  term <- spec$assign[[j]]
+  if (term > 0) unlist(spec$levels[term_layouts(spec)[[term]]$variables])
+}
+
+# Coefficient `j`'s row of the table once some of the record's rows are deleted.
+row_without <- function(record, j, rows) {
+  rest <- unless_refused(refit_record(
+    record,
+    seq_len(record$block$rows)[-rows]
+  ))
+  if (!is.null(rest) && is_estimable(rest$solution)[[j]]) {
+    table_row(coefficient_table(rest$fit, 0.95), j)
+  }
+}
+
+table_row <- function(table, j) {
+  lapply(table, function(column) unname(column[[j]]))
+}
+
+conclusion_of <- function(row) {
+  sign(row$estimate) * (row$p_value < 0.05)
+}
+
+deciding_rows <- function(inquiry, k, rows) {
+  record <- inquiry$record
+  j <- inquiry$targets[[k]]
+  before <- table_row(coefficient_table(record$fit, 0.95), j)
+  after <- row_without(record, j, rows)
+  move <- abs(after$estimate - before$estimate)
+  # How far deleting sound rows would move it.
+  kept <- 1 -
+    min(sum(inquiry$loadings[rows, k]^2) / sum(inquiry$loadings[, k]^2), 1)
+  usual <- after$std_error * sqrt(1 - kept)
+  limit <- core_t_critical(
+    1 - 5 * inference_level / choose(record$block$rows, length(rows)),
+    record$df - length(rows)
+  )
+  alone <- before$p_value < 0.05 &&
+    (is.null(after) || after$std_error > deciding_inflation * before$std_error)
+  moved <- move > deciding_move * min(before$std_error, after$std_error) &
+    move > limit * usual
+  changed <- is.null(after) || conclusion_of(after) != conclusion_of(before)
+  if (!isTRUE(changed && (alone || moved))) {
+    return(NULL)
+  }
+  names <- as.character(record$block$row_names[rows])
+  x <- core_materialise(design_view(record$spec, record$block, j))
+  inference_finding(
+    "influential",
+    unquote(labels(record$spec$terms)[record$spec$assign[[j]]]),
+    sentence(
+      "%s %s decide%s what the model says of %s. Its coefficient is %s (%s), and
+       without %s %s.",
+      if (length(rows) == 1) "Row" else "Rows",
+      and_list(names),
+      if (length(rows) == 1) "s",
+      target_name(inquiry, k),
+      format_number(before$estimate),
+      format_p_clause(before$p_value),
+      if (length(rows) == 1) "that row" else "those rows",
+      if (is.null(after)) {
+        "it cannot be estimated"
+      } else {
+        sprintf(
+          "%s (%s)",
+          format_number(after$estimate),
+          format_p_clause(after$p_value)
+        )
+      }
+    ),
+    names = names,
+    plot = new_picture(
+      c(x),
+      observed_rows(record)$y,
+      c(target_name(inquiry, k), record$spec$response),
+      rows
+    )
+  )
+}

@@ -1,0 +1,164 @@
+# The checks of inference. Each finds a fault that moves a standard error or an
+# estimate enough to notice, and sees the model with those before it mended.
+
+# The chance of a false alarm that each check is allowed.
+inference_level <- 0.004
+
+# These change what the coefficients mean, and come before any term.
+meaning_causes <- c("family", "exposure", "zeros", "trend")
+
+inference_checks <- function(inquiry, first) {
+  if (!is.null(model_parts(inquiry$model))) {
+    return(if (!first) list(find_dependence, find_confounders))
+  }
+  if (first) {
+    return(list(find_wrong_family, find_exposure, find_trend))
+  }
+  # Clustering allows for overdispersion too, but a new family does not allow
+  # for groups. Robust errors would hide the rows that decide a conclusion.
+  noise <- list(find_count_faults, find_dependence)
+  c(
+    if (is.null(inquiry$effect)) noise else rev(noise),
+    find_influential,
+    find_spread,
+    find_collinear,
+    find_confounders
+  )
+}
+
+# The `findings` of the `first` checks or of the others, and the `inquiry` with
+# them mended. An effect keeps its meaning, so only its covariance is mended.
+inference_findings <- function(inquiry, first) {
+  findings <- list()
+  for (check in if (!is.null(inquiry)) inference_checks(inquiry, first)) {
+    # The model may have gained parts, which have fewer checks.
+    suited <- vapply(inference_checks(inquiry, first), identical, NA, check)
+    found <- if (any(suited)) without_nulls(as.list(check(inquiry)))
+    findings <- c(findings, found)
+    assumed <- c("dependence", if (is.null(inquiry$effect)) meaning_causes)
+    applied <- Filter(function(x) x$sure || x$cause %in% assumed, found)
+    applied <- Filter(can_mend_finding, applied)
+    if (length(applied) > 0) {
+      inquiry <- mended_inquiry(inquiry, lapply(applied, model_repair)) %||%
+        inquiry
+    }
+  }
+  list(findings = findings, inquiry = inquiry)
+}
+
+can_mend_finding <- function(finding) {
+  any(c("settings", "formula", "change") %in% names(finding))
+}
+
+mended_inquiry <- function(inquiry, repairs) {
+  model <- tried_model(inquiry, repairs)
+  if (!is.null(model)) {
+    new_inquiry(model, inquiry$data, effect_in(model, inquiry$effect_name))
+  }
+}
+
+# The model with some `repairs`, or NULL if it cannot be fitted so.
+tried_model <- function(inquiry, repairs) {
+  unless_refused(mended_model(inquiry$model, repairs, inquiry$data, FALSE))
+}
+
+model_with <- function(inquiry, ...) {
+  tried_model(inquiry, list(list(...)))
+}
+
+# A finding of a check. `names` are those of any rows that it concerns.
+inference_finding <- function(cause, variable, evidence, ..., names = NULL) {
+  evidence <- paste(evidence, collapse = " ")
+  new_finding(
+    cause,
+    variable[!is.na(variable)],
+    NULL,
+    evidence,
+    ...,
+    dropped = names,
+    gain = NA_real_
+  )
+}
+
+# The findings of an audit, with those of inference among them. They are sought
+# once the sure repairs are made, since a typo or a bend would trip them.
+with_inference <- function(findings, repairs, model, study, data, effect) {
+  causes <- field_of(findings, "cause", "")
+  sure <- field_of(findings, "sure", NA) & causes != "missing rows"
+  is_term <- field_of(causes()[causes], "kind", "") == "prediction"
+  mended <- if (any(sure & !is_term)) {
+    unless_refused(mended_model(model, repairs[sure & !is_term], data, FALSE))
+  }
+  whole <- is.null(mended) && is.null(model[["separation"]])
+  inquiry <- new_inquiry(
+    mended %||% model,
+    data,
+    effect,
+    if (whole) study$record
+  )
+  if (is.null(inquiry) || "leak" %in% causes) {
+    return(list(findings = findings, inquiry = inquiry))
+  }
+  first <- inference_findings(inquiry, TRUE)
+  kept <- !is_term | vapply(findings, outlasts, NA, first)
+  terms <- repairs[sure & is_term & kept & is.null(effect)]
+  rest <- inference_findings(
+    (if (length(terms) > 0) mended_inquiry(first$inquiry, terms)) %||%
+      first$inquiry,
+    FALSE
+  )
+  own <- lapply(c(first$findings, rest$findings), with_study_rows, study)
+  # A term in a column that one of these accounts for is the same fault again.
+  explained <- unlist(lapply(own, `[[`, "columns"))
+  repeats <- function(finding) {
+    change <- term_change(finding[["terms"]])
+    !is.null(change) && any(all.vars(str2lang(change)) %in% explained)
+  }
+  kept <- kept & !vapply(findings, repeats, NA)
+  list(findings = c(findings[kept], own), inquiry = inquiry)
+}
+
+# Whether a term is still needed once the family and the offset are right.
+outlasts <- function(finding, first) {
+  mends <- vapply(first$findings, can_mend_finding, NA)
+  if (
+    !any(mends) || !is.null(first$inquiry$effect) || is.null(finding[["terms"]])
+  ) {
+    return(TRUE)
+  }
+  larger <- if (finding$cause != "scale") {
+    model_with(first$inquiry, formula = term_change(finding$terms))
+  }
+  isTRUE(information_gain(first$inquiry$model, larger) > 0)
+}
+
+# By how much the `other` model lowers BIC, with deviance in units of any excess
+# dispersion. NULL unless it is of the same rows.
+information_gain <- function(model, other) {
+  if (is.null(other) || nobs(other) != nobs(model)) {
+    return(NULL)
+  }
+  counts <- c(model$rank, other$rank)
+  same <- identical(model$family$family, other$family$family) &&
+    is.null(model[["joint"]])
+  gain <- if (same) {
+    dispersion <- other$solution$sse / other$solution$df
+    (deviance(model) - deviance(other)) /
+      max(dispersion, other$solution$dispersion)
+  } else {
+    counts <- c(attr(logLik(model), "df"), attr(logLik(other), "df"))
+    2 * c(logLik(other) - logLik(model))
+  }
+  gain - log(nobs(model)) * diff(counts)
+}
+
+# Rows that are doubted can be left out, if the study has them.
+with_study_rows <- function(finding, study) {
+  own <- which(!is.na(study$own))
+  rows <- own[match(finding$dropped, study_row_names(study, own))]
+  if (length(rows) > 0 && !anyNA(rows)) {
+    finding$rows <- rows
+    finding$repair <- list(rows = rows, remove = TRUE, doubted = TRUE)
+  }
+  finding
+}

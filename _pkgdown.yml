@@ -32,6 +32,11 @@ reference:
     contents:
       - absorbed_effects
       - summary.whylm_panel
+  - title: Mixed models
+    contents:
+      - fit_mixed
+      - summary.whylm_mixed
+      - predict.whylm_mixed
   - title: The lasso
     contents:
       - fit_lasso
@@ -79,4 +84,5 @@ articles:
       - lasso
       - coefficients
       - panel
+      - mixed
       - "`large-data`"

@@ -213,6 +213,22 @@ core_checksum <- function(view) {
     .Call(`_whylm_core_checksum`, view)
 }
 
+core_mixed_sums <- function(layout, groupings, view, triangle, weights) {
+    .Call(`_whylm_core_mixed_sums`, layout, groupings, view, triangle, weights)
+}
+
+core_mixed_maximum <- function(problem) {
+    .Call(`_whylm_core_mixed_maximum`, problem)
+}
+
+core_mixed_effects <- function(problem, parameters) {
+    .Call(`_whylm_core_mixed_effects`, problem, parameters)
+}
+
+core_mixed_variances <- function(problem, parameters, groupings, fixed) {
+    .Call(`_whylm_core_mixed_variances`, problem, parameters, groupings, fixed)
+}
+
 core_solve <- function(factor, shift, intercept, rows) {
     .Call(`_whylm_core_solve`, factor, shift, intercept, rows)
 }

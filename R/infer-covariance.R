@@ -235,6 +235,16 @@ with_vcov <- function(fit, vcov) {
     return(fit)
   }
   choice <- as_vcov_choice(vcov)
+  if (!is.null(fit[["mixed"]])) {
+    if (choice$type == "iid") {
+      return(fit)
+    }
+    abort(
+      "argument",
+      "A mixed model's covariance is its own, so it takes no {.arg vcov}.",
+      i = "For clustered errors, use {.code fit_ols(vcov = ~id)}."
+    )
+  }
   if (!identical(choice[names(choice) != "env"], fit$covariance$choice)) {
     fit$covariance <- fit_covariance(fit, choice)
   }

@@ -92,7 +92,7 @@ t_table <- function(estimate, u, covariance, level = NULL, null = 0) {
 
 # The F test of effects along orthonormal columns of `basis`, or along the axes
 # that `basis` lists. It is NA if the covariance is singular along them.
-effect_test <- function(effects, basis, covariance) {
+effect_test <- function(effects, basis, covariance, rows = t(basis)) {
   count <- length(effects)
   statistic <- NA_real_
   df <- covariance$df
@@ -105,7 +105,13 @@ effect_test <- function(effects, basis, covariance) {
     }
     statistic <- robust_f(effects, basis, covariance)
   }
-  if (has_own_df(covariance)) {
+  if (!is.null(covariance$satterthwaite)) {
+    df <- if (testable) {
+      denominator_df(rows, covariance$satterthwaite)
+    } else {
+      NA_real_
+    }
+  } else if (has_own_df(covariance)) {
     wishart <- if (!is.na(statistic)) hotelling_df(basis, covariance$modes)
     df <- if (isTRUE(wishart > count - 1)) wishart - count + 1 else NA_real_
     statistic <- statistic * df / (df + count - 1)
@@ -156,8 +162,17 @@ wald_test <- function(u, estimates, covariance, skip = 0) {
       transpose = TRUE
     )[used]
   }
-  # The basis is a promise, which a classical covariance never forces.
-  effect_test(effects, qr.Q(decomposition)[, used, drop = FALSE], covariance)
+  # The basis and its rows are promises, which a classical covariance never
+  # forces.
+  effect_test(
+    effects,
+    qr.Q(decomposition)[, used, drop = FALSE],
+    covariance,
+    t(
+      qr.Q(decomposition)[, used, drop = FALSE] %*%
+        qr.R(decomposition)[used, used, drop = FALSE]
+    )
+  )
 }
 
 # Rows of shifted columns as unit vectors among the effects.

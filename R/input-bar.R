@@ -53,29 +53,6 @@ crossed_variables <- function(terms) {
   })
 }
 
-# The terms before the bar, with any absorbed_factors() as the attribute
-# "absorbed". Those hold a constant, and a dot leaves their columns out.
-as_model_terms <- function(formula, data, env) {
-  formula <- as_model_formula(formula, env)
-  if (!has_bar(formula)) {
-    return(plain_terms(formula, data))
-  }
-  factors <- absorbed_factors(after_bar(formula))
-  columns <- all.vars(after_bar(formula))
-  formula <- without_bar(formula)
-  if (is.symbol(formula[[2]]) && as.character(formula[[2]]) %in% columns) {
-    abort_term(formula[[2]], "is on both sides", "Remove it from the right.")
-  }
-  if ("." %in% all.vars(formula[[3]])) {
-    data <- data[!names(data) %in% setdiff(columns, all.vars(formula))]
-  }
-  terms <- plain_terms(formula, data)
-  if (length(factors) == 0) {
-    return(terms)
-  }
-  structure(terms, absorbed = factors, intercept = 1L)
-}
-
 with_bar <- function(formula, factors) {
   if (length(factors) > 0) {
     code <- sum_of_terms(lapply(names(factors), str2lang))
@@ -95,18 +72,6 @@ update_both_sides <- function(formula, changes) {
     stats::update.formula(without_bar(formula), without_bar(changes)),
     absorbed_factors(bar)
   )
-}
-
-# The absorbed variables go through the front door as the weights do.
-absorbed_arguments <- function(terms) {
-  variables <- unique(unlist(attr(terms, "absorbed"), use.names = FALSE))
-  if (length(variables) > 0) {
-    setNames(variables, absorbed_argument_names(variables))
-  }
-}
-
-absorbed_argument_names <- function(variables) {
-  paste("absorbed", vapply(variables, variable_label, ""))
 }
 
 check_no_bar <- function(formula) {

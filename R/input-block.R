@@ -137,7 +137,11 @@ new_block <- function(spec, values, row_names, ...) {
     offset = offset,
     weights = if (is.null(trials)) weights else weigh(trials, weights),
     trials = trials,
-    absorbed = lapply(spec$absorbed, group_codes, values),
+    absorbed = lapply(
+      spec$absorbed %||% spec[["grouping"]],
+      group_codes,
+      values
+    ),
     ...
   )
 }

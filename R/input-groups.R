@@ -151,7 +151,7 @@ check_unrounded_ids <- function(keys, label) {
 # The spec's field `absorbed`, from the `values` of a frame or of its distinct
 # groups.
 absorbed_groups <- function(terms, values, rows) {
-  factors <- attr(terms, "absorbed")
+  factors <- group_factors(terms)
   groups <- Map(
     function(variables, label) {
       names <- sprintf("(%s)", absorbed_argument_names(variables))
@@ -174,7 +174,7 @@ absorbed_groups <- function(terms, values, rows) {
 
 # The positions of the absorbed variables among a spec's.
 absorbed_positions <- function(spec) {
-  if (!is.null(spec$absorbed)) {
+  if (!is.null(spec$absorbed %||% spec[["grouping"]])) {
     which(startsWith(names(spec$calls), "(absorbed "))
   }
 }

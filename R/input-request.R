@@ -3,7 +3,14 @@
 # Reads the two ways of calling a fitter. `call` is its matched call, `frame`
 # the environment in which it runs, and `typed` the call as it was made, which
 # carries what update() passes on. Those values replace the ones in `frame`.
-model_request <- function(call, frame, env, typed, like_lm = FALSE) {
+model_request <- function(
+  call,
+  frame,
+  env,
+  typed,
+  like_lm = FALSE,
+  mixed = FALSE
+) {
   if (any(startsWith(all.names(call), ".."))) {
     call <- expand_dots(call, frame)
   }
@@ -25,6 +32,9 @@ model_request <- function(call, frame, env, typed, like_lm = FALSE) {
   }
   if (is_formula) {
     request <- formula_request(first, values, env, like_lm)
+    if (!mixed) {
+      check_no_random_terms(request$formula)
+    }
     values$data <- request$data
     rows <- list()
     for (name in per_row) {

@@ -32,6 +32,9 @@ spec_fields <- list(
   contrasts = "list",
   # The factors after the bar: see input-groups.R.
   absorbed = "list",
+  # A mixed model's factors and terms: see input-random_columns.R.
+  grouping = "list",
+  random = "list",
   # The two parts' own terms: see input-zero_terms.R.
   zero = "list",
   # The columns of a fit to a matrix, and of the matrix behind its refit.

@@ -18,6 +18,7 @@ stored_settings <- function(fit) {
   without_nulls(list(
     vcov = choice %||% "iid",
     singular = fit[["singular"]],
+    REML = fit[["REML"]],
     family = if (!is.null(fit[["SE.theta"]])) {
       "negbin"
     } else {

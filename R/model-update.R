@@ -123,6 +123,8 @@ fitter_name <- function(name, fit) {
     quote(fit_lasso)
   } else if (inherits(fit, c("whylm_glm", "whylm_joint"))) {
     quote(fit_glm)
+  } else if (inherits(fit, "whylm_mixed")) {
+    quote(fit_mixed)
   } else {
     quote(fit_ols)
   }

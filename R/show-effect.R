@@ -14,7 +14,7 @@ effect_sentences <- function(x) {
           format_number(effect$upper),
           format_p_clause(effect$p_value)
         ),
-        describe_survival(x, effect)
+        describe_verdict(x, effect)
       ),
       describe_flips(effect),
       describe_strength(effect, attr(x, "response")),
@@ -23,7 +23,7 @@ effect_sentences <- function(x) {
   }
 }
 
-describe_survival <- function(x, effect) {
+describe_verdict <- function(x, effect) {
   significant <- isTRUE(effect$p_value < 0.05)
   x <- as.data.frame(x)
   x$estimate[effect$redefined] <- NA

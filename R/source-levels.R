@@ -94,7 +94,8 @@ survey_groups <- function(stream) {
            {.code y ~ x + factor(year) | firm}, or fit the rows in memory."
     )
   }
-  variables <- spec$absorbed[[1]]$variables
+  variables <- group_factors(spec$terms)[[1]]
+  variables <- sprintf("(%s)", absorbed_argument_names(variables))
   found <- fold_frames(
     stream,
     frame_groups,

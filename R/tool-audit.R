@@ -317,7 +317,10 @@ ranked_findings <- function(findings, study) {
   gains[kinds == "inference"] <- 0
   sure_data <- kinds == "data" &
     vapply(findings, function(x) isTRUE(x$sure), NA)
-  of_family <- causes %in% c(meaning_causes, "overdispersion")
+  # Two classes are studied by a logit, so their other findings stand.
+  of_family <- causes %in%
+    c(meaning_causes, "overdispersion") &
+    is.null(study$outcome$labels)
   findings[order(
     causes != "leak",
     causes != "shift",

@@ -187,7 +187,18 @@ group_finding <- function(inquiry, name, codes, found) {
           )
         }
       ),
-      change
+      change,
+      if (
+        name %in%
+          inquiry$unused &&
+          inherits(inquiry$model, "whylm_ols") &&
+          !has_effects(inquiry$record)
+      ) {
+        sentence(
+          "Or model the groups, with fit_mixed() and (1 | %s).",
+          name_code(name)
+        )
+      }
     ),
     p = found$p,
     sure = TRUE,

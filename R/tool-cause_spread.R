@@ -70,15 +70,21 @@ spread_finding <- function(inquiry, k, name, x, rows, p) {
   residuals <- inquiry$residuals[rows]
   sums <- rowsum(cbind(1, residuals^2), coarse_groups(x))
   sizes <- sqrt(sums[, 2] / sums[, 1])[sums[, 1] >= min(5, max(sums[, 1]))]
+  ratio <- max(sizes) / max(min(sizes), 1e-3 * max(sizes))
   inference_finding(
     "spread",
     if (name == "the fitted values") inquiry$record$spec$response else name,
     c(
-      sentence(
-        "The noise is %s times as large in one range or level of %s as in another.",
-        format_number(max(sizes) / max(min(sizes), 1e-3 * max(sizes)), 2),
-        name
-      ),
+      if (ratio > 1.25) {
+        sentence(
+          "The noise is %s times as large in one range or level of %s as in
+           another.",
+          format_number(ratio, 2),
+          name
+        )
+      } else {
+        sentence("The size of the noise changes towards the ends of %s.", name)
+      },
       change
     ),
     p = p,

@@ -107,7 +107,15 @@ with_inference <- function(findings, repairs, model, study, data, effect) {
       first$inquiry,
     FALSE
   )
-  own <- lapply(c(first$findings, rest$findings), with_study_rows, study)
+  own <- c(first$findings, rest$findings)
+  unsure <- repairs[kept & causes != "missing rows" & (is_term | !sure)]
+  if (
+    is.null(effect) &&
+      is_symptom(own, first$inquiry, unsure, sum(sure & is_term & kept))
+  ) {
+    own <- own[field_of(own, "cause", "") != "spread"]
+  }
+  own <- lapply(own, with_study_rows, study)
   # A term in a column that one of these accounts for is the same fault again.
   explained <- unlist(lapply(own, `[[`, "columns"))
   repeats <- function(finding) {
@@ -116,6 +124,18 @@ with_inference <- function(findings, repairs, model, study, data, effect) {
   }
   kept <- kept & !vapply(findings, repeats, NA)
   list(findings = c(findings[kept], own), inquiry = inquiry)
+}
+
+# Whether unequal noise goes once the other findings' `repairs` are made too. So
+# many of those were made already.
+is_symptom <- function(findings, inquiry, repairs, made) {
+  if (
+    !"spread" %in% field_of(findings, "cause", "") || length(repairs) == made
+  ) {
+    return(FALSE)
+  }
+  mended <- mended_inquiry(inquiry, repairs)
+  !is.null(mended) && length(without_nulls(find_spread(mended))) == 0
 }
 
 # Whether a term is still needed once the family and the offset are right.

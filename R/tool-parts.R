@@ -40,6 +40,7 @@ most_added_terms <- 8
 # The fit with the terms that its parts suggest and its likelihood confirms.
 improve_by_parts <- function(fit, add, max_terms) {
   start <- fit
+  bic <- function(fit) stats::BIC(logLik(fit, REML = FALSE))
   room <- min(most_added_terms, max_terms - length(labels(fit$spec$terms)))
   added <- character()
   wanted <- if (!is.null(add)) all.vars(add)
@@ -53,8 +54,8 @@ improve_by_parts <- function(fit, add, max_terms) {
       unless_refused(revise(fit, formula = change))
     })
     fits <- Filter(function(x) !is.null(x) && nobs(x) == nobs(fit), fits)
-    scores <- vapply(fits, stats::BIC, 0)
-    if (!any(scores < stats::BIC(fit))) {
+    scores <- vapply(fits, bic, 0)
+    if (!any(scores < bic(fit))) {
       break
     }
     added <- c(added, names(which.min(scores)))
@@ -65,7 +66,7 @@ improve_by_parts <- function(fit, add, max_terms) {
   } else {
     cli::cli_inform(
       "Added {.code {added}}, which lowered BIC by
-       {format_number(stats::BIC(start) - stats::BIC(fit))}.",
+       {format_number(bic(start) - bic(fit))}.",
       class = "whylm_message_added"
     )
   }

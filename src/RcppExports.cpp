@@ -634,6 +634,54 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_mixed_sums
+SEXP core_mixed_sums(SEXP layout, SEXP groupings, SEXP view, SEXP triangle, SEXP weights);
+RcppExport SEXP _whylm_core_mixed_sums(SEXP layoutSEXP, SEXP groupingsSEXP, SEXP viewSEXP, SEXP triangleSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type layout(layoutSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type groupings(groupingsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type triangle(triangleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mixed_sums(layout, groupings, view, triangle, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mixed_maximum
+SEXP core_mixed_maximum(SEXP problem);
+RcppExport SEXP _whylm_core_mixed_maximum(SEXP problemSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type problem(problemSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mixed_maximum(problem));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mixed_effects
+SEXP core_mixed_effects(SEXP problem, SEXP parameters);
+RcppExport SEXP _whylm_core_mixed_effects(SEXP problemSEXP, SEXP parametersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mixed_effects(problem, parameters));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_mixed_variances
+SEXP core_mixed_variances(SEXP problem, SEXP parameters, SEXP groupings, SEXP fixed);
+RcppExport SEXP _whylm_core_mixed_variances(SEXP problemSEXP, SEXP parametersSEXP, SEXP groupingsSEXP, SEXP fixedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type groupings(groupingsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fixed(fixedSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_mixed_variances(problem, parameters, groupings, fixed));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_solve
 SEXP core_solve(SEXP factor, SEXP shift, bool intercept, double rows);
 RcppExport SEXP _whylm_core_solve(SEXP factorSEXP, SEXP shiftSEXP, SEXP interceptSEXP, SEXP rowsSEXP) {
@@ -1109,6 +1157,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_row_squares", (DL_FUNC) &_whylm_core_row_squares, 1},
     {"_whylm_core_triangle_norm", (DL_FUNC) &_whylm_core_triangle_norm, 1},
     {"_whylm_core_checksum", (DL_FUNC) &_whylm_core_checksum, 1},
+    {"_whylm_core_mixed_sums", (DL_FUNC) &_whylm_core_mixed_sums, 5},
+    {"_whylm_core_mixed_maximum", (DL_FUNC) &_whylm_core_mixed_maximum, 1},
+    {"_whylm_core_mixed_effects", (DL_FUNC) &_whylm_core_mixed_effects, 2},
+    {"_whylm_core_mixed_variances", (DL_FUNC) &_whylm_core_mixed_variances, 4},
     {"_whylm_core_solve", (DL_FUNC) &_whylm_core_solve, 4},
     {"_whylm_core_residual_gradient", (DL_FUNC) &_whylm_core_residual_gradient, 3},
     {"_whylm_core_compensated_residuals", (DL_FUNC) &_whylm_core_compensated_residuals, 2},

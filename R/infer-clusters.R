@@ -140,3 +140,9 @@ cr1_covariance <- function(totals, fold, spec, solution, names) {
   }
   covariance
 }
+
+# Codes for the way of clustering that has the fewest clusters.
+coarsest_clusters <- function(clusters) {
+  codes <- lapply(clusters, function(ids) as.integer(code_groups(ids)$codes))
+  codes[[which.min(vapply(codes, max, 0))]]
+}

@@ -111,63 +111,6 @@ is_classical <- function(fit) {
   is.null(fit$covariance$choice)
 }
 
-independent_block <- function(block, spec, solution, power) {
-  view <- kept_view(spec, block, solution)
-  residuals <- residual_task(block, spec, solution)
-  found <- if (is.null(spec$absorbed)) {
-    core_independent_meat(
-      view,
-      solution$triangle,
-      residuals,
-      block$weights,
-      power
-    )
-  } else {
-    absorbed_meat(block, spec, solution, residuals, power)
-  }
-  exact <- take_block_rows(block, found$exact_rows)
-  list(
-    meat = found$meat,
-    names = paste0(
-      exact$row_names,
-      if (is.null(block$place)) "" else paste(" of chunk", block$place$number),
-      recycle0 = TRUE
-    ),
-    rows = core_materialise(kept_view(spec, exact, solution))
-  )
-}
-
-merge_independent <- function(a, b) {
-  list(
-    meat = a$meat + b$meat,
-    names = c(a$names, b$names),
-    rows = rbind(a$rows, b$rows)
-  )
-}
-
-independent_covariance <- function(fold, spec, solution, type) {
-  power <- switch(type, HC2 = 1L, HC3 = 2L, 0L)
-  found <- fold(
-    independent_block,
-    merge_independent,
-    spec = spec,
-    solution = solution,
-    power = power
-  )
-  scale <- if (type == "HC1") solution$n / solution$df else 1
-  covariance <- list(meat = found$meat * scale, label = paste("robust,", type))
-  if (length(found$names) > 0) {
-    covariance$blind <- effect_directions(found$rows, solution)
-    covariance$notes <- paste0(
-      "Standard errors that rest on ",
-      if (length(found$names) == 1) "row " else "rows ",
-      and_list(found$names),
-      " are NA: with leverage 1, a row is fitted exactly and shows no noise."
-    )
-  }
-  covariance
-}
-
 # `block` is NULL unless the fold's rows are in memory and in order.
 estimate_covariance <- function(fold, block, spec, solution, choice) {
   covariance <- iid_covariance(solution)
@@ -191,56 +134,6 @@ estimate_covariance <- function(fold, block, spec, solution, choice) {
   covariance
 }
 
-# The rows of the least-squares problem that a fit in memory solves.
-solved_rows <- function(fit) {
-  if (is.null(fit[["problem"]])) training_block(fit) else working_rows(fit)
-}
-
-# `block` has the solved_rows(), or is NULL for a fold over the rows as given.
-fold_covariance <- function(fit, fold, block, choice) {
-  if (!is.null(fit[["joint"]])) {
-    return(joint_covariance(fold, block, fit$joint, choice))
-  }
-  if (is.null(block) && !is.null(fit[["problem"]])) {
-    point <- list(fit$problem, fit$solution$predictor)
-    fold <- mapped_fold(fold, working_map, point)
-  }
-  estimate_covariance(fold, block, fit$spec, fit$solution, choice)
-}
-
-fit_covariance <- function(fit, choice, block = solved_rows(fit)) {
-  if (choice$type == "iid") {
-    return(fold_covariance(fit, NULL, NULL, choice))
-  }
-  if (inherits(fit, "whylm_stream")) {
-    return(stream_covariance(fit, choice))
-  }
-  ids <- if (!is.null(choice$clusters)) training_clusters(fit, choice)
-  clusters <- if (!is.null(ids)) lapply(ids, take_rows, block$counted)
-  residuals <- take_rows(fit$residuals, block$counted)
-  block <- amend_block(block, residuals = residuals, clusters = clusters)
-  covariance <- fold_covariance(fit, fold_block(block), block, choice)
-  # Separated rows have no part in the covariance, but are held out like others.
-  prior <- fit[["prior.weights"]]
-  if (!is.null(ids) && sum(prior > 0) > block$rows) {
-    clusters <- lapply(ids, take_rows, which(prior > 0))
-  }
-  covariance$clusters <- clusters
-  covariance
-}
-
-# The fit, with another covariance if one is asked for.
-with_vcov <- function(fit, vcov) {
-  if (is.null(vcov)) {
-    return(fit)
-  }
-  choice <- as_vcov_choice(vcov)
-  if (!identical(choice[names(choice) != "env"], fit$covariance$choice)) {
-    fit$covariance <- fit_covariance(fit, choice)
-  }
-  if (is_selected(fit)) as_selected(fit, fit[["selection"]]) else fit
-}
-
 # What a reader of tests under the fit's covariance must know. `undefined` says
 # whether some of them are NA.
 test_cautions <- function(fit, undefined) {
@@ -259,38 +152,4 @@ test_cautions <- function(fit, undefined) {
        tests of several coefficients. CR2, for one cluster column, avoids that."
     }
   ))
-}
-
-abort_no_order <- function() {
-  abort(
-    "streamed",
-    "A HAC covariance needs the order of the rows, which a source of
-     chunks does not promise.",
-    i = "Cluster by period instead, or fit the rows in memory."
-  )
-}
-
-# Another covariance takes another pass, over the columns that were read before.
-stream_covariance <- function(fit, choice) {
-  if (choice$type == "HAC") {
-    abort_no_order()
-  }
-  stream <- transient(fit)$stream
-  if (is.null(stream) || !all(cluster_columns(choice) %in% stream$columns)) {
-    abort(
-      "streamed",
-      "This covariance needs rows or columns that the fit did not keep.",
-      i = "Fit again, and give {.arg vcov} then."
-    )
-  }
-  hold_source(stream$source)
-  template <- stream$template
-  kept <- template$calls[!startsWith(names(template$calls), "(cluster)")]
-  renewed <- new_template(
-    c(kept, cluster_calls(choice)),
-    stream$sample,
-    template$scope
-  )
-  stream$template[names(renewed)] <- renewed
-  fold_covariance(fit, stream_fold(stream), NULL, choice)
 }

@@ -53,12 +53,6 @@ default_validation <- function(fit, block) {
   }
 }
 
-# Codes for the way of clustering that has the fewest clusters.
-coarsest_clusters <- function(clusters) {
-  codes <- lapply(clusters, function(ids) as.integer(code_groups(ids)$codes))
-  codes[[which.min(vapply(codes, max, 0))]]
-}
-
 # The exact errors of least squares on the columns of `view`, by folds.
 fold_errors <- function(validation, view, triangle, residuals, weights) {
   core_held_out_errors(

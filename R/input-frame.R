@@ -278,3 +278,20 @@ model_frame <- function(terms, data, arguments, known = NULL) {
   }
   frame
 }
+
+# The frame with a copy of each row for each time that it is counted.
+with_counted_rows <- function(frame) {
+  counts <- frame$values[["(weights)"]]
+  copies <- pmax(counts, 1, na.rm = TRUE)
+  check_memory(
+    16 * sum(copies) * (length(frame$values) + 8),
+    "A row for each frequency weight",
+    "For counts or two classes, plain numbers as weights give the same fit."
+  )
+  frame$values[["(weights)"]] <- pmin(c(counts), 1)
+  if (all(copies == 1)) {
+    frame
+  } else {
+    apply_subset(frame, rep(seq_along(copies), copies))
+  }
+}

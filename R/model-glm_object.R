@@ -1,92 +1,4 @@
-# Settles a generalised linear model's family, solves it, and builds the fields.
-
-# The family record, and the spec with two classes coded 0 and 1. `y` is the
-# response of some rows.
-settle_family <- function(spec, y, options) {
-  classes <- spec$classes
-  if (is.null(options$family) && is.null(classes) && !has_trials(y)) {
-    check_no_strays(y, spec$response, isTRUE(options[["sampled"]]))
-  }
-  object <- options$family %||%
-    as_r_family(
-      if (has_trials(y) || !is.null(classes)) "binomial" else "gaussian",
-      baseenv()
-    )
-  family <- new_family(object)
-  binary <- family$variance == "mu(1-mu)"
-  if (has_trials(y) && !binary) {
-    abort(
-      "column",
-      "The response {.var {spec$response}} has two columns, which only the
-       binomial families take.",
-      i = "Use {.code family = binomial} for successes and failures."
-    )
-  }
-  if (!is.null(spec$absorbed)) {
-    check_absorbing_family(family, options$firth)
-  }
-  if (options$firth) {
-    check_firth_family(family)
-  }
-  if (!is.null(classes)) {
-    labels <- classes$labels
-    named <- is.null(options$family) || are_class_labels(labels, binary)
-    classes <- if (named) two_classes(labels, c(0, 1))
-  }
-  list(family = family, spec = amend_spec(spec, classes = classes))
-}
-
-# Two classes with a few other values have no safe default. A `sampled` `y` may
-# not show those values.
-most_stray_share <- 0.05
-
-check_no_strays <- function(y, name, sampled) {
-  # Most responses show at once that they have many values.
-  if (length(unique(y[thin(length(y), 100)])) > 20) {
-    return()
-  }
-  for (pair in list(0:1, 1:2, c(-1, 1))) {
-    stray <- !y %in% pair
-    few <- (sampled || any(stray)) && mean(stray) <= most_stray_share
-    if (few && all(pair %in% y)) {
-      strays <- if (any(stray)) sort(unique(y[stray]))
-      abort(
-        c("family", "column"),
-        "{.var {name}} is {.or {pair}} in nearly all rows, so its family is not
-         clear.",
-        x = if (any(stray)) {
-          "In {sum(stray)} row{?s} it is {.or {head(strays, 10)}}."
-        },
-        i = "For two classes, recode the other values or make them {.code NA}.
-             Otherwise give {.arg family}, such as {.code poisson}."
-      )
-    }
-  }
-}
-
-# Other pairs of numbers may be proportions, counts or measurements.
-are_class_labels <- function(labels, binary) {
-  !is.numeric(labels) ||
-    all(labels == 0:1) ||
-    binary && (all(labels == 1:2) || all(labels == c(-1, 1)))
-}
-
-check_firth_family <- function(family) {
-  object <- family$object
-  if (
-    !object$family %in% c("binomial", "poisson") ||
-      length(family$edges) > 0 ||
-      needs_theta(family)
-  ) {
-    abort(
-      "argument",
-      "{.code firth = TRUE} is not defined for the {object$family} family with
-       the {object$link} link.",
-      i = "Use a binomial link that cannot reach 0 or 1, such as the logit, or
-           the Poisson family with the log link."
-    )
-  }
-}
+# Solves a generalised linear model, and builds its fields.
 
 # The fields that fits in memory and fits to chunks share. The solution's
 # `means` are those of the rows under their prior weights, which explanations
@@ -224,98 +136,27 @@ fit_likelihood <- function(block, counted, spec, family, call, firth) {
   list(fit = fit, rows = glm_rows(fit, block, known))
 }
 
-glm_of_frame <- function(model, call, options) {
-  frame <- model$frame
-  y <- frame$values[[1]]
-  settled <- settle_joint(model$spec, y, options, options[["parts"]])
-  if (inherits(settled$family, "whylm_family")) {
-    return(joint_of_frame(model, settled, call, options))
+# Like glm_rows(). A training row without a prediction was separated, or has no
+# weight.
+count_rows_of <- function(fit, block) {
+  scored <- score_rows(fit_fields(fit), block, quiet = TRUE)
+  eta <- scored$fit
+  if (anyNA(eta)) {
+    eta[is.na(eta) & block$y == 0] <- -Inf
   }
-  options["family"] <- list(settled$family)
-  settled <- settle_family(settled$spec, y, options)
-  spec <- settled$spec
-  check_ols_size(spec, length(frame$row_names))
-  block <- new_block(spec, frame$values, frame$row_names)
-  counted <- weighted_rows(block)
-  check_has_rows(counted$rows)
-  fitter <- if (is.null(spec$absorbed)) fit_likelihood else fit_counts
-  found <- fitter(block, counted, spec, settled$family, call, options$firth)
-  fit <- found$fit
-  rows <- found$rows
-  training <- glm_training_fields(frame, spec, block)
-  training$rows$witness <- glm_witness(fit, block, rows$eta)
-  by_row <- list(
-    residuals = rows$residuals,
-    fitted.values = rows$mean,
-    linear.predictors = rows$eta,
-    weights = rows$weights,
-    prior.weights = block$weights %||% rep(1, block$rows),
-    y = block$y
-  )
-  fit <- c(
-    fit,
-    lapply(by_row, name_rows, frame$row_names),
-    list(
-      assign = spec$assign,
-      xlevels = factor_levels(spec, frame$values),
-      terms = attr(training$model, "terms"),
-      qr = NULL,
-      effects = NULL,
-      R = NULL,
-      formula = NULL,
-      data = NULL,
-      offset = block$offset,
-      contrasts = spec$contrasts,
-      transient = model$transient
-    ),
-    training
-  )
-  fit$na.action <- frame$na_action
-  fit$covariance <- fit_covariance(fit, options$vcov)
-  class(fit) <- fit_classes(spec, "whylm_glm", c("glm", "lm"))
-  fit
-}
-
-glm_of_stream <- function(request, options) {
-  choice <- options$vcov
-  if (choice$type == "HAC") {
-    abort_no_order()
-  }
-  if (has_bar(request$formula)) {
-    abort(
-      "streamed",
-      "{.fn fit_glm} absorbs fixed effects only for rows in memory.",
-      i = "Collect the rows, or add {.code factor(id)} as a term."
+  mean <- exp(eta)
+  idle <- which(is.na(mean) | mean == 0)
+  list(
+    eta = eta,
+    mean = mean,
+    residuals = replace(block$y / mean - 1, idle, 0),
+    weights = replace(
+      weigh(
+        mean / (1 + mean / (fit$problem$family$object[["theta"]] %||% Inf)),
+        block$weights
+      ),
+      idle,
+      0
     )
-  }
-  hold_source(request$source)
-  stream <- open_stream(
-    request$source,
-    c(request, trials = TRUE, several = TRUE),
-    options$na_action,
-    options$contrasts,
-    cluster_calls(choice)
   )
-  check_ols_size(stream$spec)
-  y <- stream$frame$values[[1]]
-  if (is.numeric(y) && !has_trials(y) && !is.null(up_to_two_values(y))) {
-    # Only a pass can tell whether the rest have these two values too.
-    stream_fold(stream)(counted_rows, `+`)
-    stream$spec <- settled_spec(stream)
-  }
-  options$sampled <- TRUE
-  settled <- settle_joint(stream$spec, y, options, options[["parts"]])
-  if (inherits(settled$family, "whylm_family")) {
-    return(joint_of_stream(stream, settled, request, options))
-  }
-  options["family"] <- list(settled$family)
-  settled <- settle_family(settled$spec, y, options)
-  spec <- stream$spec <- settled$spec
-  fold <- stream_fold(stream)
-  shift <- choose_shift(spec, sample_block(stream))
-  found <- solve_glm(fold, spec, settled$family, shift, options$firth)
-  fit <- glm_fields(fold, found, request$call)
-  fit$covariance <- fold_covariance(fit, fold, NULL, choice)
-  fit <- with_stream_fields(fit, fold, stream, request)
-  structure(fit, class = c("whylm_glm", "whylm_stream", "whylm_fit"))
 }

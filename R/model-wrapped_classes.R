@@ -1,11 +1,5 @@
 # Which of two classes another model's probabilities are of.
 
-# TRUE and 1 are one class, whichever the model was fitted to.
-class_key <- function(x) {
-  key <- as.character(x)
-  replace(replace(key, key %in% "TRUE", "1"), key %in% "FALSE", "0")
-}
-
 # The predictor with the response's `classes`, if it has two, and the class that
 # is `sought`. If only the order of the labels says which that is, it is
 # `assumed`. `found` holds raw predictions, and `y` the response.

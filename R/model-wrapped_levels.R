@@ -106,3 +106,9 @@ with_trained_levels <- function(rows, levels) {
   }
   list(rows = rows, known = which(known))
 }
+
+# TRUE and 1 are one class, whichever the model was fitted to.
+class_key <- function(x) {
+  key <- as.character(x)
+  replace(replace(key, key %in% "TRUE", "1"), key %in% "FALSE", "0")
+}

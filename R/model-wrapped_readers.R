@@ -110,36 +110,6 @@ check_readable <- function(model, reader) {
   }
 }
 
-abort_unreadable <- function(reason, parent = NULL, env = parent.frame()) {
-  abort(
-    "predict",
-    reason,
-    i = "Give {.fn wrap_model} a {.code predict = function(model, newdata)}
-         that returns one number per row, on the scale of the response.",
-    parent = parent,
-    env = env
-  )
-}
-
-# A model's own `[[` method may mean something else.
-model_field <- function(model, name) {
-  if (is.list(model)) .subset2(model, name)
-}
-
-model_call <- function(model) {
-  call <- attr(model, "call") %||% model_field(model, "call")
-  if (is.call(call)) call
-}
-
-model_family <- function(model) {
-  family <- if (inherits(model, c("merMod", "glmmTMB"))) {
-    stats::family(model)
-  } else {
-    model_field(model, "family")
-  }
-  if (is.list(family)) family
-}
-
 # `found` has the probabilities of the second of two `classes`, or of each of
 # several. Those of one row may have lost their shape.
 class_probabilities <- function(found, classes = NULL) {

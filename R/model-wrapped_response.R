@@ -17,27 +17,6 @@ response_formula <- function(response, data) {
   stats::as.formula(call("~", response[[2]], 1), environment(response))
 }
 
-# The formula that a model was fitted with, if it keeps one with a response.
-model_formula <- function(model) {
-  if (inherits(model, "workflow")) {
-    formula <- model$pre$actions$formula$formula
-    return(formula %||% model$fit$actions$model$formula)
-  }
-  if (inherits(model, "model_fit")) {
-    return(model$preproc$terms %||% model_formula(model$fit))
-  }
-  kept <- if (is.object(model)) {
-    c(
-      attempt(formula(model)),
-      lapply(c("terms", "Terms"), model_field, model = model)
-    )
-  }
-  Find(
-    function(x) rlang::is_call(x, "~", n = 2),
-    c(kept, as.list(model_call(model))[-1])
-  )
-}
-
 # The code for the response as the model saw it, for messages and formulas.
 trained_response <- function(model) {
   model_formula(model)[[2]]

@@ -307,3 +307,41 @@ source_of <- function(record) {
     )
   }
 }
+
+# The study with its rows' `effects_offset` added, their `absorbed` codes, and
+# weights that allow for the noise in that offset. Rows of one group now share
+# noise, so they are dependent groups.
+with_effects_offset <- function(study) {
+  record <- study$design
+  robust <- robust_effects(record)
+  absorbed <- robust$solution$absorbed
+  own <- study$own[!is.na(study$own)]
+  block <- take_block_rows(record$block, own)
+  h <- effect_leverages(robust$block, record$spec, absorbed)[own]
+  alone <- h >= core_leverage_one()
+  residuals <- block_residuals(block, record$spec, robust$solution)
+  offset <- row_effects(block, absorbed$effects) -
+    ifelse(alone, 0, residuals * h / (1 - h))
+  codes <- block$absorbed
+  if (!is.null(study$new)) {
+    new <- with_group_codes(study$new, record)
+    offset <- c(offset, row_effects(new, absorbed$effects))
+    codes <- Map(c, codes, new$absorbed)
+  }
+  known <- replace(offset, !is.finite(offset), 0)
+  shared <- which(!alone)
+  groups <- study$groups %||% largest_factor(record, list(absorbed = codes))
+  amend_study(
+    study,
+    live = replace(study$live & is.finite(offset), which(alone), FALSE),
+    weights = replace(
+      study$weights,
+      shared,
+      study$weights[shared] * (1 - h[shared])
+    ),
+    effects_offset = known,
+    offset = study$offset + known,
+    absorbed = codes,
+    groups = match(groups, unique(groups))
+  )
+}

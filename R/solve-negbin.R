@@ -34,14 +34,6 @@ negbin_functions <- function(theta) {
   )
 }
 
-# Its log. The beta function extends it to counts that are not whole.
-negbin_density <- function(y, mean, theta) {
-  -lbeta(theta, y + 1) -
-    log(y + theta) -
-    theta * log1p(mean / theta) -
-    y * log1p(theta / pmax(mean, 1e-100))
-}
-
 with_estimated_theta <- function(fold, spec, shift) {
   joint <- solve_joint(fold, spec, new_joint_family("negbin", "log"), shift)
   last <- length(joint$values)

@@ -228,3 +228,11 @@ log_likelihood <- function(deviance, outcomes, family, checks) {
   )
   if (is.finite(value)) value + outcomes$constant else NA_real_
 }
+
+# The log density. The beta function extends it to counts that are not whole.
+negbin_density <- function(y, mean, theta) {
+  -lbeta(theta, y + 1) -
+    log(y + theta) -
+    theta * log1p(mean / theta) -
+    y * log1p(theta / pmax(mean, 1e-100))
+}

@@ -143,24 +143,6 @@ check_improvable <- function(spec) {
   }
 }
 
-inform_unchanged <- function(found, faults, notes, max_terms) {
-  cli::cli_inform(
-    c(
-      "Nothing clearly helps, so the model is unchanged.",
-      i = if (!is.null(found$rmse)) {
-        "Its held-out RMSE is {format_number(found$rmse[[1]])}, and the best
-         that the search found has {format_number(found$rmse[[2]])}."
-      },
-      i = if (is.finite(max_terms)) "A larger {.arg max_terms} may do better.",
-      i = if (length(notes) > 0) "{squish(paste(notes, collapse = ' '))}",
-      "!" = if (length(faults) > 0) {
-        "Mend the data first: {.fn audit} gives the code. {faults[[1]]}"
-      }
-    ),
-    class = "whylm_message_unchanged"
-  )
-}
-
 # The fit to a short formula, in place of its terms.
 with_short_fit <- function(fit, problem) {
   additive <- fit$additive

@@ -11,8 +11,6 @@ least_gain <- 0.004
 # gain a tenth of what they do, or this much.
 ample_gain <- 0.025
 
-most_remedies <- 10
-
 # A finding's p-value allows for the search among this many causes too.
 causes_searched <- 5
 
@@ -22,11 +20,6 @@ sure_term_level <- 1e-4
 # A slice says where the model fails, and a term says why. So a term wins if it
 # does this share as much.
 slice_discount <- 0.8
-
-# The `findings`, and the `study` and its `fit` with all of them mended.
-find_model_faults <- function(study, step = function() NULL) {
-  UseMethod("find_model_faults", study$outcome)
-}
 
 #' @export
 find_model_faults.whylm_outcome <- function(study, step = function() NULL) {

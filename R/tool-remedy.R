@@ -90,3 +90,10 @@ within_remedies <- function(study, fit, remedies) {
     replace(remedy, "columns", list(left))
   })
 }
+
+most_remedies <- 10
+
+# The `findings`, and the `study` and its `fit` with all of them mended.
+find_model_faults <- function(study, step = function() NULL) {
+  UseMethod("find_model_faults", study$outcome)
+}

@@ -56,8 +56,8 @@
 #'   `4 (n / 100)^(2/9)` and Andrews's rule for the residuals' first
 #'   autocorrelation, for `n` periods.
 #' @param time,unit One-sided formulas that name a column, such as `~ year` and
-#'   `~ firm`. The distinct times count as evenly spaced periods. Without `time`,
-#'   each row is the period after the last.
+#'   `~ firm`. The distinct times count as evenly spaced periods. Without
+#'   `time`, each row is the period after the last.
 #' @param clusters A one-sided formula that names one or two cluster columns.
 #' @param type `"CR2"` or `"CR1"`.
 #' @return A value for the `vcov` argument.

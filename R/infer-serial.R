@@ -34,7 +34,8 @@ serial_choice <- function(lag, index) {
     ) {
       abort(
         "argument",
-        "{.arg {name}} must be a formula that names one column, like {.code ~ year}."
+        "{.arg {name}} must be a formula that names one column, like
+         {.code ~ year}."
       )
     }
   }
@@ -70,7 +71,8 @@ row_periods <- function(index, rows) {
   if (is.character(time)) {
     abort(
       "column",
-      "{.var {names(index)[[length(index)]]}} is text, which has no order in time.",
+      "{.var {names(index)[[length(index)]]}} is text, which has no order in
+       time.",
       i = "Make it a number, a date, or a factor with its levels in order."
     )
   }
@@ -92,7 +94,8 @@ abort_no_time <- function(reason) {
     "covariance",
     "Newey-West errors need each row's place in its series, and {reason}.",
     i = "For series within firms, give {.code newey_west(time = ~year, unit =
-         ~firm)}. If firms also share shocks, give {.code driscoll_kraay(~year)}."
+         ~firm)}. If firms also share shocks, give
+         {.code driscoll_kraay(~year)}."
   )
 }
 

@@ -42,8 +42,9 @@ term_keys <- function(terms, factors) {
   )
 }
 
-# The spec with `zero`: the zero part's `terms` and `offsets`, the `amount_terms`
-# and the offsets that are `not_amount`'s. `parts` has each part's own terms.
+# The spec with `zero`: the zero part's `terms` and `offsets`, the
+# `amount_terms` and the offsets that are `not_amount`'s. `parts` has each
+# part's own terms.
 with_zero_part <- function(spec, parts) {
   all <- spec$terms
   if (is.null(parts)) {
@@ -61,7 +62,8 @@ with_zero_part <- function(spec, parts) {
   if (anyNA(own, recursive = TRUE)) {
     abort(
       "argument",
-      "An interaction lacks a main effect in one part, and has it in the other.",
+      "An interaction lacks a main effect in one part, and has it in the
+       other.",
       i = "Give it its main effects in both."
     )
   }

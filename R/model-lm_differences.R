@@ -46,11 +46,11 @@
 #' @section With a robust covariance:
 #' The F tests of `anova()`, `drop1()` and `add1()` are Wald tests. lmtest's
 #' `coeftest()`, `coefci()` and `waldtest()`, car's `Anova()` and
-#' `linearHypothesis()`, emmeans, mice, parameters and modelsummary use the fit's
-#' covariance and its degrees of freedom. marginaleffects uses the covariance
-#' with its own default of infinite degrees of freedom, so with few clusters
-#' give it `df`, or use [test_contrast()]. `step()` chooses by AIC, which has no
-#' robust form. Variance inflation factors are the classical ones.
+#' `linearHypothesis()`, emmeans, mice, parameters and modelsummary use the
+#' fit's covariance and its degrees of freedom. marginaleffects uses the
+#' covariance with its own default of infinite degrees of freedom, so with few
+#' clusters give it `df`, or use [test_contrast()]. `step()` chooses by AIC,
+#' which has no robust form. Variance inflation factors are the classical ones.
 #'
 #' @section The object:
 #' Its first class is `"whylm_ols"`, and `$qr` and `$effects` are built on first

@@ -45,10 +45,10 @@
 #'   name.
 #' @param offset A numeric term whose coefficient is fixed at one.
 #' @param contrasts A named list of contrasts for factors, as for [lm()].
-#' @param vcov `"iid"`, `"HC0"` to `"HC3"`, `"HAC"`, [newey_west()], [driscoll_kraay()],
-#'   [clustered()], or a formula that names one or two cluster columns. It
-#'   governs every standard error, test and interval computed from the fit. See
-#'   [covariances].
+#' @param vcov `"iid"`, `"HC0"` to `"HC3"`, `"HAC"`, [newey_west()],
+#'   [driscoll_kraay()], [clustered()], or a formula that names one or two
+#'   cluster columns. It governs every standard error, test and interval
+#'   computed from the fit. See [covariances].
 #' @param singular `"drop"` leaves out each column that depends on earlier ones.
 #'   `"min_norm"` keeps them all, and takes the solution with the smallest norm,
 #'   not counting the intercept.

@@ -23,10 +23,11 @@
 #' one row, are kept and counted.
 #'
 #' `"iid"`, `"HC0"` to `"HC3"`, [newey_west()] with its `time`,
-#' [driscoll_kraay()] and CR2 equal those of the model with indicators. CR2 needs a column for each level that is not nested in the
-#' clusters, and in weighted least squares for every level. Beyond 1,000 such
-#' columns, or by default where they would be slow, the errors are CR1, and the
-#' summary says so.
+#' [driscoll_kraay()] and CR2 equal those of the model with indicators. CR2
+#' needs a column for each level that is not nested in the clusters, and in
+#' weighted least squares for every level. Beyond 1,000 such columns, or by
+#' default where they would be slow, the errors are CR1, and the summary says
+#' so.
 #'
 #' CR1 multiplies by `G / (G - 1) * (n - 1) / (n - K)`, for `G` clusters and `n`
 #' rows. `K` counts the slopes, and the rank of the effects that are not nested

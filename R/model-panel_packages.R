@@ -26,8 +26,8 @@ indicator_model <- function(fit) {
       "absorbed",
       "This needs a column for each of the {format_count(levels)} absorbed
        levels, and the limit is {format_count(most_indicators)}.",
-      i = "The fit's own {.arg vcov} gives robust errors, and {.fn test_contrast}
-           gives contrasts, at any size."
+      i = "The fit's own {.arg vcov} gives robust errors, and
+           {.fn test_contrast} gives contrasts, at any size."
     )
   }
   plain <- without_preparation(fit)

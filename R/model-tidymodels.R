@@ -1,9 +1,10 @@
 #' Use whylm from tidymodels
 #'
-#' With parsnip loaded, `linear_reg()`, `logistic_reg()` and `multinom_reg()` have the engine
-#' `"whylm"`, which calls [fit_ols()] or [fit_glm()]. Engine arguments such as
-#' `vcov` are passed on, as are case weights. The first predicts numbers and
-#' their intervals, and the second classes, probabilities and their intervals.
+#' With parsnip loaded, `linear_reg()`, `logistic_reg()` and `multinom_reg()`
+#' have the engine `"whylm"`, which calls [fit_ols()] or [fit_glm()]. Engine
+#' arguments such as `vcov` are passed on, as are case weights. The first
+#' predicts numbers and their intervals, and the second classes, probabilities
+#' and their intervals. The third predicts classes and probabilities.
 #'
 #' Every tool takes the fitted model or workflow, with this engine, `"lm"` or
 #' `"glm"`, and rows as they were before any recipe. Scores and evidence are in
@@ -11,8 +12,8 @@
 #'
 #' Predictions are those of the workflow's own `predict()`, row for row. A step
 #' that changes the response is applied to new rows even if they skip it, so
-#' errors are on the model's scale. A tailor's threshold is the cutoff. After any
-#' other adjustment, the tools work from predictions alone, as for
+#' errors are on the model's scale. A tailor's threshold is the cutoff. After
+#' any other adjustment, the tools work from predictions alone, as for
 #' [wrap_model()], and [explain()] is refused.
 #'
 #' The rules that [find_slices()] finds in new rows are for those rows as given.

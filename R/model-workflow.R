@@ -97,8 +97,10 @@ with_postprocessor <- function(model, workflow) {
   if (mean((own$y - own$prediction)^2) > 2 * stats::var(own$y)) {
     abort(
       c("unknown_model", "argument"),
-      "The tailor takes predictions off the scale that the model was fitted on.",
-      i = "Give the workflow to {.fn wrap_model}, with rows that it has not seen."
+      "The tailor takes predictions off the scale that the model was fitted
+       on.",
+      i = "Give the workflow to {.fn wrap_model}, with rows that it has not
+           seen."
     )
   }
   model
@@ -161,7 +163,8 @@ linear_stand_in.whylm_tailored <- function(fit, coefficients) {
 model_scorer.whylm_tailored <- function(fit) {
   abort(
     "no_algebra",
-    "The workflow's tailor changes its predictions, so no scores add up to them.",
+    "The workflow's tailor changes its predictions, so no scores add up to
+     them.",
     i = "Explain the workflow that was fitted without it."
   )
 }

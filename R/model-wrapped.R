@@ -20,7 +20,8 @@
 #' | stats, MASS | `lm`, `glm`, `glm.nb`, `rlm`, `polr`, `lda`, `qda` |
 #' | mgcv, earth | `gam`, `bam`, `earth` |
 #' | lme4, glmmTMB, fixest | `lmer`, `glmer`, `glmmTMB`, `feols`, `feglm` |
-#' | robustbase, quantreg, pscl | `lmrob`, `glmrob`, `rq`, `hurdle`, `zeroinfl` |
+#' | robustbase, quantreg | `lmrob`, `glmrob`, `rq` |
+#' | pscl | `hurdle`, `zeroinfl` |
 #' | rpart, partykit | `rpart`, `ctree`, `cforest` |
 #' | ranger, randomForest, gbm | Their forests and boosted trees |
 #' | xgboost, glmnet | Models of named columns that are in `data` |

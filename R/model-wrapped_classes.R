@@ -21,7 +21,8 @@ with_classes <- function(predictor, found, y, event) {
     ) {
       abort(
         "argument",
-        "{.arg event} needs a response with two classes, and a model that leaves their order open."
+        "{.arg event} needs a response with two classes, and a model that leaves
+         their order open."
       )
     }
     predictor$classes <- own
@@ -90,7 +91,8 @@ with_event_last <- function(labels, event) {
   if (is.na(at)) {
     abort(
       "argument",
-      "{.arg event} must be {.or {.val {as.vector(labels)}}}, not {.val {event}}."
+      "{.arg event} must be {.or {.val {as.vector(labels)}}}, not
+       {.val {event}}."
     )
   }
   labels <- labels[c(3 - at, at)]

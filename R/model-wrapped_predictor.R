@@ -256,7 +256,7 @@ moving_columns <- function(predictor, sample) {
     }
     found <- try_predictions(predictor, new_data_frame(stacked))
     if (inherits(found, "error")) {
-      # A column that the model stops at when it is shuffled is one that it reads.
+      # The model reads any column whose shuffling stops it.
       return(if (length(batch) == 1) batch else unlist(lapply(batch, moves)))
     }
     found <- as_predictions(found, predictor)

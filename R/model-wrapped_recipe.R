@@ -24,7 +24,8 @@ outcome_preparer <- function(model, formula, data) {
   if (!is.symbol(formula[[2]])) {
     abort(
       "argument",
-      "The recipe does not make {.code {as_code(formula[[2]])}} of {.var {name}}.",
+      "The recipe does not make {.code {as_code(formula[[2]])}} of
+       {.var {name}}.",
       i = "Give {.code response = {as_code(name)}}, and its steps are applied."
     )
   }

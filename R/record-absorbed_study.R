@@ -49,7 +49,7 @@ study_design.whylm_linear <- function(record) {
   if (length(design$solution$kept) > 0) design else algebra
 }
 
-# The position of a term that is one factor with many levels, and is in no other.
+# The position of a term that is one factor with many levels, and in no other.
 wide_factor_term <- function(spec) {
   variables <- lapply(term_layouts(spec), `[[`, "variables")
   sizes <- vapply(

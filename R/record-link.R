@@ -2,9 +2,9 @@
 #
 # A "whylm_linked" record is of a generalised linear model, its `model`. Its
 # algebra is "whylm_working": that of the least-squares problem at the solution.
-# So its residuals, weights and errors are on the scale of the link, it keeps the
-# `observed` responses and prior weights, and its deletions and added terms are
-# one Newton step from exact.
+# So its residuals, weights and errors are on the scale of the link, it keeps
+# the `observed` responses and prior weights, and its deletions and added terms
+# are one Newton step from exact.
 
 # The `y` and `weights` of the record's rows, as they were given.
 observed_rows <- function(record) {

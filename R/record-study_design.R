@@ -1,8 +1,8 @@
 # A study's columns, and the likelihood with which it fits them.
 
-# The `family`; the `limits` of its linear predictor, which let separated classes
-# have a fit too; and the `dispersion`, if that is known. Classes and proportions always get one, however they were
-# fitted.
+# The `family`; the `limits` of its linear predictor, which let separated
+# classes have a fit too; and the `dispersion`, if that is known. Classes and
+# proportions always get one, however they were fitted.
 study_likelihood <- function(outcome) {
   UseMethod("study_likelihood")
 }

@@ -35,7 +35,7 @@ on_response_scale <- function(scale, eta) {
 wildest_counted <- 10
 
 # Wild rows had little say in the shapes. In a skewed response they hold much of
-# the mean, so the `model`, whose linear predictor is `eta`, is moved to meet it.
+# the mean, so the `model`, with linear predictor `eta`, is moved to meet it.
 right_on_average <- function(model, rows, eta) {
   if (rows$classes) {
     return(model)

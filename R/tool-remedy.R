@@ -3,7 +3,8 @@
 
 # `says` is the finding's sentence, or a function that gives it. `looks` is how
 # many forms were searched to find this one, `price` is as for new_bend(), and
-# `replaces` is a term that it makes redundant. `x` and `by` are what to plot the errors against.
+# `replaces` is a term that it makes redundant. `x` and `by` are what to plot
+# the errors against.
 new_remedy <- function(
   cause,
   variable,

@@ -180,8 +180,8 @@ likelihood_p_value.whylm_classes <- function(
   )
 }
 
-# The scored remedy with the `mended` study, its `refit`, and as `gain` the share of the
-# held-out error that goes.
+# The scored remedy with the `mended` study, its `refit`, and as `gain` the
+# share of the held-out error that goes.
 applied_remedy <- function(study, fit, scored) {
   mended <- remedied_study(study, scored)
   refit <- plain_fit(mended)

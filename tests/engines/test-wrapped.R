@@ -430,7 +430,7 @@ test_that("a model of a matrix gets its columns by name, or is refused", {
   )
 })
 
-test_that("a saved wrapped model loads its package, and sound ones have no shift", {
+test_that("a saved wrapped model loads its package, and shows no false shift", {
   withr::local_seed(1)
   d <- model_rows(600)
   new <- model_rows(600)[names(d) != "site"]

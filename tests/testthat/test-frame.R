@@ -200,7 +200,7 @@ test_that("a wide frame predicts as its matrix does, up to a limit", {
   expect_refusal(fit_lasso(V1 ~ ., widest), "too_wide", "as a matrix")
 })
 
-test_that("contrasts that no longer suit a factor's levels are not lost in silence", {
+test_that("contrasts that no longer suit a factor's levels draw a warning", {
   d <- data.frame(g = gl(4, 5), y = sin(1:20))
   contrasts(d$g) <- contr.sum(4)
   expect_warning(

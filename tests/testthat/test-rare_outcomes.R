@@ -57,7 +57,7 @@ test_that("an improved model of claims is right on average", {
   }
 })
 
-test_that("Firth's limits are where the highest peak gives the critical value", {
+test_that("Firth's limits put the highest peak at the critical value", {
   for (seed in c(1, 14, 15, 23)) {
     withr::local_seed(seed)
     n <- sample(c(12, 20, 40, 100), 1)

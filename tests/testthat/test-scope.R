@@ -75,7 +75,7 @@ test_that("an interrupt stops threaded work and leaves R usable", {
     outcome <- tryCatch(
       {
         writeLines("started")
-        # A background job ignores SIGINT, but a time limit arrives the same way.
+        # A background job ignores SIGINT, but a time limit arrives like one.
         setTimeLimit(elapsed = 3)
         repeat {
           factorise(view, NULL)

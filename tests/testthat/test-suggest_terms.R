@@ -195,7 +195,7 @@ test_that("the scorer gives the sums of squares of refits", {
   expect_equal(gains$ranks, c(1, 1, 0, 2))
 })
 
-test_that("large data lists its most significant additions, with exact errors", {
+test_that("large data lists its surest additions, with exact errors", {
   withr::local_seed(1)
   d <- as.data.frame(matrix(rnorm(6e4 * 14), ncol = 14))
   d$y <- 0.1 *

@@ -76,8 +76,7 @@ for (fault in faults) {
         )
       }
       eval(str2expression(found$fix))
-      # A pile at a limit keeps its rows, and so is still there.
-      expect_equal(cause %in% audit(fit)$cause, cause == "capped")
+      expect_false(cause %in% audit(fit)$cause)
       expect_equal(
         identical(d, given),
         found$kind != "data" || cause %in% c("capped", "leak", "missing rows")

@@ -320,7 +320,7 @@ test_that("an exact fit has no noise, unless the family fixes it", {
 
 test_that("the summary flags overdispersion, and only that", {
   fit <- fit_glm(breaks ~ wool + tension, warpbreaks, poisson)
-  expect_match(printed(summary(fit)), "4.26 times .* family = quasipoisson")
+  expect_match(printed(summary(fit)), "4.26 times .*negbin. or quasipoisson")
   expect_no_match(printed(summary(fit, vcov = "HC3")), "Overdispersion")
   flags <- vapply(
     1:20,
@@ -344,7 +344,7 @@ test_that("bad input names its cause", {
   )
   expect_refusal(fit_glm(y ~ x, d, poisson), "column", "`y` is negative")
   expect_refusal(fit_glm(wins ~ x, d, Gamma), "column", "zero or negative")
-  expect_refusal(fit_glm(g ~ x, d), "column", "3 levels")
+  expect_refusal(fit_glm(g ~ x, d, binomial), "column", "3 levels")
   expect_refusal(fit_glm(cbind(wins, 2 - wins) ~ x, d), "column", "negative")
   expect_refusal(
     fit_glm(cbind(wins, k) ~ x, d, poisson),

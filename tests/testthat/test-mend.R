@@ -158,11 +158,9 @@ test_that("no repair drops the rows that pile up at a limit", {
   expect_match(found$evidence[pile], "may be true zeros")
   run_fixes(found$fix[pile])
   expect_identical(d, given)
-  expect_message(
-    mended <- mend(found, pile),
-    class = "whylm_message_not_mended"
-  )
-  expect_identical(mended, fit)
+  mended <- mend(found, pile)
+  expect_equal(nobs(mended), nrow(d))
+  expect_equal(coef(mended), coef(fit_glm(sound_formula, d, two_part("Gamma"))))
 })
 
 test_that("a mended fit keeps a random subset, and the user's seed", {

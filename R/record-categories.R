@@ -49,9 +49,19 @@ least_probability <- function(probabilities) {
 # end with the model's log probabilities, and then any terms that were added.
 #' @export
 stand_in_values.whylm_categories <- function(outcome, record, block, own) {
-  given <- block$probabilities %||% take_rows(record$probabilities, own)
+  given <- block$probabilities %||% take_rows(stand_in_classes(record), own)
   logs <- log(pmax(given, least_probability(record$probabilities)))
   `dimnames<-`(logs, list(NULL, rep("log_p", ncol(logs))))
+}
+
+# A rigid model's own fit, as in stand_in_predictions(). The differences among
+# its folds would betray each row's class once a bend had matched the rest.
+stand_in_classes <- function(record) {
+  if (is.null(record$fit[["joint"]])) {
+    record$probabilities
+  } else {
+    predict_rows(record$fit)$probabilities
+  }
 }
 
 is_stand_in_column <- function(study) {

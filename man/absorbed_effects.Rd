@@ -47,10 +47,11 @@ is it an upper bound, and the summary says so. Singletons, the levels with
 one row, are kept and counted.
 
 \code{"iid"}, \code{"HC0"} to \code{"HC3"}, \code{\link[=newey_west]{newey_west()}} with its \code{time},
-\code{\link[=driscoll_kraay]{driscoll_kraay()}} and CR2 equal those of the model with indicators. CR2 needs a column for each level that is not nested in the
-clusters, and in weighted least squares for every level. Beyond 1,000 such
-columns, or by default where they would be slow, the errors are CR1, and the
-summary says so.
+\code{\link[=driscoll_kraay]{driscoll_kraay()}} and CR2 equal those of the model with indicators. CR2
+needs a column for each level that is not nested in the clusters, and in
+weighted least squares for every level. Beyond 1,000 such columns, or by
+default where they would be slow, the errors are CR1, and the summary says
+so.
 
 CR1 multiplies by \code{G / (G - 1) * (n - 1) / (n - K)}, for \code{G} clusters and \code{n}
 rows. \code{K} counts the slopes, and the rank of the effects that are not nested

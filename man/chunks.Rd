@@ -33,8 +33,8 @@ whole result at once.
 
 A DuckDB table is read in ranges of rows. A view or a query is run once, into
 a temporary table. DuckDB caches what it reads, up to its own \code{memory_limit},
-which by default is most of the machine's memory. To bound that, set the limit
-when you connect.
+which by default is most of the machine's memory. To bound that, set the
+limit when you connect.
 
 No setting of a connection is changed, and its open transaction outlasts an
 error or an interrupt. DuckDB has no savepoints, so inside a transaction a

@@ -25,8 +25,8 @@ correlated. \code{NULL}, like \code{vcov = "HAC"}, takes the larger of
 autocorrelation, for \code{n} periods.}
 
 \item{time, unit}{One-sided formulas that name a column, such as \code{~ year} and
-\code{~ firm}. The distinct times count as evenly spaced periods. Without \code{time},
-each row is the period after the last.}
+\code{~ firm}. The distinct times count as evenly spaced periods. Without
+\code{time}, each row is the period after the last.}
 }
 \value{
 A value for the \code{vcov} argument.

@@ -46,10 +46,10 @@ name.}
 
 \item{contrasts}{A named list of contrasts for factors, as for \code{\link[=lm]{lm()}}.}
 
-\item{vcov}{\code{"iid"}, \code{"HC0"} to \code{"HC3"}, \code{"HAC"}, \code{\link[=newey_west]{newey_west()}}, \code{\link[=driscoll_kraay]{driscoll_kraay()}},
-\code{\link[=clustered]{clustered()}}, or a formula that names one or two cluster columns. It
-governs every standard error, test and interval computed from the fit. See
-\link{covariances}.}
+\item{vcov}{\code{"iid"}, \code{"HC0"} to \code{"HC3"}, \code{"HAC"}, \code{\link[=newey_west]{newey_west()}},
+\code{\link[=driscoll_kraay]{driscoll_kraay()}}, \code{\link[=clustered]{clustered()}}, or a formula that names one or two
+cluster columns. It governs every standard error, test and interval
+computed from the fit. See \link{covariances}.}
 
 \item{singular}{\code{"drop"} leaves out each column that depends on earlier ones.
 \code{"min_norm"} keeps them all, and takes the solution with the smallest norm,

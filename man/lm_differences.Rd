@@ -59,11 +59,11 @@ interaction terms. A \code{.} for over 20,000 columns: give those as a matrix.
 
 The F tests of \code{anova()}, \code{drop1()} and \code{add1()} are Wald tests. lmtest's
 \code{coeftest()}, \code{coefci()} and \code{waldtest()}, car's \code{Anova()} and
-\code{linearHypothesis()}, emmeans, mice, parameters and modelsummary use the fit's
-covariance and its degrees of freedom. marginaleffects uses the covariance
-with its own default of infinite degrees of freedom, so with few clusters
-give it \code{df}, or use \code{\link[=test_contrast]{test_contrast()}}. \code{step()} chooses by AIC, which has no
-robust form. Variance inflation factors are the classical ones.
+\code{linearHypothesis()}, emmeans, mice, parameters and modelsummary use the
+fit's covariance and its degrees of freedom. marginaleffects uses the
+covariance with its own default of infinite degrees of freedom, so with few
+clusters give it \code{df}, or use \code{\link[=test_contrast]{test_contrast()}}. \code{step()} chooses by AIC,
+which has no robust form. Variance inflation factors are the classical ones.
 }
 
 \section{The object}{

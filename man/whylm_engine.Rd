@@ -4,10 +4,11 @@
 \alias{whylm_engine}
 \title{Use whylm from tidymodels}
 \description{
-With parsnip loaded, \code{linear_reg()} and \code{logistic_reg()} have the engine
-\code{"whylm"}, which calls \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=fit_glm]{fit_glm()}}. Engine arguments such as
-\code{vcov} are passed on, as are case weights. The first predicts numbers and
-their intervals, and the second classes, probabilities and their intervals.
+With parsnip loaded, \code{linear_reg()}, \code{logistic_reg()} and \code{multinom_reg()}
+have the engine \code{"whylm"}, which calls \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=fit_glm]{fit_glm()}}. Engine
+arguments such as \code{vcov} are passed on, as are case weights. The first
+predicts numbers and their intervals, and the second classes, probabilities
+and their intervals. The third predicts classes and probabilities.
 }
 \details{
 Every tool takes the fitted model or workflow, with this engine, \code{"lm"} or
@@ -16,8 +17,8 @@ terms of the columns that the recipe makes.
 
 Predictions are those of the workflow's own \code{predict()}, row for row. A step
 that changes the response is applied to new rows even if they skip it, so
-errors are on the model's scale. A tailor's threshold is the cutoff. After any
-other adjustment, the tools work from predictions alone, as for
+errors are on the model's scale. A tailor's threshold is the cutoff. After
+any other adjustment, the tools work from predictions alone, as for
 \code{\link[=wrap_model]{wrap_model()}}, and \code{\link[=explain]{explain()}} is refused.
 
 The rules that \code{\link[=find_slices]{find_slices()}} finds in new rows are for those rows as given.

@@ -47,7 +47,8 @@ Printing the wrapped model shows what its predictions are taken to be.\tabular{l
    stats, MASS \tab \code{lm}, \code{glm}, \code{glm.nb}, \code{rlm}, \code{polr}, \code{lda}, \code{qda} \cr
    mgcv, earth \tab \code{gam}, \code{bam}, \code{earth} \cr
    lme4, glmmTMB, fixest \tab \code{lmer}, \code{glmer}, \code{glmmTMB}, \code{feols}, \code{feglm} \cr
-   robustbase, quantreg, pscl \tab \code{lmrob}, \code{glmrob}, \code{rq}, \code{hurdle}, \code{zeroinfl} \cr
+   robustbase, quantreg \tab \code{lmrob}, \code{glmrob}, \code{rq} \cr
+   pscl \tab \code{hurdle}, \code{zeroinfl} \cr
    rpart, partykit \tab \code{rpart}, \code{ctree}, \code{cforest} \cr
    ranger, randomForest, gbm \tab Their forests and boosted trees \cr
    xgboost, glmnet \tab Models of named columns that are in \code{data} \cr

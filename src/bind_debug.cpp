@@ -185,9 +185,10 @@ SEXP core_term_gains(SEXP fit, SEXP view, SEXP widths) {
     const Vector counts = as_vector(widths);
     const MatrixIn triangle = as_matrix(field(fit, "triangle"), design.width());
     const auto is_count = [](double count) { return count >= 1; };
+    const auto add_count = [](Index sum, double count) { return sum + static_cast<Index>(count); };
     require(terms.rows() == design.rows() && triangle.columns == design.width() &&
             !counts.empty() && std::all_of(counts.begin(), counts.end(), is_count) &&
-            std::accumulate(counts.begin(), counts.end(), Index{0}) == terms.width());
+            std::accumulate(counts.begin(), counts.end(), Index{0}, add_count) == terms.width());
     const TermGains gains = term_gains(
         {design, triangle, as_weights(field(fit, "weights"), design.rows()),
          as_matrix(field(fit, "residuals"), design.rows()).data, Rf_asReal(field(fit, "ridge"))},

@@ -115,13 +115,7 @@ serial_covariance <- function(fold, block, spec, solution, choice) {
   }
   periods <- row_periods(index, block$rows)
   count <- max(periods)
-  if (isTRUE(choice$lag >= count) || count < 2) {
-    abort(
-      "argument",
-      "{.arg lag} must be less than the {count}
-       {if (length(index) > 0) 'periods' else 'rows'}."
-    )
-  }
+  check_lag(choice, count, index)
   units <- if (length(index) == 2) {
     coarsest_clusters(index[1])
   } else {
@@ -171,6 +165,16 @@ serial_covariance <- function(fold, block, spec, solution, choice) {
   spans <- if (pooled) count else solution$n
   covariance$df <- min(solution$df, spans - 1, floor(1.5 * spans / (lag + 1)))
   covariance
+}
+
+check_lag <- function(choice, count, index) {
+  if (isTRUE(choice$lag >= count) || count < 2) {
+    abort(
+      "argument",
+      "{.arg lag} must be less than the {count}
+       {if (length(index) > 0) 'periods' else 'rows'}."
+    )
+  }
 }
 
 # A term that varies in one period only has no measurable noise.

@@ -83,15 +83,7 @@ model_layout <- function(terms, values, levels, contrasts) {
   factors <- attr(terms, "factors")
   intercept <- attr(terms, "intercept") == 1
   categorical <- lengths(levels) > 0
-  chosen <- list()
-  for (name in names(levels)[categorical]) {
-    chosen[[name]] <- chosen_contrast(
-      values[[name]],
-      levels[[name]],
-      contrasts[[name]],
-      name
-    )
-  }
+  chosen <- chosen_contrasts(values, levels[categorical], contrasts)
 
   # Without an intercept, the first factor stands in for it.
   cells <- term_cells(terms)
@@ -125,9 +117,10 @@ model_layout <- function(terms, values, levels, contrasts) {
   )
   ends <- cumsum(widths)
   last <- cumsum(tabulate(term, length(labels)))
+  first <- c(0L, last) + 1L
   layout <- names <- vector("list", length(labels))
   for (t in seq_along(labels)) {
-    cells <- (if (t > 1) last[[t - 1]] + 1L else 1L):last[[t]]
+    cells <- first[[t]]:last[[t]]
     layout[[t]] <- list(
       variables = variable[cells],
       codings = codings[cells],
@@ -148,6 +141,19 @@ model_layout <- function(terms, values, levels, contrasts) {
     assign = c(if (intercept) 0L, rep(seq_along(labels), lengths(names))),
     contrasts = if (length(chosen) > 0) chosen
   )
+}
+
+chosen_contrasts <- function(values, levels, contrasts) {
+  chosen <- list()
+  for (name in names(levels)) {
+    chosen[[name]] <- chosen_contrast(
+      values[[name]],
+      levels[[name]],
+      contrasts[[name]],
+      name
+    )
+  }
+  chosen
 }
 
 cross_names <- function(before, own, label) {

@@ -251,8 +251,7 @@ matrix_as_data <- function(spec, newdata, wanted = spec$matrix_names) {
 # The weights of the rows being predicted, or NULL if they count as one. They
 # are `quiet` where they average errors, and otherwise scale an interval.
 new_row_weights <- function(fit, block, weights = NULL, quiet = FALSE) {
-  kind <- fit$spec[["weight_kind"]]
-  if (is.null(weights) && !is.null(kind) && !(quiet && kind == "frequency")) {
+  if (is.null(weights) && ignores_weights(fit$spec, quiet)) {
     return(block$trials)
   }
   if (is.null(weights) && is.null(block$data)) {
@@ -266,6 +265,15 @@ new_row_weights <- function(fit, block, weights = NULL, quiet = FALSE) {
   if (is.null(weights)) {
     return(block$trials)
   }
+  given_row_weights(weights, block)
+}
+
+ignores_weights <- function(spec, quiet) {
+  kind <- spec[["weight_kind"]]
+  !is.null(kind) && !(quiet && kind == "frequency")
+}
+
+given_row_weights <- function(weights, block) {
   rows <- length(block$all_names)
   valid <- is.numeric(weights) && length(weights) %in% c(1, rows)
   if (!valid || any(weights < 0, na.rm = TRUE)) {

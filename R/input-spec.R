@@ -121,12 +121,7 @@ model_spec <- function(
 ) {
   values <- frame$values
   names <- names(values)
-  categories <- if (several) {
-    response_categories(values[[1]], names[[1]], levels[[1]])
-  }
-  classes <- if (is.null(categories) && !(trials && has_trials(values[[1]]))) {
-    response_classes(values[[1]], names[[1]], levels[[1]])
-  }
+  response <- response_kinds(values, names, levels, trials, several)
   levels[1] <- list(NULL)
   predictors <- predictor_positions(frame$terms)
   for (i in predictors[!core_plain_kinds(values)[predictors] %in% "numeric"]) {
@@ -150,7 +145,7 @@ model_spec <- function(
     list(
       terms = terms,
       response = names[[1]],
-      classes = classes,
+      classes = response$classes,
       levels = levels,
       calls = frame$calls,
       uses = frame$uses,
@@ -163,7 +158,7 @@ model_spec <- function(
     ),
     model_layout(terms, values, levels, contrasts)
   )
-  spec$categories <- categories
+  spec$categories <- response$categories
   spec$weight_kind <- frame[["weight_kind"]]
   if (!is.null(attr(terms, "absorbed"))) {
     spec$absorbed <- absorbed_groups(terms, values, rows)
@@ -175,14 +170,24 @@ model_spec <- function(
   check_record(spec, spec_fields)
 }
 
+# The `categories` of a response with several classes, or the `classes` of two.
+response_kinds <- function(values, names, levels, trials, several) {
+  categories <- if (several) {
+    response_categories(values[[1]], names[[1]], levels[[1]])
+  }
+  classes <- if (is.null(categories) && !(trials && has_trials(values[[1]]))) {
+    response_classes(values[[1]], names[[1]], levels[[1]])
+  }
+  list(categories = categories, classes = classes)
+}
+
 # The terms, with the attributes that model.frame() adds.
 frame_terms <- function(terms, values) {
   classes <- `names<-`(core_plain_kinds(values), names(values))
   for (i in which(is.na(classes))) {
     classes[[i]] <- stats::.MFclass(values[[i]])
   }
-  attr(terms, "dataClasses") <- classes
-  terms
+  `attr<-`(terms, "dataClasses", classes)
 }
 
 contrasts_except <- function(contrasts, removed) {

@@ -8,13 +8,7 @@ most_dealt_rows <- 10000
 most_single_trials <- 1e5
 
 is_count_table <- function(spec, block, family) {
-  weights <- block$weights
-  whole <- function(x) all(abs(x - round(x)) < 1e-7)
-  counted <- identical(family$family, "binomial") &&
-    block$rows <= most_dealt_rows &&
-    !identical(spec[["weight_kind"]], "importance") &&
-    any(weights > 1) &&
-    whole(c(weights, weights * block$y))
+  counted <- has_whole_trials(spec, block, family)
   if (!counted || !is.null(block$trials) || !all(block$y %in% 0:1)) {
     return(counted)
   }
@@ -22,6 +16,16 @@ is_count_table <- function(spec, block, family) {
   # predict itself. In a table, the two classes of a cell each have a row.
   cells <- core_multiply(design_view(spec, block), sin(seq_along(spec$names)))
   mean(cells %in% intersect(cells[block$y == 0], cells[block$y == 1])) > 0.25
+}
+
+has_whole_trials <- function(spec, block, family) {
+  weights <- block$weights
+  whole <- function(x) all(abs(x - round(x)) < 1e-7)
+  identical(family$family, "binomial") &&
+    block$rows <= most_dealt_rows &&
+    !identical(spec[["weight_kind"]], "importance") &&
+    any(weights > 1) &&
+    whole(c(weights, weights * block$y))
 }
 
 # The `successes` and `trials` of each `row` in each of `count` random folds.

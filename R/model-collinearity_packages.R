@@ -9,6 +9,8 @@ for_collinearity <- function(fit) {
   }
 }
 
+# nolint start: object_name_linter.
+
 #' @exportS3Method car::vif
 vif.whylm_ols <- function(mod, ...) {
   if (is_classical(mod) && is.null(mod$spec$absorbed)) {
@@ -24,3 +26,5 @@ check_collinearity.whylm_ols <- function(x, ...) {
   }
   performance::check_collinearity(for_collinearity(x), ...)
 }
+
+# nolint end

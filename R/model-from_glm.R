@@ -5,14 +5,7 @@ convert_model.glm <- function(fit) {
   if (!class(fit)[[1]] %in% c("glm", "negbin")) {
     return(convert_model.default(fit))
   }
-  if (inherits(fit, "negbin")) {
-    # With another link, theta is taken as known.
-    fit$family$dispersion <- 1
-    if (fit$family$link == "log") {
-      fit$call <- fit$call[!names(fit$call) %in% c("init.theta", "link")]
-      fit$call$family <- "negbin"
-    }
-  }
+  fit <- with_negbin_call(fit)
   stored <- fit[["model"]] %||% attempt(model.frame(fit))
   same_rows <- NROW(stored) == length(fit$fitted.values)
   ours <- if (same_rows) {
@@ -53,6 +46,18 @@ convert_model.glm <- function(fit) {
     )
   }
   ours
+}
+
+with_negbin_call <- function(fit) {
+  if (inherits(fit, "negbin")) {
+    # With another link, theta is taken as known.
+    fit$family$dispersion <- 1
+    if (fit$family$link == "log") {
+      fit$call <- fit$call[!names(fit$call) %in% c("init.theta", "link")]
+      fit$call$family <- "negbin"
+    }
+  }
+  fit
 }
 
 as_own_glm <- function(fit) {

@@ -4,14 +4,7 @@
 # response of some rows.
 settle_family <- function(spec, y, options) {
   classes <- spec$classes
-  if (is.null(options$family) && is.null(classes) && !has_trials(y)) {
-    check_no_strays(y, spec$response, isTRUE(options[["sampled"]]))
-  }
-  object <- options$family %||%
-    as_r_family(
-      if (has_trials(y) || !is.null(classes)) "binomial" else "gaussian",
-      baseenv()
-    )
+  object <- options$family %||% default_family(spec, y, options)
   family <- new_family(object)
   binary <- family$variance == "mu(1-mu)"
   if (has_trials(y) && !binary) {
@@ -36,6 +29,14 @@ settle_family <- function(spec, y, options) {
   list(family = family, spec = amend_spec(spec, classes = classes))
 }
 
+default_family <- function(spec, y, options) {
+  if (!is.null(spec$classes) || has_trials(y)) {
+    return(as_r_family("binomial", baseenv()))
+  }
+  check_no_strays(y, spec$response, isTRUE(options[["sampled"]]))
+  as_r_family("gaussian", baseenv())
+}
+
 # Two classes with a few other values have no safe default. A `sampled` `y` may
 # not show those values.
 most_stray_share <- 0.05
@@ -49,13 +50,13 @@ check_no_strays <- function(y, name, sampled) {
     stray <- !y %in% pair
     few <- (sampled || any(stray)) && mean(stray) <= most_stray_share
     if (few && all(pair %in% y)) {
-      strays <- if (any(stray)) sort(unique(y[stray]))
       abort(
         c("family", "column"),
         "{.var {name}} is {.or {pair}} in nearly all rows, so its family is not
          clear.",
         x = if (any(stray)) {
-          "In {sum(stray)} row{?s} it is {.or {head(strays, 10)}}."
+          "In {sum(stray)} row{?s} it is
+           {.or {head(sort(unique(y[stray])), 10)}}."
         },
         i = "For two classes, recode the other values or make them {.code NA}.
              Otherwise give {.arg family}, such as {.code poisson}."

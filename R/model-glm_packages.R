@@ -1,7 +1,7 @@
 # Other packages know how to read a glm. These methods add what a glm lacks: a
 # robust covariance's degrees of freedom, and infinite coefficients.
 
-# nolint start: object_name_linter.
+# nolint start: object_name_linter, object_length_linter.
 #' @exportS3Method lmtest::coeftest
 coeftest.whylm_glm <- function(x, vcov. = NULL, df = NULL, ...) {
   if (!is.null(vcov.) || !is.null(df)) {
@@ -63,12 +63,7 @@ sanitize_model_specific.whylm_glm <- function(
     }
     return(model)
   }
-  is_plain <- class(model)[[1]] == "whylm_glm" &&
-    inherits(model, "glm") &&
-    is_classical(model) &&
-    !is_selected(model) &&
-    !model$problem$firth
-  if (is_plain && identical(calling_function, "predictions")) {
+  if (is_plain_glm(model) && identical(calling_function, "predictions")) {
     as_glm(model)
   } else {
     model
@@ -117,3 +112,11 @@ get_varcov.whylm_glm <- function(x, ..., vcov = NULL) {
 #' @rawNamespace S3method(parameters::model_parameters, whylm_glm,
 #'   model_parameters.whylm_ols)
 NULL
+
+is_plain_glm <- function(model) {
+  class(model)[[1]] == "whylm_glm" &&
+    inherits(model, "glm") &&
+    is_classical(model) &&
+    !is_selected(model) &&
+    !model$problem$firth
+}

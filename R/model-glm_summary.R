@@ -159,7 +159,6 @@ glm_notes <- function(fit, summary, own_dispersion) {
   name <- fit$family$family
   trusts_family <- is_classical(fit) && own_dispersion
   ratio <- summary$pearson_dispersion
-  finite <- is.finite(summary$coefficients[, 1])
   c(
     if (!is.null(fit[["separation"]])) separation_notes(fit, summary),
     if (identical(fit[["theta"]], Inf)) poisson_limit_note,
@@ -190,14 +189,19 @@ glm_notes <- function(fit, summary, own_dispersion) {
       "Some fitted means are at the end of their range, where standard errors
        are a poor guide. confint() allows for that."
     },
-    if (fit$solution$exact) {
-      exact_fit_note
-    } else if (
-      is.null(fit$covariance$notes) && anyNA(summary$coefficients[finite, 2])
-    ) {
-      "Some standard errors are NA: the residuals do not vary in the way that
-       they depend on."
-    },
+    residual_note(fit, summary),
     test_cautions(fit, TRUE)
   )
+}
+
+residual_note <- function(fit, summary) {
+  finite <- is.finite(summary$coefficients[, 1])
+  if (fit$solution$exact) {
+    exact_fit_note
+  } else if (
+    is.null(fit$covariance$notes) && anyNA(summary$coefficients[finite, 2])
+  ) {
+    "Some standard errors are NA: the residuals do not vary in the way that
+       they depend on."
+  }
 }

@@ -1,7 +1,7 @@
 # What emmeans, marginaleffects and modelsummary need to know of a fit with
 # several linear predictors.
 
-# nolint start: object_name_linter.
+# nolint start: object_name_linter, object_length_linter.
 #' @exportS3Method emmeans::recover_data
 recover_data.whylm_joint <- function(object, data = NULL, ...) {
   spec <- object$spec

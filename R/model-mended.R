@@ -90,29 +90,10 @@ fit_again.whylm_fit <- function(fit, rows, formula = NULL, settings = NULL) {
   }
   # Another fitter's call has arguments of its own, and may imply its family.
   if (inherits(fit, "whylm_glm") || !is.null(settings[["family"]])) {
-    needed <- setdiff(names(formals(fit_glm)), c("start", "control"))
-    foreign <- setdiff(names(fit$call)[-1], needed)
-    changes[foreign] <- list(list(expr = NULL))
-    if (is.null(fit$call$family) && !all(foreign %in% c("start", "control"))) {
-      changes$family <- as_change(stored_settings(fit)$family, "own_family")
-    }
+    changes <- with_glm_arguments(changes, fit)
   }
   if (rows$stored) {
-    values <- stored_rows(fit)
-    if (is.null(fit$call$vcov) && !is.null(fit[["covariance"]]$choice)) {
-      values$vcov <- stored_settings(fit)$vcov
-    }
-    # Stored rows are already repeated as often as their weights say.
-    readable <- function(name) {
-      is_of_columns(fit$call[[name]], rows$data) &&
-        (name != "weights" || is.null(fit$spec[["weight_kind"]]))
-    }
-    values <- values[!vapply(names(values), readable, NA)]
-    changes <- c(
-      changes,
-      Map(as_change, values, sprintf("own_%s", names(values)))
-    )
-    changes$subset <- list(expr = NULL)
+    changes <- with_stored_arguments(changes, fit, rows)
   }
   changes[names(settings)] <- Map(as_setting, settings, names(settings))
   formula <- if (!is.null(formula)) updated_formula(fit, formula)
@@ -135,6 +116,35 @@ fit_again.whylm_fit <- function(fit, rows, formula = NULL, settings = NULL) {
     inherited$values$folds <- own$values$folds
   }
   eval(call, environment())
+}
+
+with_stored_arguments <- function(changes, fit, rows) {
+  values <- stored_rows(fit)
+  if (is.null(fit$call$vcov) && !is.null(fit[["covariance"]]$choice)) {
+    values$vcov <- stored_settings(fit)$vcov
+  }
+  # Stored rows are already repeated as often as their weights say.
+  readable <- function(name) {
+    is_of_columns(fit$call[[name]], rows$data) &&
+      (name != "weights" || is.null(fit$spec[["weight_kind"]]))
+  }
+  values <- values[!vapply(names(values), readable, NA)]
+  changes <- c(
+    changes,
+    Map(as_change, values, sprintf("own_%s", names(values)))
+  )
+  changes$subset <- list(expr = NULL)
+  changes
+}
+
+with_glm_arguments <- function(changes, fit) {
+  needed <- setdiff(names(formals(fit_glm)), c("start", "control"))
+  foreign <- setdiff(names(fit$call)[-1], needed)
+  changes[foreign] <- list(list(expr = NULL))
+  if (is.null(fit$call$family) && !all(foreign %in% c("start", "control"))) {
+    changes$family <- as_change(stored_settings(fit)$family, "own_family")
+  }
+  changes
 }
 
 is_of_columns <- function(expr, data) {

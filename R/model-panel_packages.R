@@ -103,7 +103,7 @@ likelihood_shift <- function(fit) {
   }
 }
 
-# nolint start: object_name_linter.
+# nolint start: object_name_linter, object_length_linter.
 #' @exportS3Method sandwich::estfun
 estfun.whylm_panel <- function(x, ...) {
   scores <- sandwich::estfun(as_plain_indicators(x), ...)

@@ -78,18 +78,7 @@ wrap_model <- function(model, data, response, predict = NULL, event = NULL) {
        the name of its {.arg response}."
     )
   }
-  if (!is.null(predict) && !is.function(predict)) {
-    abort(
-      "argument",
-      "{.arg predict} must be a {.code function(model, newdata)}."
-    )
-  }
-  if (
-    !is.null(event) &&
-      !(is.atomic(event) && length(event) == 1 && !is.na(event))
-  ) {
-    abort("argument", "{.arg event} must be one class of the response.")
-  }
+  check_wrapping(predict, event)
   formula <- as_trained(response_formula(response, data), model, data)
   data <- new_data_frame(
     owned_columns(data, names(data)),
@@ -106,6 +95,21 @@ wrap_model <- function(model, data, response, predict = NULL, event = NULL) {
     fit$note <- c(describe_baked_response(fit$spec), fit[["note"]])
   }
   fit
+}
+
+check_wrapping <- function(predict, event) {
+  if (!is.null(predict) && !is.function(predict)) {
+    abort(
+      "argument",
+      "{.arg predict} must be a {.code function(model, newdata)}."
+    )
+  }
+  if (
+    !is.null(event) &&
+      !(is.atomic(event) && length(event) == 1 && !is.na(event))
+  ) {
+    abort("argument", "{.arg event} must be one class of the response.")
+  }
 }
 
 # The `predictor`, once it is known what its `predictions` for `rows` mean.

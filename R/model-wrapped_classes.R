@@ -28,6 +28,11 @@ with_classes <- function(predictor, found, y, event) {
     predictor$classes <- own
     return(predictor)
   }
+  with_two_classes(predictor, found, labels, event)
+}
+
+with_two_classes <- function(predictor, found, labels, event) {
+  named <- predicted_classes(found)
   if (!is.null(event)) {
     labels <- with_event_last(labels, event)
   }
@@ -35,10 +40,7 @@ with_classes <- function(predictor, found, y, event) {
   if (length(named) > 0 && !matched) {
     check_other_names(named, labels, event)
   }
-  graded <- !is.numeric(labels) ||
-    length(named) > 0 ||
-    !is.null(event) ||
-    are_shares(found, predictor, labels)
+  graded <- are_graded(predictor, found, labels, event)
   predictor$classes <- two_classes(
     labels,
     if (graded) c(0, 1) else as.double(labels)
@@ -50,29 +52,24 @@ with_classes <- function(predictor, found, y, event) {
   predictor
 }
 
+are_graded <- function(predictor, found, labels, event) {
+  named <- predicted_classes(found)
+  !is.numeric(labels) ||
+    length(named) > 0 ||
+    !is.null(event) ||
+    are_shares(found, predictor, labels)
+}
+
 # The labels, of the response's own type. The rows may lack one of them.
 class_labels <- function(y, named, event, found, by_model) {
   if (is.logical(y)) {
     return(c(FALSE, TRUE))
   }
   if (is.numeric(y)) {
-    seen <- up_to_two_values(y)
-    if (length(seen) == 1) {
-      shares <- !by_model &&
-        is.numeric(found) &&
-        all(abs(found - 0.5) <= 0.5, na.rm = TRUE)
-      others <- suppressWarnings(as.double(class_key(c(named, event))))
-      seen <- union(
-        seen,
-        c(others[!is.na(others)], if (is.null(named) && shares) 0:1)
-      )
-    }
-    return(sort(seen))
+    return(numeric_labels(y, named, event, found, by_model))
   }
   seen <- observed_levels(y)
-  if (
-    length(named) == 2 && all(seen %in% named) && (by_model || length(seen) < 2)
-  ) {
+  if (takes_named_classes(seen, named, by_model)) {
     seen <- named
   } else if (length(seen) < 2) {
     seen <- if (nlevels(y) == 2) levels(y) else union(seen, event)
@@ -84,6 +81,25 @@ class_labels <- function(y, named, event, found, by_model) {
     seen <- c(paste("not", seen), seen)
   }
   factor(seen, seen)
+}
+
+takes_named_classes <- function(seen, named, by_model) {
+  length(named) == 2 && all(seen %in% named) && (by_model || length(seen) < 2)
+}
+
+numeric_labels <- function(y, named, event, found, by_model) {
+  seen <- up_to_two_values(y)
+  if (length(seen) == 1) {
+    shares <- !by_model &&
+      is.numeric(found) &&
+      all(abs(found - 0.5) <= 0.5, na.rm = TRUE)
+    others <- suppressWarnings(as.double(class_key(c(named, event))))
+    seen <- union(
+      seen,
+      c(others[!is.na(others)], if (is.null(named) && shares) 0:1)
+    )
+  }
+  sort(seen)
 }
 
 with_event_last <- function(labels, event) {

@@ -13,13 +13,8 @@ outcome_preparer <- function(model, formula, data) {
   if (is.null(baked) || same_values(baked, given)) {
     return(NULL)
   }
-  if (!is.null(model$post$fit) && is.numeric(baked)) {
-    # A tailor may take predictions back to the response as it was given.
-    found <- workflow_predictions(model, data[names(data) != name])
-    misses <- function(y) stats::median(abs(y - found), na.rm = TRUE)
-    if (misses(given) < misses(baked)) {
-      return(NULL)
-    }
+  if (is_taken_back(model, data[names(data) != name], given, baked)) {
+    return(NULL)
   }
   if (!is.symbol(formula[[2]])) {
     abort(
@@ -30,6 +25,16 @@ outcome_preparer <- function(model, formula, data) {
     )
   }
   outcome_baker(blueprint, name)
+}
+
+# A tailor may take predictions back to the response as it was given.
+is_taken_back <- function(model, rows, given, baked) {
+  if (is.null(model$post$fit) || !is.numeric(baked)) {
+    return(FALSE)
+  }
+  found <- workflow_predictions(model, rows)
+  misses <- function(y) stats::median(abs(y - found), na.rm = TRUE)
+  misses(given) < misses(baked)
 }
 
 outcome_baker <- function(blueprint, name) {

@@ -56,11 +56,7 @@ as_trained <- function(formula, model, data) {
 check_same_response <- function(model, response, data, y) {
   own <- attr(model_field(model, "terms"), "predvars")[[2]] %||%
     trained_response(model)
-  if (
-    is.null(own) ||
-      !all(all.vars(own) %in% names(data)) ||
-      identical(own, response)
-  ) {
+  if (!is_rival_response(own, response, data)) {
     return()
   }
   env <- environment(model_formula(model)) %||% globalenv()
@@ -68,11 +64,21 @@ check_same_response <- function(model, response, data, y) {
   if (is.null(theirs) || same_values(theirs, y) || is_recoding(theirs, y)) {
     return()
   }
-  related <- any(all.vars(own) %in% all.vars(response)) ||
-    is.numeric(theirs) && is.numeric(y) && same_values(rank(theirs), rank(y))
+  related <- are_related(own, response, theirs, y)
   if (related) {
     abort_other_response(own, response, "The model predicts")
   }
+}
+
+is_rival_response <- function(own, response, data) {
+  !is.null(own) &&
+    all(all.vars(own) %in% names(data)) &&
+    !identical(own, response)
+}
+
+are_related <- function(own, response, theirs, y) {
+  any(all.vars(own) %in% all.vars(response)) ||
+    is.numeric(theirs) && is.numeric(y) && same_values(rank(theirs), rank(y))
 }
 
 # Two classes under other names are matched up later.

@@ -66,17 +66,14 @@ descend_counts <- function(block, spec, rows, theta) {
   shift <- choose_shift(spec, block)
   y <- block$y
   largest <- which.max(lengths(rows$events))
-  eta <- block$offset %||% numeric(block$rows)
-  for (k in order(lengths(rows$events))) {
-    eta <- with_best_effects(eta, rows, k)
-  }
+  eta <- starting_counts(block, rows)
   idle <- which(rows$weights == 0)
   separated <- NULL
   before <- Inf
   for (steps in seq_len(most_count_steps)) {
     eta[idle] <- 0
     mean <- pmax(exp(eta), 1e-100)
-    if (unknown && (before < 0.3 || length(dispersion) > 1)) {
+    if (is_theta_due(before, unknown, dispersion)) {
       dispersion <- best_theta(y, eta, rows$weights, dispersion$theta)
     }
     theta <- dispersion$theta
@@ -85,9 +82,7 @@ descend_counts <- function(block, spec, rows, theta) {
     step <- working$y - eta - block_residuals(working, spec, solution)
     step[idle] <- 0
     size <- max(abs(range(step)))
-    # Rounding may stop the steps from shrinking further.
-    settled <- size < least_count_step || size < 1e-5 && size > before / 2
-    if (settled && (!unknown || length(dispersion) > 1)) {
+    if (counts_settled(size, before, unknown, dispersion)) {
       if (theta < Inf) {
         working <- counts_problem(block, eta, mean, rows$weights, theta, mean)
         solution <- solve_within(fold_block(working), spec, shift)
@@ -111,6 +106,25 @@ descend_counts <- function(block, spec, rows, theta) {
     "The fit did not converge in {most_count_steps} steps.",
     i = "Look for extreme predictors or offsets, or absorb fewer factors."
   )
+}
+
+# Theta waits until the means are near their own.
+is_theta_due <- function(before, unknown, dispersion) {
+  unknown && (before < 0.3 || length(dispersion) > 1)
+}
+
+counts_settled <- function(size, before, unknown, dispersion) {
+  # Rounding may stop the steps from shrinking further.
+  settled <- size < least_count_step || size < 1e-5 && size > before / 2
+  settled && (!unknown || length(dispersion) > 1)
+}
+
+starting_counts <- function(block, rows) {
+  eta <- block$offset %||% numeric(block$rows)
+  for (k in order(lengths(rows$events))) {
+    eta <- with_best_effects(eta, rows, k)
+  }
+  eta
 }
 
 # Like solve_glm(). A level without events has the effect -Inf, and its rows are

@@ -151,10 +151,7 @@ likelihood_checks <- function(block, problem, coefficients, rows) {
   family <- problem$family
   object <- family$object
   sums <- c(blocks = 1, at_edge = 0, aic = 0, pearson = 0, precision = 0)
-  counts <- object$family %in%
-    c("binomial", "poisson") &&
-    is.null(object[["theta"]]) &&
-    is.null(problem$spec$classes)
+  counts <- may_be_overdispersed(problem)
   own_aic <- family$variance == "other" && is.function(object$aic)
   if (!counts && !own_aic && !touches_edge(problem)) {
     return(sums)
@@ -179,6 +176,14 @@ likelihood_checks <- function(block, problem, coefficients, rows) {
     sums[["aic"]] <- object$aic(block$y, 1, rows$mean, weights, deviance)
   }
   sums
+}
+
+may_be_overdispersed <- function(problem) {
+  object <- problem$family$object
+  object$family %in%
+    c("binomial", "poisson") &&
+    is.null(object[["theta"]]) &&
+    is.null(problem$spec$classes)
 }
 
 # Counts are called overdispersed if they vary this much more than they should,

@@ -47,13 +47,7 @@ right_on_average <- function(model, rows, eta) {
   limit <- wildest_counted * min(sizes[top_positions(sizes, 5)])
   total <- sum(rows$weights * (means + pmin(pmax(misses, -limit), limit)))
   ratio <- total / sum(rows$weights * means)
-  # An amount that cannot be negative is low in proportion to its size.
-  if (
-    is_plain_family(family) &&
-      min(rows$y) >= 0 &&
-      all(rows$offset == 0) &&
-      isTRUE(ratio > 0)
-  ) {
+  if (is_amount(family, rows) && isTRUE(ratio > 0)) {
     model$constant <- ratio * model$constant
     model$effects <- lapply(model$effects, function(effect) {
       replace(effect, "slopes", list(ratio * effect$slopes))
@@ -67,4 +61,9 @@ right_on_average <- function(model, rows, eta) {
     eta <- eta + shift
   }
   model
+}
+
+# An amount that cannot be negative is low in proportion to its size.
+is_amount <- function(family, rows) {
+  is_plain_family(family) && min(rows$y) >= 0 && all(rows$offset == 0)
 }

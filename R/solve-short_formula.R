@@ -4,11 +4,10 @@
 # The terms that a measure offers, as code. Gaps take a typical value.
 measure_terms <- function(measure, values) {
   expr <- measure$call
-  gaps <- anyNA(values) ||
-    measure$kind == "level" && max(values) > length(measure$levels)
   if (measure$kind == "level") {
-    return(list(if (gaps) call("addNA", call("factor", expr)) else expr))
+    return(list(level_term(measure, values)))
   }
+  gaps <- anyNA(values)
   x <- values[is.finite(values)]
   if (length(unique(x)) < 2) {
     return(NULL)
@@ -39,6 +38,11 @@ measure_terms <- function(measure, values) {
       as.call(list(quote(stats::poly), expr, 2, raw = TRUE))
     }
   )
+}
+
+level_term <- function(measure, values) {
+  gaps <- anyNA(values) || max(values) > length(measure$levels)
+  if (gaps) call("addNA", call("factor", measure$call)) else measure$call
 }
 
 line_code <- function(expr) {
@@ -232,14 +236,7 @@ select_terms <- function(candidates, rows, at, family, most) {
     candidates <- found$candidates
   }
   pruned <- function(fit) {
-    while (length(fit$terms) > 0) {
-      merits <- deletion_costs(fit) - price(fit$terms)
-      if (length(fit$terms) <= most && min(merits) > 0) {
-        break
-      }
-      fit <- fit_short(fit$terms[-which.min(merits)], rows, at, family, fit$eta)
-    }
-    fit
+    pruned_terms(fit, price, rows, at, family, most)
   }
   fit <- pruned(fit)
   plainer <- spelt_out(fit$terms, most)
@@ -248,6 +245,17 @@ select_terms <- function(candidates, rows, at, family, most) {
   } else {
     pruned(fit_short(plainer, rows, at, family, fit$eta))
   }
+}
+
+pruned_terms <- function(fit, price, rows, at, family, most) {
+  while (length(fit$terms) > 0) {
+    merits <- deletion_costs(fit) - price(fit$terms)
+    if (length(fit$terms) <= most && min(merits) > 0) {
+      break
+    }
+    fit <- fit_short(fit$terms[-which.min(merits)], rows, at, family, fit$eta)
+  }
+  fit
 }
 
 # The better of the selections for the response and for its log, from the rows

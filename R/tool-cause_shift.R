@@ -36,15 +36,8 @@ find_shift.whylm_outcome <- function(study, findings) {
   if (!isTRUE(line$is_off) || isFALSE(record$fit[["gives_means"]])) {
     return(NULL)
   }
-  ruled <- Filter(function(finding) !is.null(finding$rule), findings)
-  outside <- setdiff(rows, unlist(lapply(ruled, `[[`, "rows")))
-  ends <- stats::quantile(predictions[rows], c(0.05, 0.95), type = 1)
-  usual <- rows[predictions[rows] >= ends[[1]] & predictions[rows] <= ends[[2]]]
-  for (part in list(outside, usual)) {
-    large <- length(part) > max(length(rows) / 2, fewest_shifted)
-    if (large && isFALSE(calibration_line(study, predictions, part)$is_off)) {
-      return(NULL)
-    }
+  if (is_local_shift(study, findings, predictions, rows)) {
+    return(NULL)
   }
   shift <- replace(numeric(length(study$y)), rows, line$shift)
   errors <- replace(study$y - predictions, -rows, NA)
@@ -63,6 +56,21 @@ find_shift.whylm_outcome <- function(study, findings) {
       fitted = shift
     )
   ))
+}
+
+# Whether the line is right without other findings' rows, or without the tails.
+is_local_shift <- function(study, findings, predictions, rows) {
+  ruled <- Filter(function(finding) !is.null(finding$rule), findings)
+  outside <- setdiff(rows, unlist(lapply(ruled, `[[`, "rows")))
+  ends <- stats::quantile(predictions[rows], c(0.05, 0.95), type = 1)
+  usual <- rows[predictions[rows] >= ends[[1]] & predictions[rows] <= ends[[2]]]
+  for (part in list(outside, usual)) {
+    large <- length(part) > max(length(rows) / 2, fewest_shifted)
+    if (large && isFALSE(calibration_line(study, predictions, part)$is_off)) {
+      return(TRUE)
+    }
+  }
+  FALSE
 }
 
 # The regression of the errors on the predictions, which is flat at zero for a
@@ -106,9 +114,7 @@ calibration_line <- function(study, predictions, rows) {
     isTRUE(
       level_gain > least_shift_gain || abs(log(ratio)) > log(least_shift_ratio)
     )
-  tilted <- off[[2]] &&
-    gain > least_shift_gain &&
-    (slope < usual_slopes[[1]] || slope > usual_slopes[[2]])
+  tilted <- off[[2]] && is_tilted(slope, gain)
   # Predicted classes claim no calibration.
   if (all(predictions[rows] %in% 0:1)) {
     biased <- FALSE
@@ -124,6 +130,11 @@ calibration_line <- function(study, predictions, rows) {
     gain = gain,
     shift = unname(fit$fitted.values)
   )
+}
+
+is_tilted <- function(slope, gain) {
+  gain > least_shift_gain &&
+    (slope < usual_slopes[[1]] || slope > usual_slopes[[2]])
 }
 
 describe_shift <- function(study, line, count) {

@@ -4,7 +4,7 @@ most_added_terms <- 8
 
 # The fit with the terms that its parts suggest and its likelihood confirms.
 improve_by_parts <- function(fit, add, max_terms) {
-  start <- fit
+  start <- stats::BIC(fit)
   room <- min(most_added_terms, max_terms - length(labels(fit$spec$terms)))
   added <- character()
   wanted <- if (!is.null(add)) all.vars(add)
@@ -25,12 +25,12 @@ improve_by_parts <- function(fit, add, max_terms) {
     added <- c(added, names(which.min(scores)))
     fit <- fits[[which.min(scores)]]
   }
-  if (length(added) == 0) {
+  gain <- start - stats::BIC(fit)
+  if (!isTRUE(gain > 0)) {
     inform_unchanged(list(), NULL, NULL, max_terms)
   } else {
     cli::cli_inform(
-      "Added {.code {added}}, which lowered BIC by
-       {format_number(stats::BIC(start) - stats::BIC(fit))}.",
+      "Added {.code {added}}, which lowered BIC by {format_number(gain)}.",
       class = "whylm_message_added"
     )
   }

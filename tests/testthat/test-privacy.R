@@ -12,7 +12,7 @@ marked_rows <- function(n = 300, seed = 1) {
   d$x[[5]] <- 100 * d$x[[5]]
   transform(
     d,
-    ill = y > median(y),
+    ill = d$y > median(d$y),
     patient = sample(paste("MARKER", letters[1:10]), n, TRUE),
     ward = factor(sample(paste("MARKER", 1:3), n, TRUE)),
     email = paste0("MARKER", seq_len(n), "@example.org")

@@ -1,8 +1,11 @@
 shuffled_panel <- function() {
   withr::local_seed(1)
   d <- expand.grid(year = 2001:2030, firm = 1:12)[sample(360, 300), ]
-  d <- transform(d, x = rnorm(300) + sin(year), z = runif(300), w = runif(300))
-  transform(d, y = x + cos(year / 2 + firm) + rnorm(300))
+  d$x <- rnorm(300) + sin(d$year)
+  d$z <- runif(300)
+  d$w <- runif(300)
+  d$y <- d$x + cos(d$year / 2 + d$firm) + rnorm(300)
+  d
 }
 
 # The sum over pairs of rows, with Bartlett's weights.

@@ -20,7 +20,8 @@
 #' | stats, MASS | `lm`, `glm`, `glm.nb`, `rlm`, `polr`, `lda`, `qda` |
 #' | mgcv, earth | `gam`, `bam`, `earth` |
 #' | lme4, glmmTMB, fixest | `lmer`, `glmer`, `glmmTMB`, `feols`, `feglm` |
-#' | robustbase, quantreg, pscl | `lmrob`, `glmrob`, `rq`, `hurdle`, `zeroinfl` |
+#' | robustbase, quantreg | `lmrob`, `glmrob`, `rq` |
+#' | pscl | `hurdle`, `zeroinfl` |
 #' | rpart, partykit | `rpart`, `ctree`, `cforest` |
 #' | ranger, randomForest, gbm | Their forests and boosted trees |
 #' | xgboost, glmnet | Models of named columns that are in `data` |
@@ -77,18 +78,7 @@ wrap_model <- function(model, data, response, predict = NULL, event = NULL) {
        the name of its {.arg response}."
     )
   }
-  if (!is.null(predict) && !is.function(predict)) {
-    abort(
-      "argument",
-      "{.arg predict} must be a {.code function(model, newdata)}."
-    )
-  }
-  if (
-    !is.null(event) &&
-      !(is.atomic(event) && length(event) == 1 && !is.na(event))
-  ) {
-    abort("argument", "{.arg event} must be one class of the response.")
-  }
+  check_wrapping(predict, event)
   formula <- as_trained(response_formula(response, data), model, data)
   data <- new_data_frame(
     owned_columns(data, names(data)),
@@ -105,6 +95,21 @@ wrap_model <- function(model, data, response, predict = NULL, event = NULL) {
     fit$note <- c(describe_baked_response(fit$spec), fit[["note"]])
   }
   fit
+}
+
+check_wrapping <- function(predict, event) {
+  if (!is.null(predict) && !is.function(predict)) {
+    abort(
+      "argument",
+      "{.arg predict} must be a {.code function(model, newdata)}."
+    )
+  }
+  if (
+    !is.null(event) &&
+      !(is.atomic(event) && length(event) == 1 && !is.na(event))
+  ) {
+    abort("argument", "{.arg event} must be one class of the response.")
+  }
 }
 
 # The `predictor`, once it is known what its `predictions` for `rows` mean.

@@ -3,7 +3,8 @@
 
 # `says` is the finding's sentence, or a function that gives it. `looks` is how
 # many forms were searched to find this one, `price` is as for new_bend(), and
-# `replaces` is a term that it makes redundant. `x` and `by` are what to plot the errors against.
+# `replaces` is a term that it makes redundant. `x` and `by` are what to plot
+# the errors against.
 new_remedy <- function(
   cause,
   variable,
@@ -89,4 +90,11 @@ within_remedies <- function(study, fit, remedies) {
     left[, colSums(fit$w * left^2) <= 1e-12 * colSums(fit$w * z^2)] <- 0
     replace(remedy, "columns", list(left))
   })
+}
+
+most_remedies <- 10
+
+# The `findings`, and the `study` and its `fit` with all of them mended.
+find_model_faults <- function(study, step = function() NULL) {
+  UseMethod("find_model_faults", study$outcome)
 }

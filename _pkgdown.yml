@@ -32,6 +32,10 @@ reference:
     contents:
       - absorbed_effects
       - summary.whylm_panel
+  - title: Instruments
+    contents:
+      - fit_iv
+      - summary.whylm_iv
   - title: The lasso
     contents:
       - fit_lasso
@@ -79,4 +83,5 @@ articles:
       - lasso
       - coefficients
       - panel
+      - instruments
       - "`large-data`"

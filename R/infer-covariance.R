@@ -198,6 +198,11 @@ solved_rows <- function(fit) {
 
 # `block` has the solved_rows(), or is NULL for a fold over the rows as given.
 fold_covariance <- function(fit, fold, block, choice) {
+  UseMethod("fold_covariance")
+}
+
+#' @export
+fold_covariance.default <- function(fit, fold, block, choice) {
   if (!is.null(fit[["joint"]])) {
     return(joint_covariance(fold, block, fit$joint, choice))
   }

@@ -167,7 +167,8 @@ effect_directions <- function(rows, solution) {
 }
 
 coefficient_table <- function(fit, level = NULL, root = coefficient_root(fit)) {
-  t_table(fit$coefficients, root, fit$covariance, level)
+  table <- t_table(fit$coefficients, root, fit$covariance, level)
+  with_anderson_rubin(table, fit$covariance[["anderson_rubin"]], level)
 }
 
 # A summary's matrix, from the `columns` of such a table.

@@ -100,7 +100,9 @@ count_trials <- function(y, name, row_names) {
 # `...` holds further fields.
 new_block <- function(spec, values, row_names, ...) {
   variables <- vector("list", length(spec$levels))
-  for (i in spec$predictors) {
+  # New rows have no instruments.
+  instruments <- spec[["instruments"]]$variables
+  for (i in c(spec$predictors, instruments[lengths(values[instruments]) > 0])) {
     variables[[i]] <- as_core_variable(values[[i]], spec$levels[[i]])
   }
   offset <- NULL

@@ -34,6 +34,8 @@ spec_fields <- list(
   absorbed = "list",
   # The two parts' own terms: see input-zero_terms.R.
   zero = "list",
+  # See input-instrument_spec.R.
+  instruments = "list",
   # The columns of a fit to a matrix, and of the matrix behind its refit.
   matrix_names = "character",
   split_from = "character"

@@ -222,7 +222,11 @@ with_live_environment <- function(terms, fit) {
 }
 
 own_formula <- function(fit) {
-  terms <- with_live_environment(.subset2(fit, "spec")$terms, fit)
+  spec <- .subset2(fit, "spec")
+  terms <- with_live_environment(spec$terms, fit)
+  if (!is.null(spec[["instruments"]])) {
+    return(as_model_formula(spec$instruments$formula, environment(terms)))
+  }
   formula <- as_model_formula(terms)
   formula[[3]] <- attr(terms, "stated") %||% formula[[3]]
   with_bar(formula, attr(terms, "absorbed"))

@@ -31,6 +31,17 @@ linear_stand_in.whylm_fit <- function(fit, coefficients) {
   fit
 }
 
+# The causes that audit() and why() must not name, because their evidence or
+# their advice does not hold for this kind of model.
+unsuited_causes <- function(fit) {
+  UseMethod("unsuited_causes")
+}
+
+#' @export
+unsuited_causes.default <- function(fit) {
+  NULL
+}
+
 # The scores behind its predictions: see new_scorer().
 model_scorer <- function(fit) {
   UseMethod("model_scorer")

@@ -17,7 +17,8 @@
 #' are one level. Terms that would not do what they seem to are errors:
 #' `(1 | id)`, `x^2` for `I(x^2)`, `- offset(o)` and `stats::lag(x)`.
 #'
-#' `y ~ x | firm + year` absorbs fixed effects: see [absorbed_effects()].
+#' `y ~ x | firm + year` absorbs fixed effects: see [absorbed_effects()]. A term
+#' on both sides of the bar is an error: for instruments, use [fit_iv()].
 #'
 #' @section Two classes:
 #' A two-level factor or text response is coded -1 and +1 in the order of its
@@ -108,6 +109,7 @@ fit_ols <- function(
     vcov = as_vcov_choice(vcov),
     singular = check_choice(singular, c("drop", "min_norm"))
   )
+  check_no_instruments(request$formula)
   if (options$singular == "min_norm" && has_bar(request$formula)) {
     abort(
       "argument",

@@ -60,7 +60,7 @@ updated_formula <- function(fit, changes) {
       "A fit to {.arg x} and {.arg y} has no formula to change."
     )
   }
-  formula <- update_both_sides(own_formula(fit), changes)
+  formula <- changed_formula(own_formula(fit), changes, fit$spec)
   if (inherits(changes, "formula") && !is.null(environment(changes))) {
     own <- own_record(environment(formula))
     columns <- c(names(fit$spec$prototypes), names(own$values$data))
@@ -123,6 +123,8 @@ fitter_name <- function(name, fit) {
     quote(fit_lasso)
   } else if (inherits(fit, c("whylm_glm", "whylm_joint"))) {
     quote(fit_glm)
+  } else if (inherits(fit, "whylm_iv")) {
+    quote(fit_iv)
   } else {
     quote(fit_ols)
   }

@@ -35,7 +35,7 @@ new_inquiry <- function(model, data, effect = NULL, record = NULL) {
     effect <- if (!is.null(effect)) substring(effect, nchar(prefixes[[k]]) + 1)
     record <- unless_refused(prediction_record(parts[[k]](), "This"))
   } else {
-    record <- record %||% unless_refused(prediction_record(model, "This"))
+    record <- inquiry_record(model, record)
   }
   if (
     !inherits(record, "whylm_linear") || record$solution$exact || record$df < 3
@@ -64,6 +64,17 @@ new_inquiry <- function(model, data, effect = NULL, record = NULL) {
     unused = setdiff(names(columns), unlist(model$spec$uses))
   )
   if (length(targets) > 0) check_record(inquiry, inquiry_fields)
+}
+
+# The linear record behind a model's standard errors. `record` is the model's
+# own, if that is at hand.
+inquiry_record <- function(model, record) {
+  UseMethod("inquiry_record")
+}
+
+#' @export
+inquiry_record.default <- function(model, record) {
+  record %||% unless_refused(prediction_record(model, "This"))
 }
 
 inquiry_targets <- function(record, effect) {

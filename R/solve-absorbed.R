@@ -60,6 +60,30 @@ within_factor_block <- function(block, spec, tables) {
   core_factorise(view, block$weights)
 }
 
+# Solves a `factor` that has no constant, within so many absorbed `factors`. The
+# core expects one before the response, to which these columns are orthogonal.
+# It takes a column's rounding error to be 16 ulps of its shift.
+solve_centred <- function(factor, weight, means, spreads, factors, rows) {
+  last <- ncol(factor)
+  whole <- diag(sqrt(weight), last + 1)
+  whole[-last, -last] <- factor
+  noise <- c(0, within_noise)[[min(factors, 2) + 1]] /
+    (16 * .Machine$double.eps)
+  sizes <- append(abs(means) + noise * spreads, 0, last - 1)
+  core_solve(whole, sizes, FALSE, rows)
+}
+
+# The effects on a combination of the columns.
+table_effects <- function(absorbed, multipliers) {
+  Map(
+    function(table, weights) {
+      replace(c(crossprod(multipliers, table)), weights == 0, NA)
+    },
+    absorbed$tables,
+    absorbed$weights
+  )
+}
+
 # The slopes and effects, before anything is counted.
 solve_within <- function(fold, spec, shift) {
   found <- fold(absorb_block, merge_absorbed, spec = spec, shift = shift)
@@ -75,15 +99,15 @@ solve_within <- function(fold, spec, shift) {
   spreads <- sqrt(pmax(found$squares / weight - means^2, 0))
   means <- means + shift
 
-  # The core expects a constant before the response, to which these columns are
-  # orthogonal. It takes a column's rounding error to be 16 ulps of its shift.
   last <- ncol(factor)
-  whole <- diag(sqrt(weight), last + 1)
-  whole[-last, -last] <- factor
-  noise <- within_noise[[min(length(tables), 2)]] / (16 * .Machine$double.eps)
-  sizes <- append(abs(means) + noise * spreads, 0, last - 1)
-  solution <- core_solve(whole, sizes, FALSE, found$rows)
-
+  solution <- solve_centred(
+    factor,
+    weight,
+    means,
+    spreads,
+    length(tables),
+    found$rows
+  )
   solution <- amend_solution(
     solution,
     shift = numeric(last),
@@ -93,14 +117,7 @@ solve_within <- function(fold, spec, shift) {
     column_norms = sqrt(colSums(solution$triangle^2)),
     conditioning = 1
   )
-  multipliers <- residual_multipliers(solution)
-  effects <- Map(
-    function(table, weights) {
-      replace(c(crossprod(multipliers, table)), weights == 0, NA)
-    },
-    tables,
-    found$weights
-  )
+  effects <- table_effects(found, residual_multipliers(solution))
   amend_solution(
     solution,
     absorbed = list(

@@ -51,6 +51,8 @@
 #' * `"influential"`: up to three rows decide a sign or a significance.
 #' * `"confounded"`: an unused column reverses or removes the `effect`, or the
 #'   sign of a model's only slope.
+#' * `"weak instrument"`: in a fit from [fit_iv()], the instruments hardly move
+#'   their variable. Such a fit is advised no terms.
 #'
 #' Findings about prediction follow one at a time, each with those before it
 #' mended and without the outliers, so that one fault is one finding:

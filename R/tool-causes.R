@@ -178,12 +178,20 @@ inference_causes <- function() {
     confounded = check(
       "columns that reverse an effect",
       "Adjust for the column only if it came before the treatment."
+    ),
+    "weak instrument" = new_cause(
+      NA,
+      "inference",
+      "weak instruments",
+      "Report the Anderson-Rubin interval, or find stronger instruments.",
+      suits = function(study) !is.null(study$record$spec[["instruments"]])
     )
   )
 }
 
 suited_causes <- function(study) {
-  Filter(function(cause) cause$suits(study), causes())
+  suited <- Filter(function(cause) cause$suits(study), causes())
+  suited[!names(suited) %in% unsuited_causes(study$record$model)]
 }
 
 # Below this many rows for each column, a fit that ignores some rows is a guess.
@@ -215,7 +223,9 @@ investigate <- function(study, skipped = NULL, of_model = TRUE) {
       list(
         findings = c(
           lapply(found$findings, with_picture, found$study, study),
-          if (of_model) find_shift(found$study, model$findings),
+          if (of_model && "shift" %in% names(suited_causes(study))) {
+            find_shift(found$study, model$findings)
+          },
           model$findings
         ),
         mended = found$study,

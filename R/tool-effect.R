@@ -199,7 +199,9 @@ confounder_strength <- function(inquiry, row) {
 # What audit() keeps of the effect. `found` is its table.
 effect_verdict <- function(model, name, found, inquiry, data) {
   row <- effect_row(model, name)
-  is_whole <- !is.null(inquiry) && is.null(model_parts(model))
+  is_whole <- !is.null(inquiry) &&
+    is.null(model_parts(model)) &&
+    !any(c("confounded", "influential") %in% unsuited_causes(model))
   # Its errors are those that a statistician would report, if they are in doubt.
   vcov <- Filter(
     function(x) !is.null(x[["settings"]]) && "vcov" %in% names(x$settings),

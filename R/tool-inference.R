@@ -8,6 +8,11 @@ inference_level <- 0.004
 meaning_causes <- c("family", "exposure", "zeros", "trend")
 
 inference_checks <- function(inquiry, first) {
+  UseMethod("inference_checks", inquiry$model)
+}
+
+#' @export
+inference_checks.default <- function(inquiry, first) {
   if (!is.null(model_parts(inquiry$model))) {
     return(if (!first) list(find_dependence, find_confounders))
   }

@@ -80,7 +80,9 @@ mend <- function(found, which = found$sure) {
   }
   # Filling gaps serves prediction, and would move the coefficients.
   kinds <- field_of(causes()[field_of(repairs, "cause", "")], "kind", "")
-  predicts <- is.null(attr(found, "effect")) && any(kinds != "inference")
+  predicts <- is.null(attr(found, "effect")) &&
+    any(kinds != "inference") &&
+    !"missing rows" %in% unsuited_causes(model)
   fill <- predicts || any(field_of(repairs, "fill", NA))
   mended_model(model, repairs, held$data, fill)
 }

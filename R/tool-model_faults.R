@@ -94,6 +94,8 @@ searched_once <- function(search, study, fit, findings) {
   kept <- sort(head(order(-merits[seq_along(standing)]), 50))
   search["standing"] <- list(standing[kept])
   candidates <- without_nulls(c(candidates, list(scored_log(study, fit))))
+  unsuited <- unsuited_causes(study$record$model)
+  candidates <- Filter(function(x) !x$remedy$cause %in% unsuited, candidates)
   pairs <- sum(field_of(searched, "cause", "") == "interaction")
   tried <- c(search$tried, interaction = pairs)
   tests <- function(cause) search$searches * max(tried[cause], 1, na.rm = TRUE)

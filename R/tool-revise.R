@@ -140,7 +140,11 @@ revised_model <- function(
   }
   given$data <- put_rows(given$data, given$rows, rows)
   formula <- if (length(formulas) > 0) {
-    Reduce(update_both_sides, formulas, own_formula(fit))
+    Reduce(
+      function(formula, changes) changed_formula(formula, changes, fit$spec),
+      formulas,
+      own_formula(fit)
+    )
   }
   revised <- fit_again(fit, given, formula, settings)
   if (identical(repairs$response, "..y")) {

@@ -209,7 +209,57 @@ families <- function() {
   )
 }
 
+# `strength` is the concentration per instrument: the first stage's F is about
+# one more. The noise and the first stage's have correlation 0.95.
+weak_design <- function(strength, count, noise) {
+  rows <- 400
+  id <- rep(1:40, 10)
+  draw <- function() {
+    if (noise != "clustered") {
+      return(rnorm(rows))
+    }
+    (rnorm(40)[id] + rnorm(rows)) / sqrt(2)
+  }
+  z <- replicate(count, draw())
+  size <- if (noise == "unequal") 0.5 + abs(z[, 1]) else 1
+  v <- draw() * size
+  x <- rowSums(z) * sqrt(strength / rows) + v
+  y <- x + 0.95 * v + sqrt(1 - 0.95^2) * draw() * size
+  data.frame(y, x, w = rnorm(rows), id, z = I(z))
+}
+
+weak_instruments <- function() {
+  cases <- expand.grid(
+    strength = c(0, 2, 10),
+    count = c(1, 4),
+    noise = c("equal", "unequal", "clustered"),
+    stringsAsFactors = FALSE
+  )
+  row <- function(strength, count, noise) {
+    vcov <- list(equal = "iid", unequal = "HC3", clustered = ~id)[[noise]]
+    found <- colMeans(simulate_sets(1000, function() {
+      d <- weak_design(strength, count, noise)
+      fit <- fit_iv(y ~ w | x ~ z, d, vcov = vcov)
+      ends <- rbind(confint(fit, "x"), confint(fit, "x", method = "wald"))
+      c(ends[, 1] < 1 & 1 < ends[, 2], any(is.infinite(ends)))
+    }))
+    list(
+      vcov = format(vcov),
+      Instruments = count,
+      Strength = strength,
+      Default = percent(found[[1]]),
+      Wald = percent(found[[2]]),
+      Unbounded = percent(found[[3]])
+    )
+  }
+  report(
+    "Coverage with weak instruments, 1,000 data sets of 400 rows each",
+    do.call(Map, c(list(row), cases))
+  )
+}
+
 run_parts(
+  instruments = weak_instruments,
   families = families,
   coverage = coverage,
   clusters = few_clusters,

@@ -121,4 +121,36 @@ clusters <- function() {
   cat("\nCR1 equals fixest's clustered covariance.\n")
 }
 
-run_parts(growth = growth, speed = speed, clusters = clusters)
+# Formula to summary, with one endogenous predictor and two instruments.
+instruments <- function() {
+  d <- random_panel(1e6)
+  d$z1 <- d$x1 + stats::rnorm(1e6)
+  d$z2 <- d$x1 + stats::rnorm(1e6)
+  slopes <- paste0("x", 2:10, collapse = " + ")
+  formula <- stats::as.formula(paste("y ~", slopes, "| firm | x1 ~ z1 + z2"))
+  row <- function(vcov) {
+    found <- list()
+    times <- seconds_each(list(
+      function() found$ours <<- summary(fit_iv(formula, d, vcov = vcov)),
+      function() found$theirs <<- summary(fixest::feols(formula, d, vcov))
+    ))
+    check_agreement(coef(found$ours)[, 1], coef(found$theirs), 1e-8)
+    list(
+      vcov = format(vcov),
+      "whylm (s)" = times[[1]],
+      "fixest (s)" = times[[2]],
+      Speed = times_as_fast(times[[2]], times[[1]])
+    )
+  }
+  report(
+    "Instruments: 1,000,000 rows, 10 predictors and 100,000 groups",
+    lapply(list("iid", ~firm), row)
+  )
+}
+
+run_parts(
+  growth = growth,
+  speed = speed,
+  clusters = clusters,
+  instruments = instruments
+)

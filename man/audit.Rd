@@ -112,6 +112,8 @@ follow each other in time.
 \item \code{"influential"}: up to three rows decide a sign or a significance.
 \item \code{"confounded"}: an unused column reverses or removes the \code{effect}, or the
 sign of a model's only slope.
+\item \code{"weak instrument"}: in a fit from \code{\link[=fit_iv]{fit_iv()}}, the instruments hardly move
+their variable. Such a fit is advised no terms.
 }
 
 Findings about prediction follow one at a time, each with those before it

@@ -96,7 +96,8 @@ overflow are computed as doubles. Labels that Unicode counts as the same text
 are one level. Terms that would not do what they seem to are errors:
 \code{(1 | id)}, \code{x^2} for \code{I(x^2)}, \code{- offset(o)} and \code{stats::lag(x)}.
 
-\code{y ~ x | firm + year} absorbs fixed effects: see \code{\link[=absorbed_effects]{absorbed_effects()}}.
+\code{y ~ x | firm + year} absorbs fixed effects: see \code{\link[=absorbed_effects]{absorbed_effects()}}. A term
+on both sides of the bar is an error: for instruments, use \code{\link[=fit_iv]{fit_iv()}}.
 }
 
 \section{Two classes}{

@@ -15,6 +15,15 @@ interface_models <- list(
   "a panel" = function(d) fit_ols(y ~ x + z | cl + year, d, vcov = ~cl),
   "a panel in chunks" = function(d) fit_ols(y ~ x + g | cl, chunks_of(d, 70)),
   "a Poisson panel" = function(d) fit_glm(k ~ x + z | cl + year, d, poisson),
+  "instruments" = function(d) {
+    fit_iv(y ~ z + g | x ~ push, d, vcov = "HC1")
+  },
+  "a panel with instruments" = function(d) {
+    fit_iv(y ~ z | cl + year | x ~ push, d, vcov = ~cl)
+  },
+  "instruments in chunks" = function(d) {
+    fit_iv(y ~ x + g | push + g, chunks_of(d, 70))
+  },
   "a lasso" = function(d) fit_lasso(y ~ x + z + g + o, d, k = 3),
   "a cross-validated lasso" = function(d) {
     cv_lasso(y ~ x + z + g + o, d, folds = rep_len(1:5, nrow(d)))
@@ -49,6 +58,7 @@ interface_models <- list(
 interface_data <- function(n, seed) {
   d <- random_data(n, seed)
   d$high <- factor(d$y + 3 * d$o + sin(1:n) > 0, labels = c("no", "yes"))
+  d$push <- d$x + cos(1:n)
   d$bent <- 4 * d$x^2 + d$z + d$o + sin(1:n)
   d
 }
@@ -59,7 +69,8 @@ for (kind in names(interface_models)) {
   given <- interface_models[[kind]](d)
   fit <- as_model(given)
   keeps_rows <- !inherits(fit, "whylm_stream")
-  has_algebra <- !inherits(fit, "whylm_wrapped")
+  has_scores <- !inherits(fit, "whylm_wrapped")
+  has_algebra <- has_scores && !inherits(fit, "whylm_iv")
   improved <- inherits(fit, "whylm_improved")
 
   test_that(paste(kind, "predicts rows, each on its own"), {
@@ -104,7 +115,7 @@ for (kind in names(interface_models)) {
   })
 
   test_that(paste(kind, "has scores that add up to its predictions"), {
-    if (!has_algebra) {
+    if (!has_scores) {
       return(expect_error(
         explain(given, new),
         class = "whylm_error_no_algebra"

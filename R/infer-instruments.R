@@ -1,0 +1,325 @@
+# The covariance of two-stage least squares, and of the regressions that test
+# its instruments. Each is that of least squares on other columns or residuals.
+
+# A block with its `residuals`, a combination, and with variables from position
+# `after` on. Each is what a combination in `added` leaves of some `columns`.
+staged_block <- function(block, spec, whole, residuals, added, after) {
+  values <- function(x) combination_values(block, spec, whole, x)
+  made <- lapply(added, function(term) {
+    if (is.null(term$columns)) {
+      return(values(term$less))
+    }
+    core_materialise(design_view(spec, block, term$columns)) - values(term$less)
+  })
+  amend_block(
+    block,
+    residuals = c(values(residuals)),
+    variables = c(block$variables[seq_len(after)], made)
+  )
+}
+
+added_term <- function(variable, width) {
+  list(variables = variable, codings = list(NULL), widths = width)
+}
+
+# What the instruments leave of some of the model's own columns.
+first_stage_residuals <- function(fit, columns) {
+  at <- fit$spec$instruments$regressors[columns]
+  beyond_instruments(fit$stages, unit_combinations(fit$stages, at))
+}
+
+# A regression has a `spec` and `solution`, its `residuals` as a combination,
+# and any variables `added`. In this one the regressors are their projections.
+projected_regression <- function(fit) {
+  spec <- fit$spec
+  widths <- term_widths(spec$layout)
+  term <- rep(seq_along(widths), widths)
+  replaced <- unique(term[endogenous_columns(spec)])
+  spec$layout[replaced] <- Map(
+    added_term,
+    length(spec$levels) + seq_along(replaced),
+    as.integer(widths[replaced])
+  )
+  list(
+    spec = spec,
+    solution = second_stage(fit),
+    residuals = residual_combination(spec, fit$stages, fit$solution),
+    added = lapply(replaced, function(t) {
+      columns <- which(term == t)
+      list(columns = columns, less = first_stage_residuals(fit, columns))
+    })
+  )
+}
+
+# The regression of a `target` combination on all the instruments, with effects
+# along the stages' own axes.
+instrument_regression <- function(fit, target) {
+  stages <- fit$stages
+  spec <- spec_of_roles(fit$spec, c("exogenous", "excluded"))
+  whole <- stages$whole
+  axes <- stages$axes
+  coordinates <- c(stages$coordinates %*% target)
+  squares <- sum(coordinates[-axes]^2)
+  columns <- c(seq_along(spec$names), ncol(stages$coordinates))
+  solution <- amend_solution(
+    whole,
+    kept = whole$kept[axes],
+    triangle = whole$triangle[axes, axes, drop = FALSE],
+    root = whole$root[axes, axes, drop = FALSE],
+    effects = coordinates[axes],
+    means = whole$means[columns],
+    sse = squares,
+    exact = squares <= .Machine$double.eps * sum(coordinates^2),
+    df = whole$df + length(whole$kept) - length(axes)
+  )
+  residuals <- beyond_instruments(stages, target)
+  list(spec = spec, solution = solution, residuals = residuals)
+}
+
+# The regression of the response on the regressors, and then on the first
+# stages' residuals.
+control_regression <- function(fit, endogenous) {
+  stages <- fit$stages
+  spec <- fit$spec
+  left <- first_stage_residuals(fit, endogenous)
+  own <- spec$instruments$regressors
+  columns <- c(own, rep(NA, ncol(left)), ncol(stages$coordinates))
+  combinations <- cbind(
+    unit_combinations(stages, own),
+    left,
+    unit_combinations(stages)
+  )
+  coordinates <- stages$coordinates %*% combinations
+  # These residuals are what the other axes hold, without rounding error.
+  coordinates[stages$axes, is.na(columns)] <- 0
+  solution <- solve_combinations(stages, coordinates, columns, spec$intercept)
+  term <- added_term(length(spec$levels) + 1L, ncol(left))
+  spec$layout <- c(spec$layout, list(term))
+  spec$names <- c(spec$names, spec$names[endogenous])
+  list(
+    spec = spec,
+    solution = solution,
+    residuals = combinations %*% residual_multipliers(solution),
+    added = list(list(less = left))
+  )
+}
+
+# What staged_block() needs for a regression, beside the block.
+staging <- function(fit, regression) {
+  list(
+    fit$spec,
+    fit$stages$whole,
+    regression$residuals,
+    regression[["added"]],
+    length(fit$spec$levels)
+  )
+}
+
+regression_covariance <- function(fit, regression, fold, block, choice) {
+  if (!is.null(block)) {
+    block <- do.call(
+      staged_block,
+      c(list(block), staging(fit, regression)),
+      quote = TRUE
+    )
+    fold <- fold_block(block)
+  } else if (!is.null(fold)) {
+    fold <- mapped_fold(fold, staged_block, staging(fit, regression))
+  }
+  estimate_covariance(fold, block, regression$spec, regression$solution, choice)
+}
+
+# The covariance also has the tests of the `instruments`, which follow it.
+#' @export
+fold_covariance.whylm_iv <- function(fit, fold, block, choice) {
+  second <- projected_regression(fit)
+  covariance <- regression_covariance(fit, second, fold, block, choice)
+  covariance$root <- coefficient_root(second, "drop")
+  if (!is.null(covariance$lag)) {
+    choice$lag <- covariance$lag
+  }
+  covariance_of <- function(regression) {
+    suppressWarnings(
+      regression_covariance(fit, regression, fold, block, choice),
+      classes = "whylm_warning_covariance"
+    )
+  }
+  c(covariance, instrument_tests(fit, covariance_of))
+}
+
+# Orthonormal directions among the excluded instruments' effects that some of
+# the model's own `columns` do not use.
+spare_directions <- function(fit, columns) {
+  stages <- fit$stages
+  at <- fit$spec$instruments$regressors[columns]
+  used <- qr(stages$coordinates[stages$excluded, at, drop = FALSE], tol = 0)
+  all <- qr.Q(used, complete = TRUE)
+  diag(length(stages$axes))[, stages$excluded, drop = FALSE] %*%
+    all[, seq_len(ncol(all)) > length(at), drop = FALSE]
+}
+
+test_along <- function(regression, basis, covariance) {
+  effects <- c(crossprod(basis, regression$solution$effects))
+  effect_test(effects, basis, covariance)
+}
+
+# The first stage of one endogenous column, with its `covariance`.
+first_stage <- function(fit, column, covariance_of) {
+  at <- fit$spec$instruments$regressors[[column]]
+  stage <- instrument_regression(fit, unit_combinations(fit$stages, at))
+  c(stage, list(covariance = covariance_of(stage)))
+}
+
+first_stage_table <- function(stage, name, excluded) {
+  solution <- stage$solution
+  root <- solution$root[excluded, , drop = FALSE]
+  table <- t_table(c(root %*% solution$effects), root, stage$covariance)
+  c(
+    list(
+      variable = rep(name, length(excluded)),
+      instrument = stage$spec$names[solution$kept[excluded]]
+    ),
+    table[c("estimate", "std_error", "statistic", "p_value")]
+  )
+}
+
+# The instruments' effects on a column, squared, over what noise alone would
+# give. That is the first stage's F, or under a robust covariance Montiel Olea
+# and Pflueger's effective F. With `others`, it is of what their projections
+# leave of the column, as Sanderson and Windmeijer have it.
+instrument_strength <- function(fit, stage, column, others, covariance_of) {
+  stages <- fit$stages
+  basis <- spare_directions(fit, others)
+  if (length(others) > 0) {
+    at <- fit$spec$instruments$regressors[c(others, column)]
+    effects <- stages$coordinates[stages$excluded, at, drop = FALSE]
+    last <- length(at)
+    slopes <- qr.coef(qr(effects[, -last], tol = 0), effects[, last])
+    target <- unit_combinations(stages, at) %*% c(-slopes, 1)
+    stage <- instrument_regression(fit, target)
+    stage$covariance <- covariance_of(stage)
+  }
+  squares <- sum(crossprod(basis, stage$solution$effects)^2)
+  noise <- sum(combination_variance(t(basis), stage$covariance))
+  list(
+    statistic = if (stage$solution$exact) Inf else squares / noise,
+    partial_r_squared = squares / (squares + stage$solution$sse)
+  )
+}
+
+exogeneity_test <- function(fit, endogenous, covariance_of) {
+  control <- control_regression(fit, endogenous)
+  kept <- control$solution$kept
+  basis <- diag(length(kept))[, kept > length(fit$spec$names), drop = FALSE]
+  if (ncol(basis) > 0) test_along(control, basis, covariance_of(control))
+}
+
+# Sargan's test, or under a robust covariance Hansen's.
+overidentification_test <- function(fit, endogenous, covariance_of) {
+  basis <- spare_directions(fit, endogenous)
+  if (ncol(basis) == 0) {
+    return(NULL)
+  }
+  solution <- fit$solution
+  residuals <- residual_combination(fit$spec, fit$stages, solution)
+  regression <- instrument_regression(fit, residuals)
+  regression$residuals <- residuals
+  covariance <- covariance_of(regression)
+  test <- test_along(regression, basis, covariance)
+  if (covariance$type == "iid") {
+    # Each absorbed effect uses up a row.
+    rows <- solution$df + length(solution$kept)
+    test$statistic <- rows * test$squares / solution$sse
+    test$df_denominator <- NA_real_
+    test$p_value <- core_chi_squared_p_value(test$statistic, test$df)
+  }
+  test
+}
+
+# What anderson_rubin_set() needs, or NULL if the covariance cannot test the
+# excluded instruments. A covariance is quadratic in the residuals, so three
+# values of the coefficient give it at every other.
+anderson_rubin_test <- function(fit, stage, column, covariance_of) {
+  stages <- fit$stages
+  basis <- spare_directions(fit, integer())
+  residuals <- residual_combination(fit$spec, stages, fit$solution)
+  centre <- instrument_regression(fit, residuals)
+  test <- test_along(stage, basis, stage$covariance)
+  if (stage$solution$exact || centre$solution$exact || is.na(test$statistic)) {
+    return(NULL)
+  }
+  scale <- sqrt(centre$solution$sse / stage$solution$sse)
+  own <- unit_combinations(stages, fit$spec$instruments$regressors[[column]])
+  moved <- instrument_regression(fit, residuals - scale * own)
+  at <- stages$excluded
+  meat <- function(covariance) {
+    if (is.null(covariance$meat)) covariance$sigma2 else covariance$meat[at, at]
+  }
+  constant <- meat(covariance_of(centre))
+  quadratic <- scale^2 * meat(stage$covariance)
+  linear <- meat(covariance_of(moved)) - constant - quadratic
+  df <- test$df_denominator
+  list(
+    column = column,
+    centre = fit$coefficients[[column]],
+    scale = scale,
+    effects = list(
+      centre$solution$effects[at],
+      -scale * stage$solution$effects[at]
+    ),
+    meats = list(constant, linear, quadratic),
+    df = df,
+    inflation = 1 + has_own_df(stage$covariance) * (length(at) - 1) / df
+  )
+}
+
+# `covariance_of(regression)` gives a regression's covariance.
+instrument_tests <- function(fit, covariance_of) {
+  columns <- intersect(endogenous_columns(fit$spec), fit$solution$kept)
+  if (length(columns) == 0) {
+    return(NULL)
+  }
+  names <- fit$spec$names[columns]
+  firsts <- lapply(columns, first_stage, fit = fit, covariance_of)
+  strength <- Map(
+    function(stage, column) {
+      others <- setdiff(columns, column)
+      instrument_strength(fit, stage, column, others, covariance_of)
+    },
+    firsts,
+    columns
+  )
+  tables <- Map(first_stage_table, firsts, names, list(fit$stages$excluded))
+  noisy <- !fit$solution$exact
+  tests <- if (noisy) {
+    without_nulls(list(
+      exogeneity = exogeneity_test(fit, columns, covariance_of),
+      overidentification = overidentification_test(fit, columns, covariance_of)
+    ))
+  }
+  list(
+    instruments = list(
+      first_stage = new_data_frame(do.call(Map, c(list(c), tables))),
+      strength = new_data_frame(c(
+        list(variable = names),
+        test_fields(strength, c("statistic", "partial_r_squared"))
+      )),
+      tests = new_data_frame(c(
+        list(test = as.character(names(tests))),
+        test_fields(tests, c("statistic", "df", "df_denominator", "p_value"))
+      ))
+    ),
+    anderson_rubin = if (noisy && length(columns) == 1) {
+      anderson_rubin_test(fit, firsts[[1]], columns, covariance_of)
+    }
+  )
+}
+
+# Staiger and Stock's rule: below it, the bias may be over a tenth of that of
+# least squares.
+least_strength <- 10
+
+weak_variables <- function(fit) {
+  strength <- fit$covariance$instruments$strength
+  strength$variable[which(strength$statistic < least_strength)]
+}

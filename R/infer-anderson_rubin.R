@@ -46,12 +46,16 @@ singular_points <- function(p) {
 }
 
 # A table of coefficients in which the endogenous one's interval is the shortest
-# that holds that set. Without a set, Wald's stays.
+# that holds that set. Without a set, Wald's stays. Instruments that disagree
+# shrink the set, which is no precision, so then it holds Wald's too.
 with_anderson_rubin <- function(table, test, level) {
   set <- if (!is.null(test) && !is.null(level)) anderson_rubin_set(test, level)
   if (length(set) > 0) {
-    table$lower[[test$column]] <- min(set)
-    table$upper[[test$column]] <- max(set)
+    j <- test$column
+    wald <- c(table$lower[[j]], table$upper[[j]])
+    shrunk <- length(test$effects[[1]]) > 1 && diff(range(set)) < diff(wald)
+    table$lower[[j]] <- min(set, if (isTRUE(shrunk)) wald)
+    table$upper[[j]] <- max(set, if (isTRUE(shrunk)) wald)
   }
   table
 }

@@ -22,9 +22,10 @@
 #' shortest interval that holds them all.
 #'
 #' With several instruments that disagree, the set is short or empty. That casts
-#' doubt on them, and is no sign of precision. If it is empty, or there are too
-#' few clusters to compute it, Wald's interval is given, and the summary says
-#' so. All other coefficients have Wald's.
+#' doubt on them, and is no sign of precision. So if theirs is shorter than
+#' Wald's interval, it is widened to hold that too. With too few clusters to
+#' compute it, Wald's is given, and the summary says so. All other coefficients
+#' have Wald's.
 #'
 #' @section Tests:
 #' * Exogeneity (Wu and Hausman): the F test of the first stages' residuals when
@@ -137,7 +138,7 @@ iv_notes <- function(fit, summary) {
     },
     if (isTRUE(tests$p_value[tests$test == "overidentification"] < 0.05)) {
       "The instruments disagree: some are invalid, or the effect differs among
-       the rows that each moves. That also shortens the Anderson-Rubin set."
+       the rows that each moves."
     },
     "No test proves an instrument valid. It must be unrelated to the noise, and
      affect the response only through the endogenous terms."
@@ -193,12 +194,27 @@ logLik.whylm_iv <- function(object, ...) {
 }
 
 #' @export
+extractAIC.whylm_iv <- function(fit, ...) {
+  logLik(fit)
+}
+
+#' @export
+plot.whylm_iv <- function(x, ...) {
+  abort(
+    "no_algebra",
+    "The plots of least squares would mislead for a fit with instruments.",
+    i = "Plot its {.fn audit} or its {.fn explain}."
+  )
+}
+
+#' @export
 fitted.whylm_iv <- function(object, ...) {
   values <- object[["fitted.values"]] %||% abort_no_rows("`fitted()`")
   stats::napredict(object[["na.action"]], values)
 }
 
 #' @rawNamespace S3method(deviance, whylm_iv, deviance.whylm_ols)
+#' @rawNamespace S3method(lmtest::coeftest, whylm_iv, coeftest.whylm_ols)
 #' @rawNamespace S3method(model.frame, whylm_iv, model.frame.whylm_panel)
 #' @rawNamespace S3method(model.matrix, whylm_iv, model.matrix.whylm_joint)
 #' @rawNamespace S3method(nobs, whylm_iv, nobs.whylm_ols)

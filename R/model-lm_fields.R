@@ -178,6 +178,13 @@ as_lm <- function(fit) {
     return(fit)
   }
   fit <- as_formula_fit(as_tested_fit(fit), "`as_lm()`")
+  if (!is.null(fit$spec[["instruments"]])) {
+    abort(
+      "argument",
+      "A fit with instruments is not least squares, so it has no plain lm.",
+      i = "{.fn vcov} and {.fn tidy} give its covariance and its table."
+    )
+  }
   check_not_absorbed(
     fit$spec,
     "Code that needs a plain lm",

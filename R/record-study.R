@@ -150,7 +150,8 @@ study_variables <- function(record, columns) {
   numeric <- names(Filter(is.numeric, columns[plain]))
   response <- spec$uses[[1]]
   predictors <- setdiff(intersect(predictor_inputs(spec), plain), response)
-  others <- c(unlist(spec$uses[spec$offsets]), head(record$candidates, 200))
+  beside <- c(spec$offsets, spec[["instruments"]]$variables)
+  others <- c(unlist(spec$uses[beside]), head(record$candidates, 200))
   numeric_response <- is.null(record$outcome$labels) &&
     length(response) == 1 &&
     response %in% numeric

@@ -1,4 +1,4 @@
-describe_survival <- function(estimates) {
+describe_adjusted_signs <- function(estimates) {
   ratio <- estimates$estimate[[2]] / estimates$estimate[[1]]
   clear <- estimates$p_value < 0.05
   if (anyNA(clear)) {
@@ -59,7 +59,7 @@ print.whylm_confounders <- function(x, top = 10, ...) {
   )
   cat_notes(c(
     paste(
-      describe_survival(estimates),
+      describe_adjusted_signs(estimates),
       "This shows what the variables share, not which causes which."
     ),
     attr(x, "notes")

@@ -94,9 +94,16 @@ print.summary.whylm_iv <- function(
   set <- x[["anderson_rubin"]]
   if (!is.null(set)) {
     cat_wrapped(sentence(
-      "The interval of %s is Anderson-Rubin's, which is %s.",
+      "The Anderson-Rubin interval of %s is %s.%s",
       unquote(x$strength$variable),
-      describe_set(set)
+      describe_set(set),
+      if (length(set) == 0) {
+        ""
+      } else if (all(x$conf_int[x$strength$variable, ] == range(set))) {
+        " The table has its ends."
+      } else {
+        " The table widens it to hold Wald's, which is longer."
+      }
     ))
   }
   if (!is.null(x[["first_stage"]])) {

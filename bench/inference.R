@@ -230,7 +230,7 @@ weak_design <- function(strength, count, noise) {
 
 weak_instruments <- function() {
   cases <- expand.grid(
-    strength = c(0, 2, 10),
+    strength = c(0.5, 5),
     count = c(1, 4),
     noise = c("equal", "unequal", "clustered"),
     stringsAsFactors = FALSE

@@ -72,7 +72,7 @@ test_that("the tools take both packages' fits", {
     found <- audit(fit)
     expect_true(all(c("typo", "weak instrument") %in% found$cause))
     expect_s3_class(mend(found), "whylm_iv")
-    expect_agrees(explain(fit)$prediction, fitted(fit))
+    expect_agrees(explain(fit)$prediction, d$y - residuals(fit))
     expect_agrees(evaluate(fit)$mse[[1]], mean(residuals(fit)^2))
     expect_s3_class(why(fit), "whylm_why")
   }

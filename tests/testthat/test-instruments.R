@@ -167,7 +167,8 @@ test_that("the Anderson-Rubin set holds the values that its test accepts", {
     for (b in c(-1e4, -3, -1, 0, 2)) {
       expect_equal(any(set[, 1] < b & b < set[, 2]), p_value(b) > 0.1)
     }
-    if (nrow(set) > 0) {
+    wald <- confint(fit, "p", 0.9, method = "wald")
+    if (nrow(set) > 0 && diff(range(set)) > diff(c(wald))) {
       expect_close(c(confint(fit, "p", 0.9)), range(set))
       expect_close(tidy(fit, TRUE, 0.9)$conf.low[[2]], min(set))
     }
@@ -183,6 +184,10 @@ test_that("the summary says what cannot be trusted", {
   weak <- fit_iv(plain, instrument_data(seed = 2, strength = 0))
   expect_match(printed(summary(weak)), "unbounded.*are weak")
   expect_match(printed(weak), "weak for p")
+  shrunk <- summary(fit_iv(plain, d, vcov = ~firm))
+  expect_lt(diff(range(shrunk$anderson_rubin)), 2 * coef(shrunk)["p", 2])
+  expect_gt(diff(shrunk$conf_int["p", ]), 4 * coef(shrunk)["p", 2])
+  expect_match(printed(shrunk), "widens it")
   d$y <- d$y + 3 * d$z2
   invalid <- fit_iv(plain, d)
   expect_match(printed(summary(invalid)), "rejects every value.*disagree")
@@ -208,6 +213,7 @@ test_that("formulas that cannot be meant are refused", {
     "are 0 excluded"
   )
   expect_refusal(AIC(fit_iv(plain, d)), "argument", "no likelihood")
+  expect_refusal(as_lm(fit_iv(plain, d)), "argument", "instruments")
 })
 
 test_that("update() changes each part, and anova() compares", {
@@ -279,6 +285,11 @@ test_that("mend() repairs values and errors, and keeps the instruments", {
   expect_setequal(found$cause, c("typo", "dependence"))
   expect_same_fit(mend(found), fit_iv(plain, clean, vcov = ~firm))
   expect_equal(why(fit, spoilt[7, ])$cause, "typo")
+
+  d$z2[seq(5, 240, 20)] <- -99
+  found <- audit(fit_iv(plain, d))
+  expect_equal(c(found$cause, found$variable), c("missing code", "z2"))
+  expect_same_fit(mend(found), fit_iv(plain, d[d$z2 != -99, ]))
 })
 
 test_that("saved fits with instruments give their results", {

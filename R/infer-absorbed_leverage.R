@@ -81,12 +81,6 @@ effect_covariances <- function(training, spec, block) {
   )
 }
 
-# A column for each of the tables' rows.
-table_totals <- function(tables, block) {
-  own <- function(table, codes) t(table[, codes, drop = FALSE])
-  Reduce(`+`, Map(own, tables, block$absorbed))
-}
-
 # The same variance, exactly. `training` is a promise, which one factor never
 # forces.
 effect_variances <- function(training, spec, absorbed, block) {

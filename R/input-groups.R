@@ -198,3 +198,9 @@ unseen_groups <- function(spec, values) {
 row_effects <- function(block, effects) {
   Reduce(`+`, Map(`[`, effects, block$absorbed))
 }
+
+# The same for `tables` of effects, with a column for each of their rows.
+table_totals <- function(tables, block) {
+  own <- function(table, codes) t(table[, codes, drop = FALSE])
+  Reduce(`+`, Map(own, tables, block$absorbed))
+}

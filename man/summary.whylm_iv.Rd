@@ -86,9 +86,10 @@ pieces, which the summary lists. The table, \code{confint()} and \code{tidy()} g
 shortest interval that holds them all.
 
 With several instruments that disagree, the set is short or empty. That casts
-doubt on them, and is no sign of precision. If it is empty, or there are too
-few clusters to compute it, Wald's interval is given, and the summary says
-so. All other coefficients have Wald's.
+doubt on them, and is no sign of precision. So if theirs is shorter than
+Wald's interval, it is widened to hold that too. With too few clusters to
+compute it, Wald's is given, and the summary says so. All other coefficients
+have Wald's.
 }
 
 \section{Tests}{

@@ -143,7 +143,9 @@ for (kind in names(interface_models)) {
     for (name in names(tools)) {
       tool <- tools[[name]]
       if (!keeps_rows) {
-        expect_error(tool(given), class = "whylm_error_streamed")
+        refused <- !has_algebra && !name %in% names(tools)[1:4]
+        kind <- if (refused) "no_algebra" else "streamed"
+        expect_error(tool(given), class = paste0("whylm_error_", kind))
       } else if (has_algebra || name %in% names(tools)[1:4]) {
         result <- tool(given)
         expect_close(tidy(result), as.data.frame(result))

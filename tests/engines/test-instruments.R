@@ -17,7 +17,7 @@ test_that("fits and their tests are ivreg's", {
       theirs <- AER::ivreg(formula, data = d, subset = year > 1)
       ours <- summary(fit_iv(formula, d, subset = year > 1))
       found <- summary(theirs, diagnostics = TRUE)
-      expect_agrees(coef(ours), found$coefficients[,])
+      expect_agrees(coef(ours), found$coefficients[, 1:4])
       expect_agrees(ours$tests$p_value, tail(found$diagnostics[, 4], 2))
       expect_agrees(ours$r.squared, found$r.squared)
       expect_agrees(ours$fstatistic[[1]], found$waldtest[[1]])
@@ -40,7 +40,7 @@ test_that("fits are fixest's, and its own are read with their covariance", {
     for (vcov in list("iid", "hetero", ~firm)) {
       theirs <- fixest::feols(formula, d, vcov, weights = ~w)
       ours <- as_model(theirs)
-      expect_agrees(coef(summary(ours)), fixest::coeftable(theirs)[,])
+      expect_agrees(coef(summary(ours)), fixest::coeftable(theirs)[, 1:4])
     }
   }
   theirs <- fixest::feols(y ~ x | firm | p ~ z1 + z2, d, "iid")

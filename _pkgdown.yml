@@ -37,6 +37,10 @@ reference:
       - fit_mixed
       - summary.whylm_mixed
       - predict.whylm_mixed
+  - title: Instruments
+    contents:
+      - fit_iv
+      - summary.whylm_iv
   - title: The lasso
     contents:
       - fit_lasso
@@ -85,4 +89,5 @@ articles:
       - coefficients
       - panel
       - mixed
+      - instruments
       - "`large-data`"

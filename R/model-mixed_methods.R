@@ -294,3 +294,15 @@ compare_mixed <- function(fits) {
 #' @rawNamespace S3method(weights, whylm_mixed, weights.whylm_joint)
 #' @rawNamespace S3method(vcov, summary.whylm_mixed, vcov.summary.whylm_panel)
 NULL
+
+#' @export
+fold_covariance.whylm_mixed <- function(fit, fold, block, choice) {
+  if (choice$type == "iid") {
+    return(fit$covariance)
+  }
+  abort(
+    "argument",
+    "A mixed model's covariance is its own, so it takes no {.arg vcov}.",
+    i = "For clustered errors, use {.code fit_ols(vcov = ~id)}."
+  )
+}

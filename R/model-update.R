@@ -60,7 +60,7 @@ updated_formula <- function(fit, changes) {
       "A fit to {.arg x} and {.arg y} has no formula to change."
     )
   }
-  formula <- update_both_sides(own_formula(fit), changes)
+  formula <- changed_formula(own_formula(fit), changes, fit$spec)
   if (inherits(changes, "formula") && !is.null(environment(changes))) {
     own <- own_record(environment(formula))
     columns <- c(names(fit$spec$prototypes), names(own$values$data))
@@ -125,6 +125,8 @@ fitter_name <- function(name, fit) {
     quote(fit_glm)
   } else if (inherits(fit, "whylm_mixed")) {
     quote(fit_mixed)
+  } else if (inherits(fit, "whylm_iv")) {
+    quote(fit_iv)
   } else {
     quote(fit_ols)
   }

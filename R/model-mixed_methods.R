@@ -120,7 +120,7 @@ by_random_term <- function(fit, f) {
 }
 
 #' @rdname summary.whylm_mixed
-#' @exportS3Method nlme::VarCorr
+#' @export
 VarCorr.whylm_mixed <- function(x, sigma = 1, ...) {
   matrices <- by_random_term(x, function(term, triangle, k, at) {
     scale <- x$mixed$scales[[k]][at, at, drop = FALSE]
@@ -168,13 +168,13 @@ as.data.frame.whylm_varcorr <- function(x, ...) {
 }
 
 #' @rdname summary.whylm_mixed
-#' @exportS3Method nlme::fixef
+#' @export
 fixef.whylm_mixed <- function(object, ...) {
   coef(object)[!is.na(coef(object))]
 }
 
 #' @rdname summary.whylm_mixed
-#' @exportS3Method nlme::ranef
+#' @export
 ranef.whylm_mixed <- function(object, ...) {
   check_dots_from_user(...)
   random <- object$mixed$random

@@ -105,7 +105,7 @@ get_varcov.whylm_panel <- function(x, ..., vcov = NULL, vcov_args = NULL) {
   stats::vcov(x, complete = FALSE, vcov = vcov)
 }
 
-#' @exportS3Method nlme::fixef
+#' @export
 fixef.whylm_panel <- function(object, ...) {
   table <- absorbed_effects(object)
   split(

@@ -1,10 +1,3 @@
-finding_titles <- function(x) {
-  paste0(
-    capitalise(x$cause),
-    ifelse(is.na(x$variable), "", paste0(": ", x$variable))
-  )
-}
-
 # A finding with no gain to show is not a slight one, so it says why.
 gain_labels <- function(x) {
   labels <- ifelse(x$gain >= 0.0005, format_percent(x$gain, 1), "under 0.1%")

@@ -57,21 +57,6 @@ lone_level <- function(spec, j) {
   if (term > 0) unlist(spec$levels[term_layouts(spec)[[term]]$variables])
 }
 
-# Coefficient `j`'s row of the table once some of the record's rows are deleted.
-row_without <- function(record, j, rows) {
-  rest <- unless_refused(refit_record(
-    record,
-    seq_len(record$block$rows)[-rows]
-  ))
-  if (!is.null(rest) && is_estimable(rest$solution)[[j]]) {
-    table_row(coefficient_table(rest$fit, 0.95), j)
-  }
-}
-
-table_row <- function(table, j) {
-  lapply(table, function(column) unname(column[[j]]))
-}
-
 conclusion_of <- function(row) {
   sign(row$estimate) * (row$p_value < 0.05)
 }

@@ -37,36 +37,6 @@ effect_coefficient <- function(model, effect) {
   name
 }
 
-# What the model calls that coefficient: with several parts, the first one's.
-effect_in <- function(model, name) {
-  names <- names(model$coefficients)
-  prefix <- model[["joint"]]$problem$equations[[1]]$prefix
-  found <- intersect(c(name, paste0(prefix, name, recycle0 = TRUE)), names)
-  if (length(found) > 0) found[[1]]
-}
-
-# Its row of the table, or NULL if it has no finite estimate.
-effect_row <- function(model, name) {
-  fields <- tested_fields(model)
-  j <- match(effect_in(model, name), fields$spec$names)
-  if (
-    length(j) == 1 &&
-      is.finite(fields$coefficients[[j]]) &&
-      is_estimable(fields$solution)[[j]]
-  ) {
-    table_row(coefficient_table(fields, 0.95), j)
-  }
-}
-
-describe_interval <- function(row) {
-  sentence(
-    "%s (%s to %s)",
-    format_number(row$estimate),
-    format_number(row$lower),
-    format_number(row$upper)
-  )
-}
-
 # These findings give a coefficient on another scale, or of another quantity.
 rescaling_causes <- c("family", "scale", "zeros", "capped")
 

@@ -1,9 +1,6 @@
 # The checks of inference. Each finds a fault that moves a standard error or an
 # estimate enough to notice, and sees the model with those before it mended.
 
-# The chance of a false alarm that each check is allowed.
-inference_level <- 0.004
-
 # These change what the coefficients mean, and come before any term.
 meaning_causes <- c("family", "exposure", "zeros", "trend")
 
@@ -55,36 +52,6 @@ can_mend_finding <- function(finding) {
   any(c("settings", "formula", "change") %in% names(finding))
 }
 
-mended_inquiry <- function(inquiry, repairs) {
-  model <- tried_model(inquiry, repairs)
-  if (!is.null(model)) {
-    new_inquiry(model, inquiry$data, effect_in(model, inquiry$effect_name))
-  }
-}
-
-# The model with some `repairs`, or NULL if it cannot be fitted so.
-tried_model <- function(inquiry, repairs) {
-  unless_refused(mended_model(inquiry$model, repairs, inquiry$data, FALSE))
-}
-
-model_with <- function(inquiry, ...) {
-  tried_model(inquiry, list(list(...)))
-}
-
-# A finding of a check. `names` are those of any rows that it concerns.
-inference_finding <- function(cause, variable, evidence, ..., names = NULL) {
-  evidence <- paste(evidence, collapse = " ")
-  new_finding(
-    cause,
-    variable[!is.na(variable)],
-    NULL,
-    evidence,
-    ...,
-    dropped = names,
-    gain = NA_real_
-  )
-}
-
 # The findings of an audit, with those of inference among them. They are sought
 # once the sure repairs are made, since a typo or a bend would trip them.
 with_inference <- function(findings, repairs, model, study, data, effect) {
@@ -132,7 +99,7 @@ with_inference <- function(findings, repairs, model, study, data, effect) {
 }
 
 # Whether unequal noise goes once the other findings' `repairs` are made too. So
-# many of those were made already.
+# many of those were `made` already. An exact fit has no noise left.
 is_symptom <- function(findings, inquiry, repairs, made) {
   if (
     !"spread" %in% field_of(findings, "cause", "") || length(repairs) == made
@@ -140,7 +107,7 @@ is_symptom <- function(findings, inquiry, repairs, made) {
     return(FALSE)
   }
   mended <- mended_inquiry(inquiry, repairs)
-  !is.null(mended) && length(without_nulls(find_spread(mended))) == 0
+  is.null(mended) || length(without_nulls(find_spread(mended))) == 0
 }
 
 # Whether a term is still needed once the family and the offset are right.
@@ -155,26 +122,6 @@ outlasts <- function(finding, first) {
     model_with(first$inquiry, formula = term_change(finding$terms))
   }
   isTRUE(information_gain(first$inquiry$model, larger) > 0)
-}
-
-# By how much the `other` model lowers BIC, with deviance in units of any excess
-# dispersion. NULL unless it is of the same rows.
-information_gain <- function(model, other) {
-  if (is.null(other) || nobs(other) != nobs(model)) {
-    return(NULL)
-  }
-  counts <- c(model$rank, other$rank)
-  same <- identical(model$family$family, other$family$family) &&
-    is.null(model[["joint"]])
-  gain <- if (same) {
-    dispersion <- other$solution$sse / other$solution$df
-    (deviance(model) - deviance(other)) /
-      max(dispersion, other$solution$dispersion)
-  } else {
-    counts <- c(attr(logLik(model), "df"), attr(logLik(other), "df"))
-    2 * c(logLik(other) - logLik(model))
-  }
-  gain - log(nobs(model)) * diff(counts)
 }
 
 # Rows that are doubted can be left out, if the study has them.

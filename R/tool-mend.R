@@ -87,36 +87,6 @@ mend <- function(found, which = found$sure) {
   mended_model(model, repairs, held$data, fill)
 }
 
-mended_model <- function(model, repairs, data, fill) {
-  edits <- function(table) {
-    join_lists(lapply(repairs, function(repair) repair[[table]]$edits))
-  }
-  general <- Filter(function(edit) edit$general, edits("new"))
-  edits <- unique(c(edits("training"), general))
-  formulas <- unlist(lapply(repairs, `[[`, "formula"))
-  settings <- unlist(lapply(repairs, `[[`, "settings"))
-  revised_model(
-    model,
-    function(rows, response) {
-      rows <- repaired_rows(
-        rows,
-        list(edits = edits, response = response),
-        TRUE
-      )
-      for (code in without_nulls(lapply(repairs, `[[`, "change"))) {
-        changed <- eval(str2expression(code), list(d = rows), baseenv())
-        rows <- with_changed_rows(rows, changed, response)
-      }
-      rows
-    },
-    lapply(formulas, stats::as.formula, baseenv()),
-    fill = fill,
-    edits = edits,
-    data = data,
-    settings = lapply(settings[!duplicated(names(settings))], str2lang)
-  )
-}
-
 chosen_findings <- function(which, count) {
   valid <- if (is.logical(which)) {
     length(which) %in% c(1, count)
@@ -135,15 +105,4 @@ chosen_findings <- function(which, count) {
   } else {
     sort(unique(which))
   }
-}
-
-can_mend <- function(repair, model) {
-  edits <- c(
-    repair$training$edits,
-    Filter(function(x) x$general, repair[["new"]]$edits)
-  )
-  length(edits) > 0 ||
-    repair$fill ||
-    length(c(repair$formula, repair[["settings"]], repair[["change"]])) > 0 &&
-      !inherits(model, "whylm_wrapped")
 }

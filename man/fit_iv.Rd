@@ -37,10 +37,10 @@ name.}
 
 \item{contrasts}{A named list of contrasts for factors, as for \code{\link[=lm]{lm()}}.}
 
-\item{vcov}{\code{"iid"}, \code{"HC0"} to \code{"HC3"}, \code{"HAC"}, \code{\link[=newey_west]{newey_west()}}, \code{\link[=driscoll_kraay]{driscoll_kraay()}},
-\code{\link[=clustered]{clustered()}}, or a formula that names one or two cluster columns. It
-governs every standard error, test and interval computed from the fit. See
-\link{covariances}.}
+\item{vcov}{\code{"iid"}, \code{"HC0"} to \code{"HC3"}, \code{"HAC"}, \code{\link[=newey_west]{newey_west()}},
+\code{\link[=driscoll_kraay]{driscoll_kraay()}}, \code{\link[=clustered]{clustered()}}, or a formula that names one or two
+cluster columns. It governs every standard error, test and interval
+computed from the fit. See \link{covariances}.}
 
 \item{...}{Must be empty.}
 }

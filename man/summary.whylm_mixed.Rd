@@ -14,11 +14,11 @@
 \usage{
 \method{summary}{whylm_mixed}(object, correlation = FALSE, level = 0.95, ...)
 
-VarCorr.whylm_mixed(x, sigma = 1, ...)
+\method{VarCorr}{whylm_mixed}(x, sigma = 1, ...)
 
-fixef.whylm_mixed(object, ...)
+\method{fixef}{whylm_mixed}(object, ...)
 
-ranef.whylm_mixed(object, ...)
+\method{ranef}{whylm_mixed}(object, ...)
 
 \method{logLik}{whylm_mixed}(object, REML = object$REML, ...)
 

@@ -25,8 +25,10 @@ bend_terms <- function(expr, x, ramps = 3, has_line = TRUE, bounded = FALSE) {
   cuts <- seq_len(ramps) / (ramps + 1)
   single <- function(limits) ramp_bend("ramp", list(limits), expr, x)
   several <- function(cuts) ramp_bend("ramps", ramps_from(known, cuts), expr, x)
+  # A pile at either end would put a knot there, which ns() warns of or refuses.
+  pile <- max(sum(known == min(known)), sum(known == max(known)))
   spline <- function(df) {
-    if (suits_spline(known, df)) {
+    if (pile * df < length(known) && suits_spline(known, df)) {
       code <- as.call(list(quote(splines::ns), held, df))
       new_bend("spline", code, function() spline_columns(x, df), TRUE)
     }

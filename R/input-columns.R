@@ -77,7 +77,18 @@ owned_columns <- function(data, names) {
   if (inherits(data, "data.table")) rlang::duplicate(columns) else columns
 }
 
+refuse_survival <- function(name) {
+  abort(
+    "argument",
+    "{.var {name}} holds censored times, and whylm has no survival models.",
+    i = "Use {.fn survival::coxph} or {.fn survival::survreg}."
+  )
+}
+
 check_column_type <- function(x, name, rows) {
+  if (inherits(x, "Surv")) {
+    refuse_survival(name)
+  }
   usable <- c("double", "integer", "logical", if (!is.matrix(x)) "character")
   if (!is_sparse(x) && (!typeof(x) %in% usable || length(dim(x)) > 2)) {
     abort(

@@ -122,9 +122,9 @@ check_groups <- function(factor, label, rows) {
       abort(
         "argument",
         "{.var {label}} is a measurement, with {length(keys)} different values
-         in {rows} rows, so it has no groups to absorb.",
-        i = "The bar gives fixed effects, not instruments. Put a predictor
-             before it."
+         in {rows} rows, so it has no groups.",
+        i = "After a bar come groups. Put a predictor before it, and give
+             instruments to {.fn fit_iv}."
       )
     }
   }

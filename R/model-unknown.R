@@ -11,6 +11,9 @@ convert_model.default <- function(fit) {
   }
   response <- attempt(formula(fit))
   response <- if (length(response) == 3) response[[2]] else quote(y)
+  if (rlang::is_call(response, "Surv") && !inherits(fit, "tobit")) {
+    refuse_survival(as_code(response))
+  }
   response <- if (is.symbol(response)) {
     as.character(response)
   } else {

@@ -16,9 +16,19 @@ new_reweighting <- function(rows, family, rule = "none", included = NULL) {
     offset = per_row(rows[["offset"]]),
     included = per_row(included),
     limits = rows[["limits"]] %||% c(-Inf, Inf),
+    least_spread = least_spread(family),
     rule = match(rule, downweightings),
     family = family_codes(family) %||% function(eta) r_scoring(family, y, eta)
   )
+}
+
+# Most residuals of sparse counts are tiny, but the family knows their spread.
+least_spread <- function(family) {
+  if (grepl("poisson|binomial", family$family, ignore.case = TRUE)) {
+    1
+  } else {
+    1e-300
+  }
 }
 
 # The `triangle`, `slopes` and `eta` after some `steps` from `eta`, with the

@@ -61,6 +61,19 @@ conclusion_of <- function(row) {
   sign(row$estimate) * (row$p_value < 0.05)
 }
 
+# A rare event has a huge Pearson residual, and is no surprise. Its deviance
+# residual is the one to judge by Gaussian limits.
+skew_allowance <- function(inquiry, rows) {
+  family <- inquiry$record$outcome$family
+  if (is.null(family$dev.resids)) {
+    return(1)
+  }
+  y <- observed_rows(inquiry$record)$y[rows]
+  means <- inquiry_means(inquiry)[rows]
+  pearson <- sum((y - means)^2 / family$variance(means))
+  sqrt(max(pearson / sum(family$dev.resids(y, means, 1)), 1, na.rm = TRUE))
+}
+
 deciding_rows <- function(inquiry, k, rows) {
   record <- inquiry$record
   j <- inquiry$targets[[k]]
@@ -70,7 +83,7 @@ deciding_rows <- function(inquiry, k, rows) {
   # How far deleting sound rows would move it.
   kept <- 1 -
     min(sum(inquiry$loadings[rows, k]^2) / sum(inquiry$loadings[, k]^2), 1)
-  usual <- after$std_error * sqrt(1 - kept)
+  usual <- after$std_error * sqrt(1 - kept) * skew_allowance(inquiry, rows)
   limit <- core_t_critical(
     1 - 5 * inference_level / choose(record$block$rows, length(rows)),
     record$df - length(rows)

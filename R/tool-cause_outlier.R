@@ -154,9 +154,7 @@ far_residuals.whylm_outcome <- function(study, taken) {
     fit <- reference_fit(study, replace(study$wild, rows, TRUE))
   }
   z <- raw_misses(study, study$y, fit$held, study$weights)
-  # Most residuals of sparse counts are tiny, but the family knows their spread.
-  counted <- grepl("poisson|binomial", study$family$family, ignore.case = TRUE)
-  z <- z / max(robust_sd(z[fit$counted]), counted, 1e-300)
+  z <- z / max(robust_sd(z[fit$counted]), least_spread(study$family))
   leverages <- replace(fit$variances * study$weights, !judged, NA)
   sizes <- abs(z) * (abs(scored) > least_outlier_z[["value"]])
   rows <- c(

@@ -14,14 +14,19 @@ find_spread <- function(inquiry) {
       colSums(squares) /
       record$fit$covariance$sigma2
   )
-  # A coefficient that rests on a row or two has no robust error to speak of.
+  # A coefficient that rests on a row or two has no robust error to speak of,
+  # and a few large residuals cannot show that an error is too wide.
   ratios[colSums(squares)^2 < 3 * colSums(squares^2)] <- 1
+  ratios[ratios < 1 & sum(unbiased)^2 < 10 * sum(unbiased^2)] <- 1
   k <- noticeable_ratio(inquiry, ratios)
   if (is.null(k)) {
     return(NULL)
   }
   rows <- thin(length(noise), 20000)
-  sizes <- standardise(rank(unbiased[rows])^2)
+  # Small counts have few values, whose ranks follow the mean by themselves.
+  sizes <- standardise(
+    if (is_count_model(inquiry)) unbiased[rows] else rank(unbiased[rows])^2
+  )
   probes <- c(
     head(block_predictors(record$spec, record$block), 100),
     list("the fitted values" = inquiry_means(inquiry))

@@ -118,10 +118,13 @@ outlasts <- function(finding, first) {
   ) {
     return(TRUE)
   }
-  larger <- if (finding$cause != "scale") {
-    model_with(first$inquiry, formula = term_change(finding$terms))
+  if (finding$cause == "scale") {
+    return(FALSE)
   }
-  isTRUE(information_gain(first$inquiry$model, larger) > 0)
+  larger <- model_with(first$inquiry, formula = term_change(finding$terms))
+  # A column with gaps leaves other rows, and so nothing to compare.
+  !is.null(larger) &&
+    !isTRUE(information_gain(first$inquiry$model, larger) <= 0)
 }
 
 # Rows that are doubted can be left out, if the study has them.

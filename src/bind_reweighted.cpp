@@ -27,7 +27,8 @@ Reweighting as_reweighting(SEXP rows, Index count) {
           column("included"),
           static_cast<Downweighting>(rule[0]),
           limits[0],
-          limits[1]};
+          limits[1],
+          Rf_asReal(field(rows, "least_spread"))};
 }
 
 Vector as_eta(SEXP eta, const Design& design) {

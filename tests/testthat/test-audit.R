@@ -96,11 +96,12 @@ test_that("a wrong label is found by least squares and by a glm", {
     d$y[row] <- FALSE
     fit <- fitter(sound_formula, d)
     found <- audit(fit)
-    expect_equal(found$cause, "wrong label")
-    expect_equal(found$rows, list(as.character(row)))
+    linear <- identical(fitter, fit_ols)
+    expect_equal(found$cause, c("wrong label", if (linear) "family"))
+    expect_equal(found$rows[[1]], as.character(row))
     expect_equal(why(fit, d[row, ])$cause, "wrong label")
     expect_equal(
-      coef(run_fixes(found$fix)),
+      coef(run_fixes(found$fix[[1]])),
       coef(update(fit, data = d[-row, ]))
     )
     expect_equal(c(nrow(d), nobs(fit)), c(400, 400))
@@ -170,7 +171,7 @@ test_that("counts and wrapped models are audited", {
   mean <- exp(0.02 * d$age + 0.2 * d$dose + (d$site == "e"))
   d$y <- withr::with_seed(2, rpois(400, mean))
   found <- audit(fit_glm(sound_formula, d, family = poisson))
-  expect_equal(paste(found$cause, found$variable), "omitted site")
+  expect_equal(named(found), c("overdispersion y", "omitted site"))
   d <- sound_data(seed = 2)
   d$age[5] <- 10 * d$age[5]
   found <- audit(wrap_model(lm(sound_formula, sound_data()), d, "y"))

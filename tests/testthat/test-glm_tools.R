@@ -138,7 +138,7 @@ test_that("diagnose() judges a glm by its own family", {
   formula <- y ~ a + offset(log(years))
   fit <- fit_glm(formula, sets$counts, poisson)
   expect_equal(alarms(fit), "constant variance")
-  expect_output(print(diagnose(fit)), "quasipoisson")
+  expect_output(print(diagnose(fit)), "negbin")
   expect_length(alarms(update(fit, vcov = "HC3")), 0)
   expect_length(alarms(update(fit, . ~ . + g)), 0)
 })

@@ -58,7 +58,8 @@ test_that("a mended model is the fit to clean rows, and reads raw ones", {
       evaluate(fit, chunks_of(test$raw, 100))$rmse,
       evaluate(plain, clean)$rmse
     )
-    expect_equal(nrow(audit(fit, test$raw)), 0)
+    # Rows with a filled gap are predicted less well.
+    expect_equal(named(audit(fit, test$raw)), "spread age_missing")
     expect_equal(nrow(find_slices(fit, test$raw)), 0)
   }
   smaller <- update(mended, . ~ . - mass)

@@ -84,3 +84,16 @@ test_that("Firth's limits put the highest peak at the critical value", {
     }
   }
 })
+
+test_that("rare events are neither outliers nor influential rows", {
+  withr::local_seed(1)
+  for (family in c("poisson", "binomial")) {
+    found <- replicate(12, {
+      d <- data.frame(x = rnorm(300), z = rnorm(300))
+      d$y <- rpois(300, 0.05 * exp(0.4 * d$x))
+      d$y <- pmin(d$y, if (family == "binomial") 1 else Inf)
+      nrow(audit(fit_glm(y ~ x + z, d, family)))
+    })
+    expect_lte(sum(found), 1)
+  }
+})

@@ -194,14 +194,10 @@ test_that("computed times keep the units and zone of training", {
 
 test_that("terms that would not do what they seem to are refused", {
   d <- random_data()
-  for (formula in c(
-    y ~ (x | cl),
-    y ~ x + (1 | cl),
-    y ~ x + (x || cl),
-    y ~ x | z ~ o
-  )) {
-    expect_refusal(fit_ols(formula, d), "argument", "fixed effects")
+  for (formula in c(y ~ (x | cl), y ~ x + (1 | cl), y ~ x + (x || cl))) {
+    expect_refusal(fit_ols(formula, d), "argument", "fit_mixed")
   }
+  expect_refusal(fit_ols(y ~ x | z ~ o, d), "argument", "fit_iv")
   previous <- function(v) stats::lag(v, -1)
   for (formula in c(
     y ~ stats::lag(x, -1),

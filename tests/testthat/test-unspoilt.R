@@ -22,9 +22,9 @@ test_that("Anscombe's quartet gets its four answers", {
   found <- lapply(fits, audit)
   expect_equal(
     lapply(found, named),
-    list(character(), "curve x", "outlier y", "outlier x")
+    list(character(), "curve x", "outlier y", c("outlier x", "influential x"))
   )
-  expect_equal(c(found[[3]]$rows, found[[4]]$rows), list("3", "8"))
+  expect_equal(c(found[[3]]$rows, found[[4]]$rows), list("3", "8", "8"))
   without <- signif(coef(lm(y3 ~ x3, anscombe[-3, ]))[[2]], 3)
   expect_match(found[[3]]$evidence, paste("from 0.5 to", without))
   expect_match(found[[4]]$evidence, "cannot be estimated")

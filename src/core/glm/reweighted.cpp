@@ -57,7 +57,8 @@ Vector robust_shares(const Reweighting& rows, const Scoring& scoring, Index colu
   // Residuals are smaller than errors, by the share of rows that columns use.
   const double room =
       std::max(1 - static_cast<double>(columns) / static_cast<double>(counted.size()), 0.1);
-  const double scale = std::max(robust_sd(counted) / (only_huber ? 1 : std::sqrt(room)), 1e-300);
+  const double scale =
+      std::max(robust_sd(counted) / (only_huber ? 1 : std::sqrt(room)), rows.least_spread);
   for (double& miss : misses) {
     const double z = miss / scale;
     const double inside = std::max(1 - z * z / (kTukeyCutoff * kTukeyCutoff), 0.0);

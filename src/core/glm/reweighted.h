@@ -37,6 +37,7 @@ struct Reweighting {
   Downweighting rule;
   double lowest;  // limits of the linear predictor
   double highest;
+  double least_spread;  // of the deviance residuals
 };
 
 // Of least squares. A row that cannot be used has zeros.

@@ -1,4 +1,5 @@
-# Degrees of freedom. Under CR2 or a mixed model, each tested quantity has its own.
+# Degrees of freedom. Under CR2 or a mixed model, each tested quantity has its
+# own.
 
 # Whether each tested quantity has degrees of freedom of its own.
 has_own_df <- function(covariance) {
@@ -37,8 +38,8 @@ satterthwaite_df <- function(u, parts) {
   1 / (Reduce(`+`, moves, 0 * squares) / 2 + 1 / parts$df)
 }
 
-# Of an F test of the rows of `u`: its mean is that of the average of the squared
-# t statistics along their principal axes (Fai and Cornelius, 1996).
+# Of an F test of the rows of `u`: its mean is that of the average of the
+# squared t statistics along their principal axes (Fai and Cornelius, 1996).
 denominator_df <- function(u, parts) {
   axes <- svd(u, nu = 0)
   df <- satterthwaite_df(

@@ -34,16 +34,21 @@ split_random_terms <- function(expr) {
   )
 }
 
-has_random_terms <- function(formula) {
-  length(split_random_terms(without_bar(formula)[[3]])$random) > 0
+random_terms_of <- function(formula) {
+  split_random_terms(without_bar(formula)[[3]])$random
 }
 
-check_no_random_terms <- function(formula) {
-  if (any(c("|", "||") %in% all.names(formula)) && has_random_terms(formula)) {
+has_random_terms <- function(formula) {
+  length(random_terms_of(formula)) > 0
+}
+
+check_no_random_terms <- function(formula, unless = FALSE) {
+  has_bar <- !unless && any(c("|", "||") %in% all.names(formula))
+  if (has_bar && has_random_terms(formula)) {
     abort(
       "argument",
-      "{.code {as_code(split_random_terms(without_bar(formula)[[3]])$random[[1]])}}
-       asks for random effects.",
+      "{.code {as_code(random_terms_of(formula)[[1]])}} asks for random
+       effects.",
       i = "{.fn fit_mixed} fits them for a Gaussian response. For classes or
            counts, use {.fn lme4::glmer} or {.fn glmmTMB::glmmTMB}."
     )

@@ -32,9 +32,7 @@ model_request <- function(
   }
   if (is_formula) {
     request <- formula_request(first, values, env, like_lm)
-    if (!mixed) {
-      check_no_random_terms(request$formula)
-    }
+    check_no_random_terms(request$formula, unless = mixed)
     values$data <- request$data
     rows <- list()
     for (name in per_row) {

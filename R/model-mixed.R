@@ -16,17 +16,18 @@
 #' groups' own levels may be related to them, absorb those with [fit_ols()].
 #'
 #' @section Limits:
-#' A source of chunks may have one grouping factor. Factors that are crossed with
-#' the largest may have 8,000 random effects in all, and the time grows with the
-#' cube of that number. Nested ones have no limit. For classes or counts, use
-#' `lme4::glmer()` or glmmTMB.
+#' A source of chunks may have one grouping factor. Factors that are crossed
+#' with the largest may have 8,000 random effects in all, and the time grows
+#' with the cube of that number. Nested ones have no limit. For classes or
+#' counts, use `lme4::glmer()` or glmmTMB.
 #'
 #' @section The tools:
-#' [explain()] gives each grouping factor a score. [evaluate()] reports the error
-#' for known groups and for new ones, with the variances held at their estimates.
-#' [audit()] and [why()] study the errors within known groups. [diagnose()],
-#' [influential_rows()], [suggest_terms()] and [confounders()] see least squares
-#' on the fixed terms, clustered by the factor with the fewest levels.
+#' [explain()] gives each grouping factor a score. [evaluate()] reports the
+#' error for known groups and for new ones, with the variances held at their
+#' estimates. [audit()] and [why()] study the errors within known groups.
+#' [diagnose()], [influential_rows()], [suggest_terms()] and [confounders()] see
+#' least squares on the fixed terms, clustered by the factor with the fewest
+#' levels.
 #'
 #' @inheritParams fit_ols
 #' @param formula A formula with one or more terms such as `(1 | id)`.
@@ -57,8 +58,10 @@ fit_mixed <- function(
   if ("family" %in% ...names()) {
     abort(
       "argument",
-      "{.fn fit_mixed} fits only a Gaussian response, and takes no {.arg family}.",
-      i = "For classes or counts, use {.fn lme4::glmer} or {.fn glmmTMB::glmmTMB}."
+      "{.fn fit_mixed} fits only a Gaussian response, and takes no
+       {.arg family}.",
+      i = "For classes or counts, use {.fn lme4::glmer} or
+           {.fn glmmTMB::glmmTMB}."
     )
   }
   check_dots(...)

@@ -14,8 +14,8 @@ nlme::VarCorr
 #'
 #' `anova()` of one fit tests each term beside all that do not contain it, by F
 #' on Satterthwaite's degrees of freedom. Of several nested fits it gives
-#' likelihood-ratio tests, by maximum likelihood whatever their `REML`. Those are
-#' cautious about a variance, since zero is the end of its range.
+#' likelihood-ratio tests, by maximum likelihood whatever their `REML`. Those
+#' are cautious about a variance, since zero is the end of its range.
 #'
 #' @param object,x A fit from [fit_mixed()].
 #' @inheritParams summary.whylm_ols
@@ -25,10 +25,11 @@ nlme::VarCorr
 #' @param effects `"fixed"`, or `"ran_pars"` for the standard deviations and
 #'   correlations, or both.
 #' @param ... For `anova()`, further fits. Otherwise it must be empty.
-#' @return From `summary()`, a list with `coefficients`, which has a column `df`;
-#'   `conf_int`; `varcor`; `groups`; `log_lik`, `aic` and `bic`; and `notes`.
-#'   `ranef()` gives a data frame for each grouping factor. `VarCorr()` gives a
-#'   covariance matrix for each random term, and has an `as.data.frame()`.
+#' @return From `summary()`, a list with `coefficients`, which has a column
+#'   `df`; `conf_int`; `varcor`; `groups`; `log_lik`, `aic` and `bic`; and
+#'   `notes`. `ranef()` gives a data frame for each grouping factor. `VarCorr()`
+#'   gives a covariance matrix for each random term, and has an
+#'   `as.data.frame()`.
 #' @examples
 #' fit <- fit_mixed(yield ~ N * P + K + (1 | block), npk)
 #' summary(fit)
@@ -88,8 +89,9 @@ describe_boundaries <- function(varcor) {
         )
       } else if (isTRUE(attr(covariance, "singular"))) {
         sentence(
-          "The random effects of %s are perfectly correlated, so the data supports
-           fewer than the formula asks for. The fit is still the maximum.",
+          "The random effects of %s are perfectly correlated, so the data
+           supports fewer than the formula asks for. The fit is still the
+           maximum.",
           group
         )
       }

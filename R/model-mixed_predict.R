@@ -1,15 +1,15 @@
 #' Predict from a mixed model
 #'
 #' A row of a known group gets that group's effects. One whose group is new,
-#' missing or not given gets none, and its intervals allow for the variance among
-#' groups. Intervals take the variances as known, and use the fewest degrees of
-#' freedom of any fixed effect.
+#' missing or not given gets none, and its intervals allow for the variance
+#' among groups. Intervals take the variances as known, and use the fewest
+#' degrees of freedom of any fixed effect.
 #'
 #' @param object A fit from [fit_mixed()].
 #' @inheritParams predict.whylm_ols
 #' @param se.fit `TRUE` or `FALSE`: also return standard errors of the mean?
-#' @param interval `"none"`; `"confidence"`, for the mean of the row's own group;
-#'   or `"prediction"`, for one more row of weight one.
+#' @param interval `"none"`; `"confidence"`, for the mean of the row's own
+#'   group; or `"prediction"`, for one more row of weight one.
 #' @param re.form `NULL`, or as in lme4 `NA` or `~ 0` for the mean over groups,
 #'   from the fixed effects alone.
 #' @param type,allow.new.levels Accepted as by lme4, and not needed.

@@ -37,9 +37,7 @@ new_inquiry <- function(model, data, effect = NULL, record = NULL) {
   } else {
     record <- inquiry_record(model, record)
   }
-  if (
-    !inherits(record, "whylm_linear") || record$solution$exact || record$df < 3
-  ) {
+  if (!has_noise_to_check(record)) {
     return(NULL)
   }
   columns <- inquiry_columns(record, data)
@@ -147,4 +145,8 @@ clipped <- function(x) {
 inquiry_means <- function(inquiry) {
   record <- inquiry$record
   observed_rows(record)$y - response_errors(record, record$residuals)
+}
+
+has_noise_to_check <- function(record) {
+  inherits(record, "whylm_linear") && !record$solution$exact && record$df >= 3
 }

@@ -90,10 +90,10 @@ check_identified <- function(spec, stages, own, second) {
   if (identical(own$kept, second$kept)) {
     return()
   }
-  names <- spec$names[intersect(endogenous_columns(spec), own$kept)]
   abort(
     "not_identified",
-    "The instruments do not identify {.var {names}}.",
+    "The instruments do not identify
+     {.var {spec$names[intersect(endogenous_columns(spec), own$kept)]}}.",
     x = "There {cli::qty(length(stages$excluded))}{?is/are}
          {length(stages$excluded)} excluded instrument{?s} that the exogenous
          terms and any absorbed effects do not determine.",

@@ -33,10 +33,10 @@
 #'   trained on.
 #' * `"leak"`: a predictor seems to be made from the response.
 #'
-#' Findings of kind `"inference"` say that the tests or estimates are wrong. They
-#' are sought once the sure repairs are made, among the data's unused columns
-#' too, and only where they matter: a standard error must be a fifth too small
-#' or a third too large. [diagnose()] lists these checks, passed or not.
+#' Findings of kind `"inference"` say that the tests or estimates are wrong.
+#' They are sought once the sure repairs are made, among the data's unused
+#' columns too, and only where they matter: a standard error must be a fifth too
+#' small or a third too large. [diagnose()] lists these checks, passed or not.
 #'
 #' * `"family"`: a count, a class, a rating or a censored time is fitted as a
 #'   measurement. A bend is then advised only if the right family needs it too.
@@ -306,7 +306,8 @@ check_has_columns <- function(record) {
 
 # Leaks and a shift come first, and unused columns last. A fault of the family
 # comes before the terms, and one of standard errors after them. Terms that were
-# found after a log of the response assume it, so it ranks no lower than they do.
+# found after a log of the response assume it, so it ranks no lower than they
+# do.
 ranked_findings <- function(findings, study) {
   causes <- field_of(findings, "cause", "")
   gains <- field_of(findings, "gain")

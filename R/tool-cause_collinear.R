@@ -68,8 +68,8 @@ moving_together <- function(record, features) {
   ) {
     list(
       says = sentence(
-        "It can say what goes with one more %s, and %s more %s along with it: %s,
-         with a standard error of %s.",
+        "It can say what goes with one more %s, and %s more %s along
+         with it: %s, with a standard error of %s.",
         names(features)[[1]],
         format_number(slope),
         names(features)[[2]],
@@ -100,12 +100,12 @@ dependent_columns <- function(inquiry) {
     c(
       describe_dependencies(fields, 3),
       sentence(
-        "So the coefficients of %s depend on which column was dropped. Only their
-         combined effect can be estimated.",
+        "So the coefficients of %s depend on which column was dropped.
+         Only their combined effect can be estimated.",
         and_list(names(features))
       )
     ),
-    code = "# Leave one of these out, and read the others as standing for it too.",
+    code = "# Leave one of these out, and let the others stand for it too.",
     plot = pair_picture(inquiry, rev(names(features)))
   )
 }

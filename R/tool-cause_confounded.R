@@ -66,11 +66,7 @@ confounder_finding <- function(name, inquiry, j, searched) {
   tests <- test_terms(other, "variable")
   p <- tests$p_value[match(name, tests$term)] * searched
   share <- after$estimate / before$estimate
-  reversed <- share < 0 && after$p_value < 0.05
-  # Unasked, only a change of sign is worth a finding.
-  removed <- share < (if (is.null(inquiry$effect)) 0 else most_left_share) &&
-    after$p_value > 0.05
-  if (!isTRUE(p < inference_level && (reversed || removed))) {
+  if (!isTRUE(p < inference_level && overturns(share, after, inquiry))) {
     return(NULL)
   }
   x <- core_materialise(design_view(
@@ -84,7 +80,8 @@ confounder_finding <- function(name, inquiry, j, searched) {
     sentence(
       "Among rows with the same %s, the coefficient of %s %s: it is %s, and not
        %s. Did %s come before %s? If so, the adjusted figure is the fairer
-       comparison. If it came after, it may be how %s acts, and should stay out.",
+       comparison. If it came after, it may be how %s acts, and should stay
+       out.",
       name,
       unquote(effect),
       if (share < 0) "changes sign" else "shrinks",
@@ -103,4 +100,11 @@ confounder_finding <- function(name, inquiry, j, searched) {
     ),
     plot = new_picture(inquiry$columns[[name]], c(x), c(name, unquote(effect)))
   )
+}
+
+# Whether an effect is reversed or removed, when this `share` of it is left.
+overturns <- function(share, after, inquiry) {
+  # Unasked, only a change of sign is worth a finding.
+  most <- if (is.null(inquiry$effect)) 0 else most_left_share
+  share < 0 | share < most & after$p_value > 0.05
 }

@@ -173,6 +173,26 @@ find_exposure <- function(inquiry) {
   found[which.min(field_of(found, "p"))]
 }
 
+# By how much classical standard errors are too small.
+overdispersion_allowance <- function(fit) {
+  if (!is_classical(fit)) {
+    return(1)
+  }
+  sqrt(max(fit$solution$sse / fit$solution$df / fit$covariance$sigma2, 1))
+}
+
+is_near_one <- function(power, error, named) {
+  if (named) {
+    abs(power - 1) < min(max(0.35, 2.5 * error), 0.6)
+  } else {
+    abs(power - 1) < min(max(0.1, 2.5 * error), 0.3) && error < 0.15
+  }
+}
+
+restates_count <- function(x, y) {
+  determines(x, y - mean(y)) && mean(x >= y) < 1 || all(x == y + min(x - y))
+}
+
 as_exposure <- function(name, inquiry, searched) {
   x <- inquiry$columns[[name]]
   code <- name_code(name)
@@ -183,24 +203,15 @@ as_exposure <- function(name, inquiry, searched) {
   }
   start <- if (name %in% inquiry$unused) ". ~ ." else paste(". ~ . -", code)
   free <- model_with(inquiry, formula = paste(start, "+", term))
-  table <- if (!is.null(free)) coefficient_table(free)
+  if (is.null(free)) {
+    return(NULL)
+  }
+  table <- coefficient_table(free)
   at <- match(as_code(str2lang(term)), names(free$coefficients))
   power <- table$estimate[at]
-  error <- table$std_error[at] *
-    if (is_classical(free)) {
-      sqrt(max(
-        free$solution$sse / free$solution$df / free$covariance$sigma2,
-        1
-      ))
-    } else {
-      1
-    }
+  error <- table$std_error[at] * overdispersion_allowance(free)
   p <- 2 * stats::pnorm(-power / error) * searched
-  near <- if (grepl(exposure_names, name, TRUE)) {
-    abs(power - 1) < min(max(0.35, 2.5 * error), 0.6)
-  } else {
-    abs(power - 1) < min(max(0.1, 2.5 * error), 0.3) && error < 0.15
-  }
+  near <- is_near_one(power, error, grepl(exposure_names, name, TRUE))
   formula <- sprintf("%s + offset(%s)", start, term)
   other <- if (isTRUE(p < inference_level && near)) {
     model_with(inquiry, formula = formula)
@@ -209,8 +220,7 @@ as_exposure <- function(name, inquiry, searched) {
   if (
     is.null(other) ||
       isTRUE(information_gain(inquiry$model, other) < 4) ||
-      determines(x, y - mean(y)) && mean(x >= y) < 1 ||
-      all(x == y + min(x - y))
+      restates_count(x, y)
   ) {
     return(NULL)
   }

@@ -29,13 +29,12 @@ group_codes_of <- function(x) {
   }
   codes <- as.integer(code_groups(if (is_time(x)) as.character(x) else x)$codes)
   sizes <- tabulate(codes)
-  if (
-    sum(sizes > 1) >= fewest_groups &&
-      mean(sizes) >= 1.5 &&
-      max(sizes) < length(x) / 2
-  ) {
-    codes
-  }
+  suits <- c(
+    sum(sizes > 1) >= fewest_groups,
+    mean(sizes) >= 1.5,
+    max(sizes) < length(x) / 2
+  )
+  if (all(suits)) codes
 }
 
 group_dependence <- function(inquiry) {
@@ -143,7 +142,7 @@ is_measure <- function(x, name, codes, means) {
   fit <- ridge_solve(outer(standardise(places), 0:3, `^`), means, sizes)
   explained <- sum(sizes * fit$eta^2) / sum(sizes * means^2)
   f <- explained / 3 / ((1 - explained) / (length(means) - 4))
-  !is_time_index(x, name) &&
+  !orders_rows(x, name) &&
     isTRUE(core_f_p_value(f, 3, length(means) - 4) < 0.01)
 }
 
@@ -218,20 +217,7 @@ group_finding <- function(inquiry, name, codes, found) {
 # the rows in that `order`. NULL for rows that are only sorted by the response.
 time_order <- function(inquiry) {
   response <- inquiry$record$spec$uses[[1]]
-  is_index <- function(name) {
-    x <- inquiry$columns[[name]]
-    timed <- is_time(x) ||
-      is.numeric(x) &&
-        (grepl(
-          "^(t|time|trend|period|date|year|quarter|month|week|day|hour)s?([._]|$)",
-          name,
-          TRUE
-        ) &&
-          length(unique(signif(diff(sort(head(x, 1000))), 3))) <=
-            max(length(x) / 10, 3) ||
-          isTRUE(all(x > 1500 & x < 2100 & x == round(x))))
-    timed && !anyNA(x) && !anyDuplicated(x)
-  }
+  is_index <- function(name) orders_rows(inquiry$columns[[name]], name)
   name <- Find(is_index, setdiff(head(names(inquiry$columns), 300), response))
   if (!is.null(name)) {
     return(list(name = name, order = order(as_time(inquiry$columns[[name]]))))
@@ -304,7 +290,8 @@ serial_finding <- function(inquiry, time, k, rho, p) {
     time$name,
     c(
       sentence(
-        "In the order of %s, each residual has correlation %s with the one before.",
+        "In the order of %s, each residual has correlation %s with the one
+         before.",
         order,
         format_number(rho, 2)
       ),
@@ -322,4 +309,21 @@ serial_finding <- function(inquiry, time, k, rho, p) {
       c(paste("Order of", order), "Residual")
     )
   )
+}
+
+time_names <- paste0(
+  "^(t|time|trend|period|date|year|quarter|month|week|day|hour)",
+  "s?([._]|$)"
+)
+
+# A date, a year, or a column named like a time that moves in regular steps.
+orders_rows <- function(x, name) {
+  is_regular <- function() {
+    steps <- unique(signif(diff(sort(head(x, 1000))), 3))
+    grepl(time_names, name, TRUE) && length(steps) <= max(length(x) / 10, 3)
+  }
+  timed <- is_time(x) ||
+    is.numeric(x) &&
+      (is_regular() || isTRUE(all(x > 1500 & x < 2100 & x == round(x))))
+  timed && !anyNA(x) && !anyDuplicated(x)
 }

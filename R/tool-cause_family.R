@@ -27,27 +27,34 @@ discrete_response <- function(inquiry, y) {
   if (is.null(classes) && !(whole(head(y, 50)) && whole(y))) {
     return(NULL)
   }
+  found <- discrete_kind(y, classes)
+  if (is.null(found)) {
+    return(NULL)
+  }
   means <- inquiry_means(inquiry)
-  values <- classes$values %||% if (!has_more_values(y, 7)) sort(unique(y))
-  is_rating <- length(values) > 2 &&
+  impossible <- mean(means < min(y) - 1e-8 | means > found$top + 1e-8)
+  if (is.null(classes) || impossible > most_impossible) {
+    family_finding(inquiry, found, y, means, impossible)
+  }
+}
+
+# What whole numbers look like, the family for that, and their upper limit.
+discrete_kind <- function(y, classes) {
+  if (!is.null(classes)) {
+    list(what = "has two classes", family = "binomial", top = max(y))
+  } else if (is_rating(y)) {
+    what <- sentence("looks like a rating from %s to %s", min(y), max(y))
+    list(what = what, family = "ordinal", top = max(y))
+  } else if (min(y) == 0 && stats::median(y) <= 50) {
+    list(what = "looks like a count", family = "negbin", top = Inf)
+  }
+}
+
+is_rating <- function(y) {
+  values <- if (!has_more_values(y, 7)) sort(unique(y))
+  length(values) > 2 &&
     all(diff(values) == 1) &&
     (values[[1]] == 1 || mean(y == max(y)) > 0.1)
-  top <- if (is_rating || !is.null(classes)) max(y) else Inf
-  bottom <- if (top < Inf) min(y) else 0
-  impossible <- mean(means < bottom - 1e-8 | means > top + 1e-8)
-  found <- if (!is.null(classes)) {
-    if (impossible > most_impossible) {
-      list(what = "has two classes", family = "binomial")
-    }
-  } else if (is_rating) {
-    list(
-      what = sentence("looks like a rating from %s to %s", bottom, top),
-      family = "ordinal"
-    )
-  } else if (min(y) == 0 && stats::median(y) <= 50) {
-    list(what = "looks like a count", family = "negbin")
-  }
-  if (!is.null(found)) family_finding(inquiry, found, y, means, impossible)
 }
 
 family_finding <- function(inquiry, found, y, means, impossible) {
@@ -160,7 +167,7 @@ censored_times <- function(inquiry) {
       and_list(paste(names(counts), "in", count_of(c(counts), "row")))
     ),
     columns = name,
-    code = "# For censored times, use survival::coxph() or survival::survreg().",
+    code = "# For censored times, use survival::coxph() or survreg().",
     plot = new_picture(
       as.character(inquiry$columns[[name]]),
       time,

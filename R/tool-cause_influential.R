@@ -16,18 +16,7 @@ find_influential <- function(inquiry) {
   errors <- sqrt(colSums(inquiry$loadings^2) * record$sse / record$df)
   most <- max(min(most_deciding_rows, record$block$rows %/% 15), 1)
   sets <- lapply(seq_along(errors), function(k) {
-    loadings <- inquiry$loadings[, k]
-    pulls <- loadings * inquiry$residuals / left / errors[[k]]
-    ends <- lapply(c(1, -1), function(side) top_positions(side * pulls, most))
-    sizes <- vapply(ends, function(rows) abs(sum(pulls[rows])), 0)
-    top <- which.max(abs(loadings))
-    if (
-      loadings[[top]]^2 > 0.85 * sum(loadings^2) && !is_indicator(inquiry, k)
-    ) {
-      list(k = k, rows = top, size = Inf)
-    } else {
-      list(k = k, rows = ends[[which.max(sizes)]], size = max(sizes))
-    }
+    pulling_rows(inquiry, k, inquiry$residuals / left / errors[[k]], most)
   })
   sizes <- field_of(sets, "size")
   for (set in sets[head(order(-sizes), min(sum(sizes > 0.8), 3))]) {
@@ -38,6 +27,20 @@ find_influential <- function(inquiry) {
       }
     }
   }
+}
+
+# The rows that pull target `k` furthest one way, and by how many standard
+# errors. `misses` are held-out residuals in those units.
+pulling_rows <- function(inquiry, k, misses, most) {
+  loadings <- inquiry$loadings[, k]
+  top <- which.max(abs(loadings))
+  if (loadings[[top]]^2 > 0.85 * sum(loadings^2) && !is_indicator(inquiry, k)) {
+    return(list(k = k, rows = top, size = Inf))
+  }
+  pulls <- loadings * misses
+  ends <- lapply(c(1, -1), function(side) top_positions(side * pulls, most))
+  sizes <- vapply(ends, function(rows) abs(sum(pulls[rows])), 0)
+  list(k = k, rows = ends[[which.max(sizes)]], size = max(sizes))
 }
 
 is_indicator <- function(inquiry, k) {

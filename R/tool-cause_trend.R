@@ -4,11 +4,7 @@ find_trend <- function(inquiry) {
   record <- inquiry$record
   time <- if (!inherits(record, "whylm_linked")) time_order(inquiry)
   count <- length(time$order)
-  if (
-    count < 20 ||
-      !is.null(record$spec$absorbed) ||
-      !is.null(record$spec$classes)
-  ) {
+  if (count < 20 || length(c(record$spec$absorbed, record$spec$classes)) > 0) {
     return(NULL)
   }
   persists <- function(x) {
@@ -23,10 +19,12 @@ find_trend <- function(inquiry) {
   # Time itself, or a step in it, is no series.
   is_series <- function(x) {
     steps <- diff(x[time$order])
-    persists(x) &&
-      mean(steps != 0) > 0.5 &&
-      stats::sd(diff(steps)) > 0.2 * stats::sd(steps) &&
+    all(
+      persists(x),
+      mean(steps != 0) > 0.5,
+      stats::sd(diff(steps)) > 0.2 * stats::sd(steps),
       stats::sd(steps) > 1e-6 * mean(abs(steps))
+    )
   }
   suspects <- which(apply(x, 2, is_series))
   if (length(suspects) > 0) {

@@ -1,10 +1,10 @@
 #' Do the assumptions behind the p-values hold?
 #'
 #' Lists every check of inference, passed or not. For each problem it says what
-#' was found, which results that puts in doubt, and what to do. A check raises an
-#' alarm only if the departure is both significant and large enough to matter,
-#' so a million rows do not fail them all. One that moves a slope or its standard
-#' error has a `cause`, and is a finding of [audit()].
+#' was found, which results that puts in doubt, and what to do. A check raises
+#' an alarm only if the departure is both significant and large enough to
+#' matter, so a million rows do not fail them all. One that moves a slope or its
+#' standard error has a `cause`, and is a finding of [audit()].
 #'
 #' * **Linearity**: a square and cube of the fitted values or of a predictor, or
 #'   a product of two of the six strongest, would explain 1% of the residual
@@ -32,8 +32,8 @@
 #'   a model separates are left out.
 #' @return A data frame with a row per check and the columns `check`, `status`,
 #'   `alarm`, `p_value`, `size`, `finding`, `in_doubt`, `advice` and `cause`.
-#'   `status` is `"ok"`, `"problem"`, `"handled"` (by the fit's covariance) or `"expected"`
-#'   (of a two-valued response). `plot()` draws the first six.
+#'   `status` is `"ok"`, `"problem"`, `"handled"` (by the fit's covariance) or
+#'   `"expected"` (of a two-valued response). `plot()` draws the first six.
 #' @examples
 #' checks <- diagnose(fit_ols(Ozone ~ Wind + Temp, airquality))
 #' checks
@@ -81,7 +81,7 @@ passed_checks <- c(
 
 # What an alarm leaves in doubt if audit() has no finding for it.
 lesser_doubts <- c(
-  "constant variance" = "prediction intervals. The slopes' standard errors hold.",
+  "constant variance" = "prediction intervals. The slopes' tests hold.",
   independence = "the intercept's standard error, and leave-one-out errors. The
                   slopes' standard errors hold."
 )

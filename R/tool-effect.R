@@ -227,7 +227,7 @@ describe_effect_gaps <- function(model, causes) {
   if (!is.null(what)) {
     paste0(
       what,
-      ". To report this effect, use multiple imputation, as in the mice package."
+      ". To report this effect, use multiple imputation, as in mice."
     )
   }
 }

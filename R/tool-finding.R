@@ -28,7 +28,8 @@ finding_fields <- list(
   # The code of other arguments for the fitter, by name.
   settings = "character",
   # A finding of inference may instead `change` the rows, `d`, or have `code` of
-  # its own, in which `.fit` is the model. It accounts for some unused `columns`.
+  # its own, in which `.fit` is the model. It accounts for some unused
+  # `columns`.
   change = "character",
   code = "character",
   columns = "character",

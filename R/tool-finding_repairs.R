@@ -5,7 +5,8 @@ most_spelt_out <- 3
 
 # For each finding: the edits of the `training` rows and of the `new` ones, each
 # with a `check` that holds for the old values; whether it will `fill` gaps; its
-# change of `formula` and other `settings`; and whether its rows are only `doubted`.
+# change of `formula` and other `settings`; and whether its rows are only
+# `doubted`.
 finding_repairs <- function(findings, study, given) {
   own <- take_rows(given$fitted, study$record$block$counted)[study$own]
   tables <- list(

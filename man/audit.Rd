@@ -94,10 +94,10 @@ trained on.
 \item \code{"leak"}: a predictor seems to be made from the response.
 }
 
-Findings of kind \code{"inference"} say that the tests or estimates are wrong. They
-are sought once the sure repairs are made, among the data's unused columns
-too, and only where they matter: a standard error must be a fifth too small
-or a third too large. \code{\link[=diagnose]{diagnose()}} lists these checks, passed or not.
+Findings of kind \code{"inference"} say that the tests or estimates are wrong.
+They are sought once the sure repairs are made, among the data's unused
+columns too, and only where they matter: a standard error must be a fifth too
+small or a third too large. \code{\link[=diagnose]{diagnose()}} lists these checks, passed or not.
 \itemize{
 \item \code{"family"}: a count, a class, a rating or a censored time is fitted as a
 measurement. A bend is then advised only if the right family needs it too.

@@ -14,15 +14,15 @@ a model separates are left out.}
 \value{
 A data frame with a row per check and the columns \code{check}, \code{status},
 \code{alarm}, \code{p_value}, \code{size}, \code{finding}, \code{in_doubt}, \code{advice} and \code{cause}.
-\code{status} is \code{"ok"}, \code{"problem"}, \code{"handled"} (by the fit's covariance) or \code{"expected"}
-(of a two-valued response). \code{plot()} draws the first six.
+\code{status} is \code{"ok"}, \code{"problem"}, \code{"handled"} (by the fit's covariance) or
+\code{"expected"} (of a two-valued response). \code{plot()} draws the first six.
 }
 \description{
 Lists every check of inference, passed or not. For each problem it says what
-was found, which results that puts in doubt, and what to do. A check raises an
-alarm only if the departure is both significant and large enough to matter,
-so a million rows do not fail them all. One that moves a slope or its standard
-error has a \code{cause}, and is a finding of \code{\link[=audit]{audit()}}.
+was found, which results that puts in doubt, and what to do. A check raises
+an alarm only if the departure is both significant and large enough to
+matter, so a million rows do not fail them all. One that moves a slope or its
+standard error has a \code{cause}, and is a finding of \code{\link[=audit]{audit()}}.
 }
 \details{
 \itemize{

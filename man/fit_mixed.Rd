@@ -65,19 +65,20 @@ groups' own levels may be related to them, absorb those with \code{\link[=fit_ol
 }
 \section{Limits}{
 
-A source of chunks may have one grouping factor. Factors that are crossed with
-the largest may have 8,000 random effects in all, and the time grows with the
-cube of that number. Nested ones have no limit. For classes or counts, use
-\code{lme4::glmer()} or glmmTMB.
+A source of chunks may have one grouping factor. Factors that are crossed
+with the largest may have 8,000 random effects in all, and the time grows
+with the cube of that number. Nested ones have no limit. For classes or
+counts, use \code{lme4::glmer()} or glmmTMB.
 }
 
 \section{The tools}{
 
-\code{\link[=explain]{explain()}} gives each grouping factor a score. \code{\link[=evaluate]{evaluate()}} reports the error
-for known groups and for new ones, with the variances held at their estimates.
-\code{\link[=audit]{audit()}} and \code{\link[=why]{why()}} study the errors within known groups. \code{\link[=diagnose]{diagnose()}},
-\code{\link[=influential_rows]{influential_rows()}}, \code{\link[=suggest_terms]{suggest_terms()}} and \code{\link[=confounders]{confounders()}} see least squares
-on the fixed terms, clustered by the factor with the fewest levels.
+\code{\link[=explain]{explain()}} gives each grouping factor a score. \code{\link[=evaluate]{evaluate()}} reports the
+error for known groups and for new ones, with the variances held at their
+estimates. \code{\link[=audit]{audit()}} and \code{\link[=why]{why()}} study the errors within known groups.
+\code{\link[=diagnose]{diagnose()}}, \code{\link[=influential_rows]{influential_rows()}}, \code{\link[=suggest_terms]{suggest_terms()}} and \code{\link[=confounders]{confounders()}} see
+least squares on the fixed terms, clustered by the factor with the fewest
+levels.
 }
 
 \examples{

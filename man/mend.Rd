@@ -26,9 +26,9 @@ By default it applies the findings that are \code{sure}: repairs of the data tha
 the evidence favours by 19 to 1 or more, repeated rows, other spellings,
 dropped rows, and clear bends and interactions. An unused column, a leak, an
 outlier, a doubted label, a pile at a limit and a log of the response are
-your decision, and are applied only if \code{which} names them. For an outlier or a doubted label, that
-leaves its rows out. For a pile at a limit, it fits a censored or two-part
-model.
+your decision, and are applied only if \code{which} names them. For an outlier or
+a doubted label, that leaves its rows out. For a pile at a limit, it fits a
+censored or two-part model.
 
 It also gives standard errors that allow for groups, time or unequal noise,
 and gives counts the family that they need. After \code{audit(effect = )}, it

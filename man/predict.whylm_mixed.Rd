@@ -24,8 +24,8 @@ is the training rows.}
 
 \item{se.fit}{\code{TRUE} or \code{FALSE}: also return standard errors of the mean?}
 
-\item{interval}{\code{"none"}; \code{"confidence"}, for the mean of the row's own group;
-or \code{"prediction"}, for one more row of weight one.}
+\item{interval}{\code{"none"}; \code{"confidence"}, for the mean of the row's own
+group; or \code{"prediction"}, for one more row of weight one.}
 
 \item{level}{A number between 0 and 1: the confidence level.}
 
@@ -42,9 +42,9 @@ A vector, or a matrix with the columns \code{fit}, \code{lwr} and \code{upr}. Wi
 }
 \description{
 A row of a known group gets that group's effects. One whose group is new,
-missing or not given gets none, and its intervals allow for the variance among
-groups. Intervals take the variances as known, and use the fewest degrees of
-freedom of any fixed effect.
+missing or not given gets none, and its intervals allow for the variance
+among groups. Intervals take the variances as known, and use the fewest
+degrees of freedom of any fixed effect.
 }
 \examples{
 fit <- fit_mixed(weight ~ Time + (1 + Time | Chick), ChickWeight)

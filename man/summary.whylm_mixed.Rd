@@ -65,16 +65,17 @@ correlations, or both.}
 \item{newdata}{A data frame of other rows to predict.}
 }
 \value{
-From \code{summary()}, a list with \code{coefficients}, which has a column \code{df};
-\code{conf_int}; \code{varcor}; \code{groups}; \code{log_lik}, \code{aic} and \code{bic}; and \code{notes}.
-\code{ranef()} gives a data frame for each grouping factor. \code{VarCorr()} gives a
-covariance matrix for each random term, and has an \code{as.data.frame()}.
+From \code{summary()}, a list with \code{coefficients}, which has a column
+\code{df}; \code{conf_int}; \code{varcor}; \code{groups}; \code{log_lik}, \code{aic} and \code{bic}; and
+\code{notes}. \code{ranef()} gives a data frame for each grouping factor. \code{VarCorr()}
+gives a covariance matrix for each random term, and has an
+\code{as.data.frame()}.
 }
 \description{
 \code{anova()} of one fit tests each term beside all that do not contain it, by F
 on Satterthwaite's degrees of freedom. Of several nested fits it gives
-likelihood-ratio tests, by maximum likelihood whatever their \code{REML}. Those are
-cautious about a variance, since zero is the end of its range.
+likelihood-ratio tests, by maximum likelihood whatever their \code{REML}. Those
+are cautious about a variance, since zero is the end of its range.
 }
 \examples{
 fit <- fit_mixed(yield ~ N * P + K + (1 | block), npk)

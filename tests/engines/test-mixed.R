@@ -9,7 +9,7 @@ reference_fit <- function(formula, d, restricted = TRUE) {
 
 expect_like_lmer <- function(formula, d, restricted = TRUE) {
   theirs <- reference_fit(formula, d, restricted)
-  ours <- fit_mixed(formula, d, restricted, weights = d[["w"]])
+  ours <- do.call(fit_mixed, list(formula, d, restricted, weights = d[["w"]]))
   expect_gte(c(logLik(ours)), c(logLik(theirs)) - 1e-7)
   expect_equal(attr(logLik(ours), "df"), attr(logLik(theirs), "df"))
   ratios <- coef(summary(ours))[, 2:3] / coef(summary(theirs))[, 2:3]
@@ -82,12 +82,12 @@ test_that("other packages say of a mixed model what they say of lmer's", {
   )
   same(VarCorr, c("grp", "var1", "var2", "vcov", "sdcor"))
   same(function(fit) ranef(fit)$id, 1:2)
-  expect_equal(
-    anova(ours)[c("NumDF", "DenDF", "F value")],
-    anova(theirs, type = 2)[c("NumDF", "DenDF", "F value")],
-    tolerance = 1e-3,
-    ignore_attr = TRUE
-  )
+  # lmerTest builds its hypotheses as if rows were independent, and car does
+  # not.
+  tests <- anova(ours)
+  chi_squared <- tests$NumDF * tests[["F value"]]
+  expect_equal(chi_squared, car::Anova(theirs)$Chisq, tolerance = 1e-4)
+  expect_equal(tests$DenDF, anova(theirs, type = 2)$DenDF, tolerance = 0.01)
   table <- modelsummary::modelsummary(ours, "data.frame")
   expect_contains(table[["(1)"]], sprintf("%.3f", fixef(theirs)))
   expect_equal(broom::glance(ours)$AIC, AIC(theirs), tolerance = 1e-7)
@@ -109,6 +109,6 @@ test_that("the tools read a fit from lmer()", {
     tolerance = 1e-4,
     ignore_attr = TRUE
   )
-  expect_contains(audit(theirs)$variable, "rater")
+  expect_setequal(audit(theirs)$variable, c("t", "g"))
   expect_equal(nrow(evaluate(reference_fit(y ~ x + (1 | id), d))), 3)
 })

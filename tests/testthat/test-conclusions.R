@@ -116,7 +116,7 @@ test_that("unequal noise is a finding only if it matters, and skew is none", {
   checks <- diagnose(fit_ols(y ~ x, half))
   expect_match(
     checks$in_doubt[checks$check == "constant variance"],
-    "errors hold"
+    "tests hold"
   )
   expect_equal(causes_of(audit(fit_ols(y ~ x, half))), character())
   expect_equal(
@@ -141,7 +141,7 @@ test_that("rows that decide a conclusion are named", {
   expect_false(any(found$sure[found$cause == "influential"]))
 })
 
-test_that("a column that reverses an effect is asked about, and never applied", {
+test_that("a column that reverses an effect is asked about, never applied", {
   d <- as.data.frame(UCBAdmissions)
   fit <- glm(Admit ~ Gender, binomial, d, weights = Freq)
   found <- audit(fit, effect = "Gender")

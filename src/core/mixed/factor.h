@@ -40,7 +40,7 @@ class MixedFactor {
 
   Node node(Index factor, Index level) const;
   void eliminate(Index factor, Index level, Matrix& dense);
-  void subtract_links(const Node& node, Matrix& dense);
+  void subtract_links(const Node& own, Matrix& dense);
   // x = S'x or x = Sx, for the dense factors' scales S and entries `stride` apart.
   void scale_dense(double* x, Index stride, bool transposed) const;
   Matrix dense_covariance() const;

@@ -68,16 +68,17 @@ void add_row(MixedSums& sums, const std::vector<Grouping>& groupings, Index k, I
 
 }  // namespace
 
-MixedLayout::MixedLayout(Indices levels, Indices widths, Index sparse, Index tail)
-    : levels(std::move(levels)),
-      widths(std::move(widths)),
-      sparse(sparse),
-      tail(tail),
+MixedLayout::MixedLayout(Indices level_counts, Indices level_widths, Index sparse_count,
+                         Index tail_size)
+    : levels(std::move(level_counts)),
+      widths(std::move(level_widths)),
+      sparse(sparse_count),
+      tail(tail_size),
       starts{0},
       first_nodes{0} {
   for (Index k = 0; k < factors(); ++k) {
-    starts.push_back(starts.back() + this->levels[k] * this->widths[k]);
-    if (k < sparse) first_nodes.push_back(first_nodes.back() + this->levels[k]);
+    starts.push_back(starts.back() + levels[k] * widths[k]);
+    if (k < sparse) first_nodes.push_back(first_nodes.back() + levels[k]);
   }
 }
 
@@ -87,8 +88,8 @@ Index MixedLayout::factor_of(Index column) const {
   return k;
 }
 
-NodePattern::NodePattern(const MixedLayout& layout, Indices ends, Indices links)
-    : ends(std::move(ends)), links(std::move(links)), offsets{0} {
+NodePattern::NodePattern(const MixedLayout& layout, Indices link_ends, Indices all_links)
+    : ends(std::move(link_ends)), links(std::move(all_links)), offsets{0} {
   for (Index k = 0; k < layout.sparse; ++k) {
     const Index width = layout.widths[k];
     for (Index node = layout.first_nodes[k]; node < layout.first_nodes[k + 1]; ++node) {

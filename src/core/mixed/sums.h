@@ -12,7 +12,7 @@
 namespace whylm {
 
 struct MixedLayout {
-  MixedLayout(Indices levels, Indices widths, Index sparse, Index tail);
+  MixedLayout(Indices level_counts, Indices level_widths, Index sparse_count, Index tail_size);
 
   Index factors() const { return length(levels); }
   Index first_dense() const { return starts[sparse]; }
@@ -31,7 +31,7 @@ struct MixedLayout {
 // The later columns of Z that each node meets, in order. A node has a row of values for each of its
 // own columns: its products with those, with its links, and with the tail.
 struct NodePattern {
-  NodePattern(const MixedLayout& layout, Indices ends, Indices links);
+  NodePattern(const MixedLayout& layout, Indices link_ends, Indices all_links);
 
   Index link_count(Index node) const { return ends[node + 1] - ends[node]; }
   const Index* links_of(Index node) const { return links.data() + ends[node]; }

@@ -57,6 +57,30 @@ core_interpolate <- function(x, knots, table) {
     .Call(`_whylm_core_interpolate`, x, knots, table)
 }
 
+core_factorise <- function(view, weights) {
+    .Call(`_whylm_core_factorise`, view, weights)
+}
+
+core_level_factor <- function(view, weights) {
+    .Call(`_whylm_core_level_factor`, view, weights)
+}
+
+core_fastest_factor <- function(view, weights) {
+    .Call(`_whylm_core_fastest_factor`, view, weights)
+}
+
+core_product_factor <- function(view, weights, most_ratio) {
+    .Call(`_whylm_core_product_factor`, view, weights, most_ratio)
+}
+
+core_whole_factor <- function(factor) {
+    .Call(`_whylm_core_whole_factor`, factor)
+}
+
+core_merge_factors <- function(first, second) {
+    .Call(`_whylm_core_merge_factors`, first, second)
+}
+
 core_symbols <- function(exprs, called) {
     .Call(`_whylm_core_symbols`, exprs, called)
 }
@@ -67,6 +91,14 @@ core_plain_kinds <- function(items) {
 
 core_symbol_names <- function(exprs) {
     .Call(`_whylm_core_symbol_names`, exprs)
+}
+
+core_solve_by_level <- function(factor, shift, intercept, rows) {
+    .Call(`_whylm_core_solve_by_level`, factor, shift, intercept, rows)
+}
+
+core_newton_step <- function(gradient, metric) {
+    .Call(`_whylm_core_newton_step`, gradient, metric)
 }
 
 core_descend <- function(evaluate, start, borrowed, options) {
@@ -177,24 +209,8 @@ core_gram <- function(view, weights) {
     .Call(`_whylm_core_gram`, view, weights)
 }
 
-core_product_factor <- function(view, weights, most_ratio) {
-    .Call(`_whylm_core_product_factor`, view, weights, most_ratio)
-}
-
 core_group_sums <- function(view, codes, weights) {
     .Call(`_whylm_core_group_sums`, view, codes, weights)
-}
-
-core_factorise <- function(view, weights) {
-    .Call(`_whylm_core_factorise`, view, weights)
-}
-
-core_fastest_factor <- function(view, weights) {
-    .Call(`_whylm_core_fastest_factor`, view, weights)
-}
-
-core_merge_factors <- function(first, second) {
-    .Call(`_whylm_core_merge_factors`, first, second)
 }
 
 core_outer_gram <- function(matrix) {

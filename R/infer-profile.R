@@ -22,7 +22,7 @@ held_guess <- function(fit, at, value) {
   is_slope <- length(at) == 1 && at > fit$spec$intercept
   if (is_slope && is.null(fit[["separation"]]) && at %in% solution$kept) {
     axis <- as.double(seq_along(solution$predictor) == at)
-    along <- newton_step(axis, solution)
+    along <- core_newton_step(axis, solution)
     solution$predictor +
       along * (value - solution$predictor[[at]]) / along[[at]]
   }

@@ -1,15 +1,5 @@
 # Minimises a deviance, by the core's descent over passes of a fold.
 
-newton_step <- function(gradient, metric) {
-  kept <- metric$kept
-  step <- numeric(length(gradient))
-  if (length(kept) > 0) {
-    effects <- backsolve(metric$triangle, gradient[kept], transpose = TRUE)
-    step[kept] <- backsolve(metric$triangle, effects)
-  }
-  step
-}
-
 abort_not_converged <- function() {
   abort(
     "convergence",

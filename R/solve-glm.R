@@ -45,11 +45,9 @@ working_map <- function(block, problem, coefficients) {
 point_solution <- function(point, problem) {
   weighted <- point$weighted
   coefficients <- point$coefficients
-  last <- ncol(weighted$factor)
-  pearson <- sum(weighted$factor[, last]^2)
+  pearson <- target_squares(weighted$factor)
   # The working response is the linear predictor plus the residual.
-  weighted$factor[, last] <- weighted$factor[, last] +
-    weighted$factor[, seq_along(coefficients), drop = FALSE] %*% coefficients
+  weighted$factor <- add_to_target(weighted$factor, coefficients)
   solution <- solve_weighted(weighted, problem)
   solution$shift <- c(problem$shift, 0)
   kept <- solution$kept
@@ -67,7 +65,7 @@ point_solution <- function(point, problem) {
     exact = exact,
     shifted_coefficients = shifted,
     coefficients = raw,
-    effects = drop(solution$triangle %*% shifted),
+    effects = core_multiply(solution$triangle, shifted),
     sse = if (exact) 0 else pearson
   )
 }

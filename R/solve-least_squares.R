@@ -46,7 +46,9 @@ check_factorised <- function(totals, spec) {
 
 check_squares <- function(factor, names, intercept, response) {
   columns <- c(names, if (!intercept) "(constant)", response)
-  overflow <- if (!is.finite(sum(factor))) columns[!is.finite(diag(factor))]
+  overflow <- if (!is_finite_factor(factor)) {
+    columns[!is.finite(diag(core_whole_factor(factor)))]
+  }
   if (length(overflow) > 0) {
     abort(
       "column",

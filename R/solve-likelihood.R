@@ -93,7 +93,7 @@ weighted_factor <- function(block, problem, target, weights) {
     core_product_factor(view, weights, most_product_conditioning)
   }
   list(
-    factor = quick %||% core_factorise(view, weights),
+    factor = quick %||% core_level_factor(view, weights),
     count = counted_rows(block),
     by_products = !is.null(quick)
   )
@@ -114,6 +114,20 @@ merge_weighted <- function(a, b) {
 
 solve_weighted <- function(weighted, problem, shift = factor_shift(problem)) {
   core_solve(weighted$factor, shift, problem$intercept, weighted$count)
+}
+
+# As much of that solution as a descent needs. It leaves a wide factor's
+# `levels` out of `kept`, unless Firth's penalty needs the whole triangle.
+solve_metric <- function(weighted, problem) {
+  by_level <- is.list(weighted$factor) && !problem$firth
+  solver <- if (by_level) core_solve_by_level else core_solve
+  shift <- factor_shift(problem)
+  solver(weighted$factor, shift, problem$intercept, weighted$count)
+}
+
+# The columns that a metric moves, in the order of its coefficients.
+metric_columns <- function(metric) {
+  c(metric$kept, metric$levels$columns)
 }
 
 block_likelihood <- function(block, problem, coefficients, keep = TRUE) {
@@ -173,7 +187,7 @@ firth_block <- function(block, problem, coefficients, metric) {
 
 # A point has the totals of likelihood_block(), its `coefficients`, and the
 # `objective` to minimise, which is infinite if they are not allowed. If it was
-# factorised, its `metric` is the solution of its least-squares problem.
+# factorised, it has the `metric` of its least-squares problem.
 evaluate_point <- function(fold, problem, coefficients, factorise = TRUE) {
   factorise <- factorise || problem$firth
   point <- fold(
@@ -186,13 +200,14 @@ evaluate_point <- function(fold, problem, coefficients, factorise = TRUE) {
   point$coefficients <- coefficients
   point$objective <- Inf
   if (
-    !all(is.finite(c(point$deviance, point$gradient, point$weighted$factor)))
+    !all(is.finite(c(point$deviance, point$gradient))) ||
+      !is_finite_factor(point$weighted$factor)
   ) {
     return(point)
   }
   point$objective <- point$deviance
   if (factorise) {
-    point$metric <- solve_weighted(point$weighted, problem)
+    point$metric <- solve_metric(point$weighted, problem)
   }
   if (problem$firth) penalised_point(fold, problem, point) else point
 }

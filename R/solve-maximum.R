@@ -43,7 +43,7 @@ least_deviance <- function(fold, problem, guess = NULL) {
       maximise_likelihood(fold, problem)$point %||% list(objective = 0)
     }
   )
-  rank <- start$rank %||% length(start$metric$kept)
+  rank <- start$rank %||% length(metric_columns(start$metric))
   if (touches_edge(problem) && !is.null(point$coefficients)) {
     point <- evaluate_point(fold, problem, point$coefficients, FALSE)
   }

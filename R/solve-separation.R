@@ -17,7 +17,7 @@ may_be_separated <- function(fold, problem, point, unit) {
   if (all(problem$family$sides == 0) || problem$firth) {
     return(FALSE)
   }
-  if (length(point$metric$kept) < point$rank) {
+  if (length(metric_columns(point$metric)) < point$rank) {
     return(TRUE)
   }
   length <- 2 * gradient_length(point, unit)
@@ -27,13 +27,14 @@ may_be_separated <- function(fold, problem, point, unit) {
       has_suspects,
       `||`,
       problem = problem,
-      point = point[c("coefficients", "metric")],
+      coefficients = point$coefficients,
+      metric = solve_weighted(point$weighted, problem)[c("kept", "triangle")],
       length = length
     )
 }
 
 gradient_length <- function(point, unit) {
-  step <- newton_step(point$gradient, point$metric)
+  step <- core_newton_step(point$gradient, point$metric)
   sqrt(abs(sum(step * point$gradient))) + gradient_noise * sqrt(unit)
 }
 
@@ -48,10 +49,9 @@ faint_rows <- function(block, problem, coefficients, limit) {
   list(rows = rows, residuals = found$residuals[rows])
 }
 
-has_suspects <- function(block, problem, point, length) {
+has_suspects <- function(block, problem, coefficients, metric, length) {
   block <- problem_block(block, problem)
-  faint <- faint_rows(block, problem, point$coefficients, length)
-  metric <- point$metric
+  faint <- faint_rows(block, problem, coefficients, length)
   if (length(faint$rows) == 0 || length(metric$kept) == 0) {
     return(FALSE)
   }
@@ -89,9 +89,10 @@ free_directions <- function(fold, problem, coefficients, limit) {
   kept <- whole$kept
   free <- diag(length(kept))
   if (parts$firm$count > 0) {
-    ends <- seq(length(problem$columns) + 1, ncol(all_rows$factor))
     firm <- parts$firm
-    firm$factor <- core_factorise(firm$factor[, c(kept, ends)], NULL)
+    factor <- core_whole_factor(firm$factor)
+    ends <- seq(length(problem$columns) + 1, ncol(factor))
+    firm$factor <- core_factorise(factor[, c(kept, ends)], NULL)
     free <- solve_weighted(firm, problem, numeric(ncol(firm$factor)))$null_space
   }
   basis <- matrix(0, length(problem$columns), ncol(free))

@@ -34,14 +34,15 @@ starting_point <- function(fold, problem) {
     problem$intercept,
     spec$response
   )
-  solution <- solve_weighted(found$weighted, problem)
+  solution <- solve_metric(found$weighted, problem)
+  columns <- metric_columns(solution)
   at <- function(values, factorise) {
     coefficients <- numeric(length(problem$columns))
-    coefficients[solution$kept[seq_along(values)]] <- values
+    coefficients[columns[seq_along(values)]] <- values
     evaluate_point(fold, problem, coefficients, factorise)
   }
   best <- at(solution$shifted_coefficients, TRUE)
-  constant <- if (problem$intercept) 1 else solution$constant
+  constant <- if (problem$intercept && 1 %in% columns) 1 else solution$constant
   level <- problem$family$object$linkfun(problem$outcomes$inside)
   for (offset in unique(found$offsets[c(2, 1, 3)])) {
     flat <- at((level - offset) * constant, FALSE)
@@ -49,7 +50,7 @@ starting_point <- function(fold, problem) {
       best <- at((level - offset) * constant, TRUE)
     }
     if (is.finite(best$objective)) {
-      best$rank <- length(solution$kept)
+      best$rank <- length(columns)
       return(best)
     }
   }
@@ -95,11 +96,14 @@ pilot_fit <- function(block, problem) {
   unit <- row_deviance(point)
   point <- descend(fold, problem, point, unit, tolerance = unit / 10)
   # Along a separating direction, steps stay long however little they promise.
-  step <- newton_step(point$gradient, point$metric)
+  step <- core_newton_step(point$gradient, point$metric)
   moved <- fold(step_reach, max, problem = problem, step = step)
   if (moved < 0.5 || all(problem$family$sides == 0)) {
     scale <- sqrt(block$rows / length(rows))
     point$metric$triangle <- point$metric$triangle * scale
+    if (!is.null(point$metric$levels)) {
+      point$metric$levels$totals <- point$metric$levels$totals * scale^2
+    }
     list(
       coefficients = point$coefficients + step,
       metric = point$metric,

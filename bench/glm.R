@@ -77,4 +77,40 @@ memory <- function() {
   )
 }
 
-run_parts(memory = memory, peers = peers)
+# feglm() absorbs the factor, so it has no errors for the levels. A fit keeps
+# two square matrices for those, which are all that is not linear in them.
+many_levels <- function() {
+  row <- function(levels, family) {
+    rows <- 20 * levels
+    d <- data.frame(x = stats::rnorm(rows), g = gl(levels, 20)[sample(rows)])
+    mean <- family$linkinv(0.3 * d$x + stats::rnorm(levels, 0, 0.2)[d$g])
+    d$k <- if (family$family == "binomial") {
+      stats::rbinom(rows, 1, mean)
+    } else {
+      stats::rpois(rows, mean)
+    }
+    fits <- list()
+    times <- seconds_each(list(
+      function() fits$ours <<- fit_glm(k ~ x + g, d, family),
+      function() fits$theirs <<- fixest::feglm(k ~ x | g, d, family)
+    ))
+    check_agreement(coef(fits$ours)[["x"]], coef(fits$theirs), 1e-5)
+    list(
+      Family = family$family,
+      Rows = rows,
+      Levels = levels,
+      "whylm (s)" = times[[1]],
+      "feglm (s)" = times[[2]],
+      Speed = times_as_fast(times[[2]], times[[1]])
+    )
+  }
+  report(
+    "Seconds to fit k ~ x + g",
+    c(
+      lapply(c(500, 1000, 2000, 4000), row, poisson()),
+      list(row(1000, binomial()))
+    )
+  )
+}
+
+run_parts(memory = memory, peers = peers, levels = many_levels)

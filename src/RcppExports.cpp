@@ -190,6 +190,72 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_factorise
+SEXP core_factorise(SEXP view, SEXP weights);
+RcppExport SEXP _whylm_core_factorise(SEXP viewSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_factorise(view, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_level_factor
+SEXP core_level_factor(SEXP view, SEXP weights);
+RcppExport SEXP _whylm_core_level_factor(SEXP viewSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_level_factor(view, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_fastest_factor
+SEXP core_fastest_factor(SEXP view, SEXP weights);
+RcppExport SEXP _whylm_core_fastest_factor(SEXP viewSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fastest_factor(view, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_product_factor
+SEXP core_product_factor(SEXP view, SEXP weights, double most_ratio);
+RcppExport SEXP _whylm_core_product_factor(SEXP viewSEXP, SEXP weightsSEXP, SEXP most_ratioSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< double >::type most_ratio(most_ratioSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_product_factor(view, weights, most_ratio));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_whole_factor
+SEXP core_whole_factor(SEXP factor);
+RcppExport SEXP _whylm_core_whole_factor(SEXP factorSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type factor(factorSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_whole_factor(factor));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_merge_factors
+SEXP core_merge_factors(SEXP first, SEXP second);
+RcppExport SEXP _whylm_core_merge_factors(SEXP firstSEXP, SEXP secondSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type first(firstSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type second(secondSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_merge_factors(first, second));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_symbols
 SEXP core_symbols(SEXP exprs, bool called);
 RcppExport SEXP _whylm_core_symbols(SEXP exprsSEXP, SEXP calledSEXP) {
@@ -218,6 +284,30 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type exprs(exprsSEXP);
     rcpp_result_gen = Rcpp::wrap(core_symbol_names(exprs));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_solve_by_level
+SEXP core_solve_by_level(SEXP factor, SEXP shift, bool intercept, double rows);
+RcppExport SEXP _whylm_core_solve_by_level(SEXP factorSEXP, SEXP shiftSEXP, SEXP interceptSEXP, SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type factor(factorSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shift(shiftSEXP);
+    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
+    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_solve_by_level(factor, shift, intercept, rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_newton_step
+SEXP core_newton_step(SEXP gradient, SEXP metric);
+RcppExport SEXP _whylm_core_newton_step(SEXP gradientSEXP, SEXP metricSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type gradient(gradientSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type metric(metricSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_newton_step(gradient, metric));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -537,18 +627,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_product_factor
-SEXP core_product_factor(SEXP view, SEXP weights, double most_ratio);
-RcppExport SEXP _whylm_core_product_factor(SEXP viewSEXP, SEXP weightsSEXP, SEXP most_ratioSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
-    Rcpp::traits::input_parameter< double >::type most_ratio(most_ratioSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_product_factor(view, weights, most_ratio));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_group_sums
 SEXP core_group_sums(SEXP view, SEXP codes, SEXP weights);
 RcppExport SEXP _whylm_core_group_sums(SEXP viewSEXP, SEXP codesSEXP, SEXP weightsSEXP) {
@@ -558,39 +636,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type codes(codesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
     rcpp_result_gen = Rcpp::wrap(core_group_sums(view, codes, weights));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_factorise
-SEXP core_factorise(SEXP view, SEXP weights);
-RcppExport SEXP _whylm_core_factorise(SEXP viewSEXP, SEXP weightsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_factorise(view, weights));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_fastest_factor
-SEXP core_fastest_factor(SEXP view, SEXP weights);
-RcppExport SEXP _whylm_core_fastest_factor(SEXP viewSEXP, SEXP weightsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_fastest_factor(view, weights));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_merge_factors
-SEXP core_merge_factors(SEXP first, SEXP second);
-RcppExport SEXP _whylm_core_merge_factors(SEXP firstSEXP, SEXP secondSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type first(firstSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type second(secondSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_merge_factors(first, second));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1118,9 +1163,17 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_natural_splines", (DL_FUNC) &_whylm_core_natural_splines, 2},
     {"_whylm_core_term_gains", (DL_FUNC) &_whylm_core_term_gains, 3},
     {"_whylm_core_interpolate", (DL_FUNC) &_whylm_core_interpolate, 3},
+    {"_whylm_core_factorise", (DL_FUNC) &_whylm_core_factorise, 2},
+    {"_whylm_core_level_factor", (DL_FUNC) &_whylm_core_level_factor, 2},
+    {"_whylm_core_fastest_factor", (DL_FUNC) &_whylm_core_fastest_factor, 2},
+    {"_whylm_core_product_factor", (DL_FUNC) &_whylm_core_product_factor, 3},
+    {"_whylm_core_whole_factor", (DL_FUNC) &_whylm_core_whole_factor, 1},
+    {"_whylm_core_merge_factors", (DL_FUNC) &_whylm_core_merge_factors, 2},
     {"_whylm_core_symbols", (DL_FUNC) &_whylm_core_symbols, 2},
     {"_whylm_core_plain_kinds", (DL_FUNC) &_whylm_core_plain_kinds, 1},
     {"_whylm_core_symbol_names", (DL_FUNC) &_whylm_core_symbol_names, 1},
+    {"_whylm_core_solve_by_level", (DL_FUNC) &_whylm_core_solve_by_level, 4},
+    {"_whylm_core_newton_step", (DL_FUNC) &_whylm_core_newton_step, 2},
     {"_whylm_core_descend", (DL_FUNC) &_whylm_core_descend, 4},
     {"_whylm_core_likelihood", (DL_FUNC) &_whylm_core_likelihood, 6},
     {"_whylm_core_deviance_residuals", (DL_FUNC) &_whylm_core_deviance_residuals, 4},
@@ -1148,11 +1201,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_multiply", (DL_FUNC) &_whylm_core_multiply, 2},
     {"_whylm_core_cross", (DL_FUNC) &_whylm_core_cross, 2},
     {"_whylm_core_gram", (DL_FUNC) &_whylm_core_gram, 2},
-    {"_whylm_core_product_factor", (DL_FUNC) &_whylm_core_product_factor, 3},
     {"_whylm_core_group_sums", (DL_FUNC) &_whylm_core_group_sums, 3},
-    {"_whylm_core_factorise", (DL_FUNC) &_whylm_core_factorise, 2},
-    {"_whylm_core_fastest_factor", (DL_FUNC) &_whylm_core_fastest_factor, 2},
-    {"_whylm_core_merge_factors", (DL_FUNC) &_whylm_core_merge_factors, 2},
     {"_whylm_core_outer_gram", (DL_FUNC) &_whylm_core_outer_gram, 1},
     {"_whylm_core_row_squares", (DL_FUNC) &_whylm_core_row_squares, 1},
     {"_whylm_core_triangle_norm", (DL_FUNC) &_whylm_core_triangle_norm, 1},

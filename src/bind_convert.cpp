@@ -51,7 +51,9 @@ void append_term(SEXP term, SEXP variables, Index rows, std::vector<Column>& des
   for (Index k = 0; k < length(used); ++k) {
     std::vector<Column> crossed;
     SEXP coding = VECTOR_ELT(field(term, "codings"), k);
-    for (const Part& part : variable_parts(VECTOR_ELT(variables, used[k]), coding, rows)) {
+    const std::vector<Part> parts = variable_parts(VECTOR_ELT(variables, used[k]), coding, rows);
+    crossed.reserve(parts.size() * columns.size());
+    for (const Part& part : parts) {
       for (const Column& column : columns) {
         crossed.push_back(column);
         crossed.back().parts.push_back(part);
@@ -59,7 +61,8 @@ void append_term(SEXP term, SEXP variables, Index rows, std::vector<Column>& des
     }
     columns = std::move(crossed);
   }
-  std::move(columns.begin(), columns.end(), std::back_inserter(design));
+  design.insert(design.end(), std::make_move_iterator(columns.begin()),
+                std::make_move_iterator(columns.end()));
 }
 
 // See less_effects() in R/input-views.R.
@@ -113,8 +116,13 @@ Design as_design(SEXP view) {
     append_term(VECTOR_ELT(terms, t), field(view, "variables"), rows, columns);
   }
   if (SEXP chosen = field(view, "columns"); !Rf_isNull(chosen)) {
+    const Indices picks = as_indices(chosen, length(columns));
+    Indices uses(columns.size());
+    for (const Index j : picks) ++uses[j];
     std::vector<Column> selected;
-    for (const Index j : as_indices(chosen, length(columns))) selected.push_back(columns[j]);
+    selected.reserve(picks.size());
+    for (const Index j : picks)
+      selected.push_back(--uses[j] > 0 ? columns[j] : std::move(columns[j]));
     columns = std::move(selected);
   }
   const MatrixIn shift = as_matrix(field(view, "shift"), length(columns));

@@ -1,4 +1,4 @@
-#include "bind.h"
+#include "bind_factor.h"
 #include "core/glm/descent.h"
 #include "core/glm/margin.h"
 #include "core/glm/pass.h"
@@ -12,7 +12,9 @@ std::optional<Metric> as_metric(SEXP metric, Index width) {
   if (Rf_isNull(metric)) return std::nullopt;
   Indices kept = as_indices(field(metric, "kept"), width);
   Matrix triangle = as_square(field(metric, "triangle"), length(kept));
-  return Metric{std::move(kept), std::move(triangle), number_field(metric, "total_weight")};
+  Levels levels = as_levels(field(metric, "levels"), width, length(kept));
+  return Metric{std::move(kept), std::move(triangle), number_field(metric, "total_weight"),
+                std::move(levels)};
 }
 
 Point as_point(const Rcpp::RObject& source) {
@@ -30,6 +32,28 @@ Point as_point(const Rcpp::RObject& source) {
 }
 
 }  // namespace
+
+// Like core_solve(), but with only the fields of a LevelSolution.
+// [[Rcpp::export(rng = false)]]
+SEXP core_solve_by_level(SEXP factor, SEXP shift, bool intercept, double rows) {
+  return guarded([&] {
+    const LevelSolution found = solve_by_level(as_problem(factor, shift, intercept, rows));
+    return named_list({{"kept", to_r(found.metric.kept)},
+                       {"triangle", to_r(found.metric.triangle)},
+                       {"total_weight", to_r(found.metric.total_weight)},
+                       {"levels", to_r(found.metric.levels)},
+                       {"shifted_coefficients", to_r(found.coefficients)},
+                       {"constant", to_r(found.constant)}});
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_newton_step(SEXP gradient, SEXP metric) {
+  return guarded([&] {
+    const Vector slopes = as_vector(gradient);
+    return to_r(as_metric(metric, length(slopes)).value_or(Metric{}).newton_step(slopes));
+  });
+}
 
 // `evaluate(coefficients, with_metric)` gives points like `start`. The result has the last `point`,
 // or NULL if the descent failed.

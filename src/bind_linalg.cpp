@@ -1,22 +1,10 @@
 #include "bind.h"
 #include "core/linalg/checksum.h"
-#include "core/linalg/factor.h"
 #include "core/linalg/spectrum.h"
 #include "core/linalg/triangle.h"
-#include "core/ols/product_factor.h"
 
 using namespace whylm;
 using namespace whylm::bind;
-
-namespace {
-
-Rcpp::RObject factor_to_r(const TriangularFactor& factor) {
-  const Output out(factor.width(), factor.width());
-  factor.copy_to(out.span);
-  return out.object;
-}
-
-}  // namespace
 
 // The largest absolute value of each double vector in a list; NaN if one is not finite.
 // [[Rcpp::export(rng = false)]]
@@ -73,17 +61,6 @@ SEXP core_gram(SEXP view, SEXP weights) {
   });
 }
 
-// The factor from sums of products, or NULL: see well_conditioned_root().
-// [[Rcpp::export(rng = false)]]
-SEXP core_product_factor(SEXP view, SEXP weights, double most_ratio) {
-  return guarded([&] {
-    const Design design = as_design(view);
-    const Matrix sums = gram(design, design.all_rows(), as_weights(weights, design.rows()));
-    const Matrix root = well_conditioned_root(sums.in(), most_ratio);
-    return root.columns() > 0 ? Rcpp::RObject(to_r(root)) : Rcpp::RObject();
-  });
-}
-
 // [[Rcpp::export(rng = false)]]
 SEXP core_group_sums(SEXP view, SEXP codes, SEXP weights) {
   return guarded([&] {
@@ -92,35 +69,6 @@ SEXP core_group_sums(SEXP view, SEXP codes, SEXP weights) {
     const Output out(groups.count, design.width());
     group_sums(design, groups, as_weights(weights, design.rows()), {}, out.span);
     return out.object;
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP core_factorise(SEXP view, SEXP weights) {
-  return guarded([&] {
-    const Design design = as_design(view);
-    return factor_to_r(factorise(design, as_weights(weights, design.rows())));
-  });
-}
-
-// The same from sums of products, where that is faster and safe: see factor_from_products().
-// [[Rcpp::export(rng = false)]]
-SEXP core_fastest_factor(SEXP view, SEXP weights) {
-  return guarded([&] {
-    const Design design = as_design(view);
-    const double* row_weights = as_weights(weights, design.rows());
-    const Matrix root = factor_from_products(design, row_weights);
-    return root.columns() > 0 ? Rcpp::RObject(to_r(root))
-                              : factor_to_r(factorise(design, row_weights));
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP core_merge_factors(SEXP first, SEXP second) {
-  return guarded([&] {
-    TriangularFactor factor(as_matrix(first));
-    factor.merge(TriangularFactor(as_matrix(second, factor.width())));
-    return factor_to_r(factor);
   });
 }
 

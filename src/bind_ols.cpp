@@ -1,6 +1,5 @@
-#include "bind.h"
+#include "bind_factor.h"
 #include "core/ols/refine.h"
-#include "core/ols/solve.h"
 
 using namespace whylm;
 using namespace whylm::bind;
@@ -25,17 +24,25 @@ Rcpp::RObject compensated_to_r(const CompensatedVector& values) {
   return out.object;
 }
 
+Rcpp::RObject leading_square(const Output& storage, Index size) {
+  if (size == storage.span.rows) return storage.object;
+  const Output out(size, size);
+  std::copy_n(storage.span.data, size * size, out.span.data);
+  return out.object;
+}
+
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
 SEXP core_solve(SEXP factor, SEXP shift, bool intercept, double rows) {
   return guarded([&] {
-    const LeastSquaresSolution solution =
-        solve_least_squares({TriangularFactor(as_matrix(factor, Rf_xlength(shift))),
-                             as_vector(shift), intercept, rows});
+    const LeastSquaresProblem problem = as_problem(factor, shift, intercept, rows);
+    const Output triangle(problem.width(), problem.width());
+    const Output root(problem.width(), problem.width());
+    const LeastSquaresSolution solution = solve_least_squares(problem, triangle.span, root.span);
     return named_list({{"kept", to_r(solution.kept)},
-                       {"triangle", to_r(solution.triangle)},
-                       {"root", to_r(solution.root)},
+                       {"triangle", leading_square(triangle, length(solution.kept))},
+                       {"root", leading_square(root, length(solution.kept))},
                        {"effects", to_r(solution.effects)},
                        {"shifted_coefficients", to_r(solution.shifted_coefficients)},
                        {"coefficients", to_r(solution.coefficients)},

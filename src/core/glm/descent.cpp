@@ -4,8 +4,6 @@
 #include <deque>
 #include <numeric>
 
-#include "core/linalg/triangle.h"
-
 namespace whylm {
 namespace {
 
@@ -56,7 +54,7 @@ class Search {
     for (int iteration = 1; iteration <= kMostIterations; ++iteration) {
       const Plan next =
           plan(options_.tolerance + tight_share * std::abs(point_.deviance), iteration);
-      rank = std::max(rank, length(metric_.kept));
+      rank = std::max(rank, metric_.rank());
       const bool ends = next.status == DescentStatus::kConverged ||
                         (options_.stop_if_slow && next.status == DescentStatus::kSlow);
       if (point_.metric && ends) return {std::move(point_), next.status, iteration, rank};
@@ -67,16 +65,6 @@ class Search {
   }
 
  private:
-  Vector newton_step(const Vector& gradient) const {
-    Vector kept;
-    for (const Index j : metric_.kept) kept.push_back(gradient[j]);
-    forward_substitute(metric_.triangle.in(), length(kept), kept.data());
-    back_substitute(metric_.triangle.in(), length(kept), kept.data());
-    Vector step(gradient.size());
-    for (Index k = 0; k < length(kept); ++k) step[metric_.kept[k]] = kept[k];
-    return step;
-  }
-
   Vector secant_step() const {
     Vector gradient = point_.gradient;
     Vector along(secants_.size());
@@ -84,7 +72,7 @@ class Search {
       along[k] = dot(secants_[k].move, gradient) / secants_[k].product;
       gradient = moved(std::move(gradient), -along[k], secants_[k].change);
     }
-    Vector step = newton_step(gradient);
+    Vector step = metric_.newton_step(gradient);
     for (Index k = 0; k < length(along); ++k) {
       const double back = dot(secants_[k].change, step) / secants_[k].product;
       step = moved(std::move(step), along[k] - back, secants_[k].move);
@@ -95,13 +83,8 @@ class Search {
   // The weighted squares of the numbers that make up the linear predictor, to which its rounding
   // error is proportional.
   double rounding_scale() const {
-    double size = options_.is_unitless ? metric_.total_weight : 0;
-    for (Index k = 0; k < length(metric_.kept); ++k) {
-      const double* column = metric_.triangle.column(k);
-      const double coefficient = point_.coefficients[metric_.kept[k]];
-      size += std::inner_product(column, column + k + 1, column, 0.0) * coefficient * coefficient;
-    }
-    return size;
+    return (options_.is_unitless ? metric_.total_weight : 0) +
+           metric_.term_squares(point_.coefficients);
   }
 
   Plan plan(double target, int iteration) const {
@@ -124,9 +107,7 @@ class Search {
 
   bool is_better(const Point& trial, const Plan& plan, double share) const {
     if (!std::isfinite(trial.objective)) return false;
-    const auto rank = [](const Point& point) {
-      return point.metric ? point.metric->kept.size() : 0;
-    };
+    const auto rank = [](const Point& point) { return point.metric ? point.metric->rank() : 0; };
     if (options_.is_penalised && rank(trial) < rank(point_)) return false;
     const double promised = share * plan.decrement;
     const double needed = promised > 100 * plan.noise ? 1e-4 * promised : -plan.noise;
@@ -165,8 +146,9 @@ class Search {
 
   // A new metric outdates the secants, unless it is inexact and barely moved.
   void learn_from(const Point& trial, const Plan& plan) {
-    const bool outdated = plan.factorise && (options_.is_exact || plan.decrement > options_.unit ||
-                                             !trial.metric || trial.metric->kept != metric_.kept);
+    const bool outdated =
+        plan.factorise && (options_.is_exact || plan.decrement > options_.unit || !trial.metric ||
+                           !trial.metric->has_columns_of(metric_));
     Secant secant{moved(trial.coefficients, -1, point_.coefficients),
                   moved(point_.gradient, -1, trial.gradient), 0};
     secant.product = dot(secant.move, secant.change);

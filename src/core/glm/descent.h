@@ -5,19 +5,12 @@
 #include <functional>
 #include <optional>
 
-#include "core/linalg/matrix.h"
+#include "core/glm/metric.h"
 
 // Minimises a deviance by Newton's method, with steps cut until it falls. Where the metric is not
 // the exact curvature at the point, the changes of gradient along earlier steps correct it
 // (limited-memory BFGS). It knows nothing of rows or families, so it serves any source and model.
 namespace whylm {
-
-// The curvature R'R among the `kept` coefficients, from rows of this total weight.
-struct Metric {
-  Indices kept;
-  Matrix triangle;
-  double total_weight = 0;
-};
 
 struct Point {
   Vector coefficients;

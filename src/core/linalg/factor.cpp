@@ -2,16 +2,8 @@
 
 #include <cmath>
 
-#include "core/linalg/products.h"
-
 namespace whylm {
 namespace {
-
-// Each row's level of a factor, from 1, and the columns' means by level. Null if there are none.
-struct LevelMeans {
-  const int* codes = nullptr;
-  MatrixIn means{};
-};
 
 // A design's rows, less the means of their level, times the square roots of their weights.
 class DesignFeed final : public TileFeed {
@@ -62,107 +54,6 @@ class DesignFeed final : public TileFeed {
   std::vector<const double*> upcoming_;
 };
 
-// fold_part(part, tile, factor) folds those rows into the factor.
-template <typename FoldPart>
-TriangularFactor factorise_parts(Index row_count, Index width, FoldPart fold_part) {
-  const auto factorise_part = [&](Rows part) {
-    TriangularFactor factor(width);
-    Tile tile(part.count, width);
-    fold_part(part, tile, factor);
-    return factor;
-  };
-  return reduce_parts({0, row_count}, width * width, width, factorise_part,
-                      std::mem_fn(&TriangularFactor::merge));
-}
-
-TriangularFactor factorise_rows(const Design& design, const double* weights, LevelMeans levels) {
-  const Index last = design.width() - 1;
-  const auto fold_part = [&](Rows part, Tile& tile, TriangularFactor& factor) {
-    DesignFeed feed(design, weights, levels, tile);
-    for_each_tile(part, [&](Rows rows) {
-      // A value that is not finite has spoilt the factor for good.
-      if (last >= 0 && !std::isfinite(factor.row(last)[last])) return;
-      feed.move_to(rows);
-      factor.fold(tile.view(rows.count), &feed);
-    });
-  };
-  return factorise_parts(design.rows(), design.width(), fold_part);
-}
-
-// The factor worth treating by its structure, if there is one.
-const IndicatorSet* widest_factor(const Design& design) {
-  constexpr Index kFewestColumns = 24;
-  const IndicatorSet* widest = nullptr;
-  for (const IndicatorSet& set : design.indicator_sets()) {
-    if (length(set.columns) >= (widest != nullptr ? length(widest->columns) : kFewestColumns)) {
-      widest = &set;
-    }
-  }
-  return widest;
-}
-
-// Means are measured from each group's first row, so one that is constant comes out exactly.
-Matrix group_means(const Design& design, Groups groups, const double* weights, Vector& totals) {
-  std::vector<int> first_row(groups.count);
-  for (Index i = design.rows() - 1; i >= 0; --i) {
-    const Index g = groups.codes[i] - 1;
-    if (g < 0 || g >= groups.count) throw Error("column", "A factor has codes outside its levels.");
-    first_row[g] = static_cast<int>(i);
-    totals[g] += weights != nullptr ? weights[i] : 1;
-  }
-  Matrix means(groups.count, design.width());
-  for (Index j = 0; j < design.width(); ++j) {
-    for_each_tile({0, groups.count, first_row.data()},
-                  [&](Rows rows) { design.column(j).fill(rows, means.column(j) + rows.begin); });
-  }
-  Matrix sums(groups.count, design.width());
-  group_sums(design, groups, weights, means.in(), sums.out());
-  for (Index j = 0; j < design.width(); ++j) {
-    for (Index g = 0; g < groups.count; ++g) {
-      if (totals[g] > 0) means(g, j) += sums(g, j) / totals[g];
-    }
-  }
-  return means;
-}
-
-// X'X is the sum of a part within the factor's levels, where its own columns vanish, and one row
-// of means per level. So the pass over the data is as narrow as the model without the factor.
-TriangularFactor factorise_by_level(const Design& design, const IndicatorSet& set,
-                                    const double* weights) {
-  Indices others;
-  for (Index j = 0; j < design.width(); ++j) {
-    if (!std::binary_search(set.columns.begin(), set.columns.end(), j)) others.push_back(j);
-  }
-  const Design narrow = design.select(others);
-  const Groups groups{set.codes, length(set.column_of_code) - 1};
-  Vector totals(groups.count);
-  const Matrix means = group_means(narrow, groups, weights, totals);
-
-  const TriangularFactor within = factorise_rows(narrow, weights, {set.codes, means.in()});
-
-  const auto fill_summary = [&](Rows rows, Tile& tile) {
-    for (const Index j : set.columns) std::fill_n(tile.column(j), rows.count, 0.0);
-    for (Index i = 0; i < rows.count; ++i) {
-      const Index g = rows[i];
-      const bool is_level = g < groups.count;
-      const double root = is_level ? std::sqrt(totals[g]) : 0;
-      for (Index k = 0; k < narrow.width(); ++k) {
-        tile.column(others[k])[i] = is_level ? root * means(g, k) : within.row(g - groups.count)[k];
-      }
-      if (is_level && set.column_of_code[g + 1] >= 0) {
-        tile.column(set.column_of_code[g + 1])[i] = root;
-      }
-    }
-  };
-  const auto fold_part = [&](Rows part, Tile& tile, TriangularFactor& factor) {
-    for_each_tile(part, [&](Rows rows) {
-      fill_summary(rows, tile);
-      factor.fold(tile.view(rows.count), nullptr);
-    });
-  };
-  return factorise_parts(groups.count + narrow.width(), design.width(), fold_part);
-}
-
 }  // namespace
 
 TriangularFactor::TriangularFactor(Index width)
@@ -206,12 +97,22 @@ void TriangularFactor::copy_to(MatrixOut upper) const {
   }
 }
 
-TriangularFactor factorise(const Design& design, const double* weights) {
-  const IndicatorSet* set = widest_factor(design);
-  if (set == nullptr || design.rows() < 2 * length(set->column_of_code)) {
-    return factorise_rows(design, weights, {});
-  }
-  return factorise_by_level(design, *set, weights);
+TriangularFactor factorise_rows(const Design& design, const double* weights, LevelMeans levels) {
+  const Index width = design.width();
+  const auto factorise_part = [&](Rows part) {
+    TriangularFactor factor(width);
+    Tile tile(part.count, width);
+    DesignFeed feed(design, weights, levels, tile);
+    for_each_tile(part, [&](Rows rows) {
+      // A value that is not finite has spoilt the factor for good.
+      if (width > 0 && !std::isfinite(factor.row(width - 1)[width - 1])) return;
+      feed.move_to(rows);
+      factor.fold(tile.view(rows.count), &feed);
+    });
+    return factor;
+  };
+  return reduce_parts(design.all_rows(), width * width, width, factorise_part,
+                      std::mem_fn(&TriangularFactor::merge));
 }
 
 }  // namespace whylm

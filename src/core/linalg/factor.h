@@ -29,8 +29,13 @@ class TriangularFactor {
   Vector entries_;  // row-major
 };
 
-// The factor of the design, with rows scaled by the square roots of positive or null weights.
-// If a value is not finite, then neither is the last diagonal entry.
-TriangularFactor factorise(const Design& design, const double* weights);
+// Each row's level of a factor, from 1, and the columns' means by level. Null if there are none.
+struct LevelMeans {
+  const int* codes = nullptr;
+  MatrixIn means{};
+};
+
+// The factor of the design less those means, by reflections of all its rows.
+TriangularFactor factorise_rows(const Design& design, const double* weights, LevelMeans levels);
 
 }  // namespace whylm

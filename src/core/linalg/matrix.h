@@ -72,6 +72,11 @@ class Matrix {
     for (Index j = 1; j < columns && rows < rows_; ++j) {
       std::copy(column(j), column(j) + rows, values_.data() + j * rows);
     }
+    reshape(rows, columns);
+  }
+
+  // Keeps the leading values.
+  void reshape(Index rows, Index columns) {
     rows_ = rows;
     columns_ = columns;
     values_.resize(rows * columns);

@@ -16,17 +16,18 @@ constexpr double kClearlyIndependent = 1e5;
 
 }  // namespace
 
-RankDecision::RankDecision(const TriangularFactor& factor, Index width, const ColumnScales& scales,
-                           double rows)
-    : original_(factor), noise_(factor.width()) {
+RankDecision::RankDecision(const LevelFactor& factor, MatrixIn upper, const ColumnScales& scales,
+                           double rows, MatrixOut triangle, MatrixOut inverse)
+    : original_(upper), noise_(upper.columns), triangle_(triangle), inverse_(inverse) {
   const double factor_rounding = (8 + 2 * std::sqrt(rows)) * kEpsilon;
-  for (Index j = 0; j < factor.width(); ++j) {
+  for (Index j = 0; j < upper.columns; ++j) {
     noise_[j] = kDataRounding * scales.raw[j] + factor_rounding * scales.shifted[j];
   }
-  std::vector<bool> known_dependent(width);
+  std::vector<bool> known_dependent(triangle.columns);
   for (;;) {
-    sweep(width, rows, known_dependent);
-    inverse_ = Triangle(triangle_.in()).inverse();
+    sweep(triangle.columns, rows, known_dependent);
+    inverse_.rows = inverse_.columns = length(kept_);
+    factor.invert(this->triangle(), kept_, inverse_);
     const Index missed = first_missed_dependency();
     if (missed < 0) return;
     known_dependent[missed] = true;
@@ -36,35 +37,44 @@ RankDecision::RankDecision(const TriangularFactor& factor, Index width, const Co
 void RankDecision::sweep(Index width, double rows, const std::vector<bool>& known_dependent) {
   reduced_ = TriangularFactor();
   kept_.clear();
-  triangle_ = Matrix(width, width);
+  triangle_.rows = triangle_.columns = width;
   for (Index j = 0; j < width; ++j) {
-    checkpoint();
+    checkpoint_at(j);
     const Index rank = length(kept_);
-    const bool doubtful = !(std::abs(factor().row(j)[j]) > kClearlyIndependent * noise_[j]);
+    const bool doubtful = !(std::abs(entry(j, j)) > kClearlyIndependent * noise_[j]);
     if (known_dependent[j] || static_cast<double>(rank) >= rows ||
         (doubtful && regress(j).dependent())) {
-      if (reduced_.width() == 0) reduced_ = original_;
+      checkpoint();
+      if (reduced_.width() == 0) reduced_ = TriangularFactor(original_);
       reduced_.eliminate(j);
       continue;
     }
     kept_.push_back(j);
-    const TriangularFactor& current = factor();
-    for (Index k = 0; k <= rank; ++k) triangle_(k, rank) = current.row(kept_[k])[j];
+    double* column = triangle_.column(rank);
+    if (rank == j) std::copy_n(original_.column(j), j + 1, column);
+    for (Index k = 0; rank < j && k <= rank; ++k) column[k] = entry(kept_[k], j);
+    std::fill(column + rank + 1, column + width, 0.0);
   }
-  if (length(kept_) == width) return;
-  Matrix square(length(kept_), length(kept_));
-  for (Index j = 0; j < length(kept_); ++j)
-    std::copy_n(triangle_.column(j), j + 1, square.column(j));
-  triangle_ = std::move(square);
+  const Index rank = length(kept_);
+  for (Index j = 1; j < rank && rank < width; ++j) {
+    std::copy(triangle_.column(j), triangle_.column(j) + rank, triangle_.data + j * rank);
+  }
+  triangle_.rows = triangle_.columns = rank;
 }
 
 // Column j of the inverse is (-b, 1) / residual, so it holds the whole test for that column.
 Index RankDecision::first_missed_dependency() const {
+  Vector noises;
+  for (const Index j : kept_) noises.push_back(noise_[j]);
   for (Index j = 0; j < length(kept_); ++j) {
     checkpoint_at(j);
+    const double* column = inverse_.column(j);
+    // The product of the norms is a bound, and far quicker.
+    const double bound = kernels().dot(column, 0, column, j + 1) *
+                         kernels().dot(noises.data(), 0, noises.data(), j + 1);
+    if (bound > 0 && bound < 1) continue;
     double noise_per_residual = 0;
-    for (Index k = 0; k <= j; ++k)
-      noise_per_residual += std::abs(inverse_(k, j)) * noise_[kept_[k]];
+    for (Index k = 0; k <= j; ++k) noise_per_residual += std::abs(column[k]) * noises[k];
     if (!(noise_per_residual < 1)) return kept_[j];
   }
   return -1;
@@ -73,13 +83,13 @@ Index RankDecision::first_missed_dependency() const {
 Regression RankDecision::regress(Index j) const {
   const Index earlier = std::lower_bound(kept_.begin(), kept_.end(), j) - kept_.begin();
   Regression fit{Vector(earlier), {}, 0, noise_[j]};
-  for (Index k = 0; k < earlier; ++k) fit.projections[k] = factor().row(kept_[k])[j];
+  for (Index k = 0; k < earlier; ++k) fit.projections[k] = entry(kept_[k], j);
   fit.slopes = fit.projections;
-  back_substitute(triangle_.in(), earlier, fit.slopes.data());
+  back_substitute(triangle(), earlier, fit.slopes.data());
   for (Index k = 0; k < earlier; ++k) fit.noise += std::abs(fit.slopes[k]) * noise_[kept_[k]];
   // Rows of eliminated columns are zero here, so they add nothing.
   for (Index i = earlier > 0 ? kept_[earlier - 1] + 1 : 0; i <= j; ++i) {
-    fit.residual = std::hypot(fit.residual, factor().row(i)[j]);
+    fit.residual = std::hypot(fit.residual, entry(i, j));
   }
   return fit;
 }

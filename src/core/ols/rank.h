@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/linalg/factor.h"
+#include "core/linalg/level_factor.h"
 
 namespace whylm {
 
@@ -20,18 +20,20 @@ struct Regression {
   bool dependent() const { return residual <= noise; }
 };
 
-// Keeps each of the first `width` columns, in order, unless it depends on those kept before it.
+// Keeps each of the first columns, as many as `triangle` has, unless it depends on those kept
+// before it.
 //
 // Column j is dependent when its residual is within the rounding error of x_j - sum b_k x_k.
 // That error is proportional to each |b_k| times the norm of x_k, so units cancel.
 class RankDecision {
  public:
-  RankDecision(const TriangularFactor& factor, Index width, const ColumnScales& scales,
-               double rows);
+  // `upper` is the triangle of the `factor`. The kept columns' triangle and its inverse are written
+  // at the start of the last two, with as many rows as columns.
+  RankDecision(const LevelFactor& factor, MatrixIn upper, const ColumnScales& scales, double rows,
+               MatrixOut triangle, MatrixOut inverse);
 
   const Indices& kept() const { return kept_; }
-  Matrix& triangle() { return triangle_; }
-  Matrix& inverse() { return inverse_; }
+  MatrixOut inverse() const { return inverse_; }
 
   // For any column of the factor.
   Regression regress(Index j) const;
@@ -39,14 +41,17 @@ class RankDecision {
  private:
   void sweep(Index width, double rows, const std::vector<bool>& known_dependent);
   Index first_missed_dependency() const;
-  const TriangularFactor& factor() const { return reduced_.width() > 0 ? reduced_ : original_; }
+  double entry(Index i, Index j) const {
+    return reduced_.width() > 0 ? reduced_.row(i)[j] : original_(i, j);
+  }
+  MatrixIn triangle() const { return {triangle_.data, triangle_.rows, triangle_.columns}; }
 
-  const TriangularFactor& original_;
+  MatrixIn original_;
   TriangularFactor reduced_;  // a copy, made when the first column is eliminated
   Vector noise_;
   Indices kept_;
-  Matrix triangle_;
-  Matrix inverse_;
+  MatrixOut triangle_;
+  MatrixOut inverse_;
 };
 
 }  // namespace whylm

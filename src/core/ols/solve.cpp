@@ -2,44 +2,36 @@
 
 #include <cmath>
 
-#include "core/linalg/triangle.h"
 #include "core/ols/rank.h"
 
 namespace whylm {
 namespace {
 
 // Column norms, means and spreads, read off the factor before any column is eliminated.
-ColumnScales describe_columns(const LeastSquaresProblem& problem, LeastSquaresSolution& solution) {
-  const TriangularFactor& factor = problem.factor;
-  const Index width = factor.width();
-  const Index constant = problem.intercept ? 0 : width - 2;
-  Vector squares(width);
-  Vector means(width);
-  for (Index i = 0; i < width; ++i) {
-    checkpoint_at(i);
-    const double* row = factor.row(i);
-    kernels().add_product(row + i, row + i, width - i, &squares[i]);
-    if (i <= constant) kernels().add_scaled(row + i, 0, row[constant], width - i, &means[i]);
-  }
-  const double weight = means[constant];
-  for (double& mean : means) mean /= weight;
-  Vector centred_squares(width);
-  Vector deviation(width);
-  for (Index i = 0; i < width; ++i) {
-    checkpoint_at(i);
-    std::copy_n(factor.row(i), width, deviation.data());
-    kernels().add_scaled(means.data(), 0, -factor.row(i)[constant], width, deviation.data());
-    kernels().add_product(deviation.data(), deviation.data(), width, centred_squares.data());
-  }
-
-  ColumnScales scales{Vector(width), Vector(width)};
-  for (Index j = 0; j < width; ++j) {
-    const double mean = means[j] + problem.shift[j];
-    scales.shifted[j] = std::sqrt(squares[j]);
-    scales.raw[j] = std::sqrt(centred_squares[j] + weight * mean * mean);
+ColumnScales describe_columns(const LeastSquaresProblem& problem, MatrixIn upper,
+                              LeastSquaresSolution& solution) {
+  const Index constant = problem.constant();
+  const double* ones = upper.column(constant);
+  const double weight = kernels().dot(ones, 0, ones, constant + 1);
+  ColumnScales scales{Vector(upper.columns), Vector(upper.columns)};
+  Vector deviation(constant + 1);
+  for (Index j = 0; j < upper.columns; ++j) {
+    checkpoint_at(j);
+    // The constant has no part in the rows below its own.
+    const double* column = upper.column(j);
+    const double* below = column + constant + 1;
+    const double beyond = kernels().dot(below, 0, below, std::max<Index>(j - constant, 0));
+    const double shifted_mean = kernels().dot(column, 0, ones, constant + 1) / weight;
+    std::copy_n(column, constant + 1, deviation.data());
+    kernels().add_scaled(ones, 0, -shifted_mean, constant + 1, deviation.data());
+    const double centred_squares =
+        beyond + kernels().dot(deviation.data(), 0, deviation.data(), constant + 1);
+    const double mean = shifted_mean + problem.shift[j];
+    scales.shifted[j] = std::sqrt(beyond + kernels().dot(column, 0, column, constant + 1));
+    scales.raw[j] = std::sqrt(centred_squares + weight * mean * mean);
     if (!problem.intercept && j == constant) continue;
     solution.means.push_back(mean);
-    solution.spreads.push_back(std::sqrt(centred_squares[j] / weight));
+    solution.spreads.push_back(std::sqrt(centred_squares / weight));
   }
   solution.total_weight = weight;
   return scales;
@@ -54,20 +46,26 @@ void unshift(const LeastSquaresProblem& problem, const Indices& kept, Index j, V
 
 }  // namespace
 
-LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem) {
+LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem, MatrixOut triangle,
+                                         MatrixOut root) {
   LeastSquaresSolution solution;
   const Index response = problem.factor.width() - 1;
-  const Index width = problem.intercept ? response : response - 1;
-  const ColumnScales scales = describe_columns(problem, solution);
-  RankDecision rank(problem.factor, width, scales, problem.rows);
+  const Index width = problem.width();
+  const bool is_whole = problem.factor.levels.count() == 0;
+  const Matrix expanded = is_whole ? Matrix() : problem.factor.whole();
+  const MatrixIn upper = is_whole ? problem.factor.rest.in() : expanded.in();
+  const ColumnScales scales = describe_columns(problem, upper, solution);
+  const RankDecision rank(problem.factor, upper, scales, problem.rows, triangle, root);
   const Indices& kept = rank.kept();
 
-  solution.root = std::move(rank.inverse());
-  for (Index j = 1; problem.intercept && j < length(kept); ++j) {
-    for (Index k = 1; k <= j; ++k)
-      solution.root(0, j) -= problem.shift[kept[k]] * solution.root(k, j);
+  Vector shifts;
+  for (const Index j : kept) shifts.push_back(problem.shift[j]);
+  Vector sensitivity(kept.size());
+  for (Index j = 0; j < length(kept); ++j) {
+    double* column = rank.inverse().column(j);
+    if (problem.intercept) column[0] -= kernels().dot(shifts.data() + 1, 0, column + 1, j);
+    kernels().add_product(column, column, j + 1, sensitivity.data());
   }
-  Vector sensitivity = row_squares(solution.root.in());
   for (double& value : sensitivity) value = std::sqrt(value);
 
   // A slope takes part in a dependency only if rounding error alone could not have produced it.
@@ -106,7 +104,6 @@ LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem) {
   }
   solution.amplification = std::max(solution.conditioning, size > 0 ? size / fit.residual : 0);
   solution.kept = kept;
-  solution.triangle = std::move(rank.triangle());
   return solution;
 }
 

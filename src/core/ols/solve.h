@@ -1,23 +1,24 @@
 #pragma once
 
-#include "core/linalg/factor.h"
+#include "core/linalg/level_factor.h"
 
 namespace whylm {
 
 // The factor of the columns [X, constant, y], each less its shift. A model with an intercept has
 // the constant first, as part of X, instead. One without has no shifts.
 struct LeastSquaresProblem {
-  TriangularFactor factor;
+  LevelFactor factor;
   Vector shift;
   bool intercept;
   double rows;
+
+  Index width() const { return factor.width() - (intercept ? 1 : 2); }  // of X
+  Index constant() const { return intercept ? 0 : width(); }
 };
 
 // "Shifted" quantities belong to the shifted columns. Only the intercept's entry differs.
 struct LeastSquaresSolution {
   Indices kept;                 // columns of X that do not depend on earlier ones
-  Matrix triangle;              // their factor, shifted
-  Matrix root;                  // the inverse of their factor, unshifted: (X'X)^-1 = root root'
   Vector effects;               // Q'y, shifted
   Vector shifted_coefficients;  // for the kept columns, as are the next two
   Vector coefficients;
@@ -34,6 +35,10 @@ struct LeastSquaresSolution {
   double amplification = 0;
 };
 
-LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem);
+// The two large results go straight to the caller's storage, which is square and as wide as X.
+// Each starts with a matrix as wide as `kept`: their shifted factor, and the inverse of their
+// unshifted one, for which (X'X)^-1 = root root'.
+LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem, MatrixOut triangle,
+                                         MatrixOut root);
 
 }  // namespace whylm

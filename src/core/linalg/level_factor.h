@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/linalg/factor.h"
+
+namespace whylm {
+
+// The indicator columns of one factor, and each level's weighted means of some other columns.
+struct Levels {
+  Indices columns;  // ascending
+  Vector totals;    // of the weights
+  Matrix means;     // levels by other columns
+
+  Index count() const { return length(columns); }
+};
+
+// X'X as one row of means per level of a wide factor, and the triangle of what those leave of the
+// other columns. Its size, and the time to make or merge it, are linear in the levels. With no
+// levels it is a plain triangle.
+struct LevelFactor {
+  Levels levels;
+  Matrix rest;
+
+  Index width() const { return levels.count() + rest.columns(); }
+  Indices other_columns() const;
+  void merge(const LevelFactor& other);
+
+  // The triangle of all the columns, in their order.
+  Matrix whole() const;
+  // The inverse of the triangle of some `kept` columns.
+  void invert(MatrixIn triangle, const Indices& kept, MatrixOut inverse) const;
+};
+
+// Rows are scaled by the square roots of their weights, which may be null. If a value is not
+// finite, then neither is the last diagonal entry.
+LevelFactor factorise(const Design& design, const double* weights);
+
+}  // namespace whylm

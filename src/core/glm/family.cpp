@@ -169,6 +169,10 @@ void likelihood_terms(Family family, Curvature curvature, const double* eta, con
   for (double* values : {out.deviance.data(), out.score.data(), out.weight.data()}) {
     kernels().multiply(prior, count, values);
   }
+  // Zero times a finite term is zero already.
+  if (std::isfinite(kernels().dot(out.deviance.data(), 0, ones(), count) +
+                    kernels().dot(out.score.data(), 0, out.weight.data(), count)))
+    return;
   for (Index i = 0; i < count; ++i) {
     if (prior[i] == 0) out.deviance[i] = out.score[i] = out.weight[i] = 0;
   }

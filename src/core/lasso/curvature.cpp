@@ -65,6 +65,7 @@ Matrix Likelihood::curvatures(const Indices& columns, Index first) {
 
   for (const Index b : thins) {
     const Index j = columns[b];
+    if (thins.back() < first) break;
     if (thin_position_[j] < 0) thin_position_[j] = thin_rows_.add(*thin(j));
     if (b < first) continue;
     checkpoint_at(b);
@@ -87,6 +88,42 @@ Matrix Likelihood::curvatures(const Indices& columns, Index first) {
     }
   }
   return out;
+}
+
+LevelProducts Likelihood::level_curvatures(const Features& features, const Indices& wide) const {
+  LevelProducts found;
+  // For each feature so far, its entry in each row.
+  std::vector<std::vector<SparseEntry>> earlier;
+  Vector sums;
+  Indices met;
+  for (const Index f : wide) {
+    const Index first = length(found.squares);
+    sums.resize(first);
+    std::vector<SparseEntry> own(f != wide.back() ? rows() : 0, {-1, 0});
+    for (Index level = 0; level < features.columns(f); ++level) {
+      checkpoint_at(level);
+      const Part& part = *thin(features.first_column(f) + level);
+      double square = 0;
+      for (int k = 0; k < part.size; ++k) {
+        const int row = part.codes[k];
+        const double weighted = working_weights_[row] * part.values[k];
+        square += weighted * part.values[k];
+        if (!own.empty()) own[row] = {first + level, part.values[k]};
+        for (const auto& entries : earlier) {
+          const SparseEntry other = entries[row];
+          if (other.column < 0) continue;
+          if (sums[other.column] == 0) met.push_back(other.column);
+          sums[other.column] += weighted * other.value;
+        }
+      }
+      found.squares.push_back(square);
+      for (const Index j : met)
+        found.cells.push_back({j, first + level, std::exchange(sums[j], 0)});
+      met.clear();
+    }
+    earlier.push_back(std::move(own));
+  }
+  return found;
 }
 
 std::pair<double, double> Likelihood::costs(const Indices& columns) const {

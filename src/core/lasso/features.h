@@ -4,6 +4,9 @@
 
 namespace whylm {
 
+// From this many coordinates, iterating costs less than a Cholesky factor.
+constexpr Index kWideRank = 128;
+
 // Feature f owns the columns from starts[f] up to starts[f + 1], and enters or leaves whole.
 struct Penalty {
   Indices starts;
@@ -26,6 +29,9 @@ class Features {
   Index columns(Index f) const { return starts_[f + 1] - starts_[f]; }
   // The number of coordinates: zero for a feature that can never enter.
   Index rank(Index f) const { return ranks_[f]; }
+  // Whether it has many columns that share no row, as a factor's levels do.
+  bool is_wide(Index f) const { return ranks_[f] >= kWideRank && disjoint_[f] != nullptr; }
+  const DisjointBasis& disjoint_basis(Index f) const { return *disjoint_[f]; }
   // Multiples of lambda: of the norm of the coordinates, and of half its square.
   double lasso_weight(Index f) const { return lasso_weights_[f]; }
   double ridge_weight(Index f) const { return ridge_weights_[f]; }

@@ -1,5 +1,7 @@
 #include "core/lasso/glm_solver.h"
 
+#include <tuple>
+
 namespace whylm {
 namespace {
 
@@ -17,7 +19,8 @@ constexpr double kPullToStay = 0.9;
 
 GlmSolver::GlmSolver(const GlmData& data, int fold, Moments& moments, const Penalty& penalty)
     : LassoSolver(moments, penalty, 1, moments.has_intercept()),
-      likelihood_(data, moments, fold),
+      likelihood_(data, moments, features_, fold),
+      is_narrow_(std::apply(is_cheap, likelihood_.costs(features_.columns_of(usable_)))),
       precision_(fold > 0 ? kFoldPrecision : kPrecision) {
   Vector start;
   if (moments.has_intercept()) {
@@ -35,9 +38,10 @@ GlmSolver::GlmSolver(const GlmData& data, int fold, Moments& moments, const Pena
   find_lambda_max(penalty, 1000 * searches_.front().at.noise);
 }
 
-// With many rows to a coefficient, reading them is the main cost, and the curvature changes slowly.
+// With many rows to a coefficient, reading enough columns is the main cost, and the curvature
+// changes slowly.
 bool GlmSolver::shares_readings() const {
-  return likelihood_.rows() > 2000 + 20 * working_.active_count();
+  return !is_narrow_ && likelihood_.rows() > 2000 + 20 * working_.active_count();
 }
 
 Index GlmSolver::batch_size() const {
@@ -79,6 +83,7 @@ std::vector<LassoPoint> GlmSolver::solve_together(const Vector& lambdas) {
 void GlmSolver::converge(const Vector& lambdas, const Indices& among) {
   searches_.erase(searches_.begin(), searches_.end() - 1);
   searches_.push_back({lambdas.back(), searches_.front().at});
+  searches_.back().guess = extrapolate(lambdas.back());
   if (length(lambdas) == 1) searches_.erase(searches_.begin());
   may_drop_ = true;
   do {
@@ -90,6 +95,42 @@ void GlmSolver::converge(const Vector& lambdas, const Indices& among) {
   } while (admit_violators(among, 1));
   const Position& last = searches_.back().at;
   for_members([&](Index f, Index at) { pulls_[f] = norm(last.gradient, f, at); });
+  for (const Search& search : searches_) remember(search);
+}
+
+// The path bends sharply where the selection changes, so the trail starts again there.
+void GlmSolver::remember(const Search& search) {
+  constexpr Index kMostWaypoints = 5;
+  const Vector& beta = search.at.beta;
+  const auto is_alike = [](double a, double b) { return (a == 0) == (b == 0); };
+  if (!trail_.empty() && !(search.lambda < 0.99 * trail_.back().lambda &&
+                           std::equal(beta.begin(), beta.end(), trail_.back().beta.begin(),
+                                      trail_.back().beta.end(), is_alike))) {
+    trail_.clear();
+  }
+  if (length(trail_) == kMostWaypoints) trail_.erase(trail_.begin());
+  if (search.lambda > 0 && search.lambda < lambda_max_)
+    trail_.push_back({search.lambda, beta, search.at.gradient});
+}
+
+// The polynomial through the trail, in the log of lambda, if that is no further than it is long.
+std::optional<GlmSolver::Waypoint> GlmSolver::extrapolate(double lambda) const {
+  if (length(trail_) < 3 || !(lambda < trail_.back().lambda) ||
+      lambda * trail_.front().lambda < squared(trail_.back().lambda) / 1.2) {
+    return std::nullopt;
+  }
+  const Index size = length(trail_.back().beta);
+  Waypoint guess{lambda, Vector(size), Vector(size)};
+  for (const Waypoint& known : trail_) {
+    double share = 1;
+    for (const Waypoint& other : trail_) {
+      if (&other != &known)
+        share *= std::log(lambda / other.lambda) / std::log(known.lambda / other.lambda);
+    }
+    kernels().add_scaled(known.beta.data(), 0, share, size, guess.beta.data());
+    kernels().add_scaled(known.gradient.data(), 0, share, size, guess.gradient.data());
+  }
+  return guess;
 }
 
 // Replaces the earlier of two searches by ones that start between them. The guessed losses are
@@ -153,8 +194,17 @@ bool GlmSolver::admit_violators(const Indices& among, double margin) {
                      : worst_excess(found, last.lambda) > tolerance(last, precision_);
 }
 
-// `columns` are those of all members, and the features own those from `first`.
-void GlmSolver::extend_working_set(const Indices& features, const Indices& columns, Index first) {
+// The features are the last members. If any is wide, they must be all of them.
+void GlmSolver::extend_working_set(const Indices& features) {
+  Indices wide;
+  Indices narrow;
+  for (const Index f : members_) (features_.is_wide(f) ? wide : narrow).push_back(f);
+  Indices columns = features_.columns_of(wide);
+  Index first = length(columns);
+  for (const Index f : narrow) {
+    features_.append_columns(f, columns);
+    if (working_.contains(f)) first = length(columns);
+  }
   const Matrix curvatures = likelihood_.curvatures(columns, first);
   Index next = 0;
   working_.add(
@@ -162,15 +212,29 @@ void GlmSolver::extend_working_set(const Indices& features, const Indices& colum
       [&](Index, const Indices& others, double* out) {
         std::copy_n(curvatures.column(next++), others.size(), out);
       },
-      Vector(curvatures.columns()).data());
+      Vector(features_.columns_of(features).size()).data(),
+      features == members_ ? likelihood_.level_curvatures(features_, wide) : LevelProducts());
+}
+
+// Members beyond those in `beta` start from zero.
+void GlmSolver::rebuild_working_set(Vector beta) {
+  working_.clear();
+  extend_working_set(members_);
+  beta.resize(working_.coordinates().size());
+  working_.start_from(beta);
 }
 
 void GlmSolver::admit(const Indices& features) {
   if (features.empty()) return;
   const Indices added = features_.columns_of(features);
   members_.insert(members_.end(), features.begin(), features.end());
-  const Indices columns = features_.columns_of(members_);
-  extend_working_set(features, columns, length(columns) - length(added));
+  trail_.clear();
+  if (std::any_of(features.begin(), features.end(),
+                  [&](Index f) { return features_.is_wide(f); })) {
+    rebuild_working_set(working_.coordinates());
+  } else {
+    extend_working_set(features);
+  }
 
   const Matrix gradients = gradients_at(searches_, features);
   Vector by_column(added.size());
@@ -205,6 +269,7 @@ void GlmSolver::drop_idle_members() {
     std::copy_n(&search.at.beta[at], features_.rank(f), std::back_inserter(beta));
     std::copy_n(&search.at.gradient[at], features_.rank(f), std::back_inserter(gradient));
   });
+  if (members != members_) trail_.clear();
   members_ = std::move(members);
   search.at.beta = std::move(beta);
   search.at.gradient = std::move(gradient);

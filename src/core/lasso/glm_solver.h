@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/lasso/likelihood.h"
 #include "core/lasso/mixer.h"
 #include "core/lasso/solver.h"
@@ -31,6 +33,13 @@ class GlmSolver final : public LassoSolver {
     double noise = 0;  // what rounding leaves of the gradient
   };
 
+  // A point on the path, or near it.
+  struct Waypoint {
+    double lambda;
+    Vector beta;
+    Vector gradient;
+  };
+
   // The search for one lambda's solution.
   struct Search {
     double lambda;
@@ -39,17 +48,24 @@ class GlmSolver final : public LassoSolver {
     double excess = 0;             // among the others
     int idle_steps = 0;
     Mixer mixer{};
+    std::optional<Waypoint> guess{};  // for the first step
   };
 
   // Which features to work on: glm_solver.cpp.
+  static bool is_cheap(double step_cost, double curvature_cost) {
+    return curvature_cost < 2.5 * step_cost;
+  }
   bool shares_readings() const;
   void converge(const Vector& lambdas, const Indices& among);
+  std::optional<Waypoint> extrapolate(double lambda) const;
+  void remember(const Search& search);
   void search_between(const Vector& lambdas);
   Matrix gradients_at(const std::vector<Search>& searches, const Indices& features);
   bool admit_violators(const Indices& among, double margin);
   void record_solution_pulls(const Indices& which, const Matrix& gradients, Index solution);
   void admit(const Indices& features);
-  void extend_working_set(const Indices& features, const Indices& columns, Index first);
+  void extend_working_set(const Indices& features);
+  void rebuild_working_set(Vector beta);
   void drop_idle_members();
   LassoPoint point_of(const Search& search) const;
 
@@ -80,10 +96,12 @@ class GlmSolver final : public LassoSolver {
   }
 
   Likelihood likelihood_;
+  bool is_narrow_;  // whether curvature is cheap even with every feature in
   double precision_;
   double null_loss_ = 0;
   Indices members_;
   std::vector<Search> searches_;
+  std::vector<Waypoint> trail_;  // the last few solutions, while they have the same members
   double wasted_work_ = 0;  // since the curvature was taken, on steps that a fresh one would spare
   bool may_drop_ = false;
 };

@@ -14,6 +14,9 @@ constexpr int kMostIdleSteps = 3;
 // What a step with fresh curvature leaves of a violation, typically.
 constexpr double kFreshRate = 0.01;
 
+// A violation of this many tolerances takes several steps without fresh curvature.
+constexpr double kManySteps = 1e4;
+
 // The share of a step's work that fresh curvature would have spared. A crawl counts several times,
 // since many more such steps would follow.
 double wasted_share(double rate) {
@@ -29,7 +32,7 @@ double GlmSolver::noise(const Vector& beta) const {
     const Index j = features_.first_column(f);
     const double spread = j == moments_.width() ? 1 : std::sqrt(moments_.mean_square(j));
     const double scale = features_.columns(f) > 1 ? 1 : features_.scale(f) * spread;
-    size += std::pow(scale * norm(beta, f, k), 2);
+    size += squared(scale * norm(beta, f, k));
   });
   return kEpsilon * likelihood_.response_size() * std::sqrt(size) * features_.largest_scale();
 }
@@ -50,7 +53,7 @@ double GlmSolver::violation(const Position& at, double lambda) const {
     const double shrink = size > 0 ? limit / size + lambda * features_.ridge_weight(f) : 0;
     double squares = 0;
     for (Index k = first; k < first + features_.rank(f); ++k) {
-      squares += std::pow(at.gradient[k] - shrink * at.beta[k], 2);
+      squares += squared(at.gradient[k] - shrink * at.beta[k]);
     }
     worst = std::max(worst, std::sqrt(squares) - (size > 0 ? 0 : limit));
   });
@@ -112,8 +115,11 @@ bool GlmSolver::backtrack(Position& next, const Search& search) {
 }
 
 Vector GlmSolver::propose(Search& search) {
-  working_.set_response_products(
-      search.mixer.next(working_.response_products(search.at.beta, search.at.gradient)));
+  const std::optional<Waypoint> guess = std::exchange(search.guess, std::nullopt);
+  // The trail is empty if the members have changed since the guess.
+  working_.set_response_products(search.mixer.next(
+      guess && !trail_.empty() ? working_.response_products(guess->beta, guess->gradient)
+                               : working_.response_products(search.at.beta, search.at.gradient)));
   const double wanted = tolerance(search, precision_) / 2;
   const double reachable = kNearRounding * search.at.noise / 2;
   if (search.violation > 2 * reachable) {
@@ -140,9 +146,7 @@ void GlmSolver::relinearise(const Search& search) {
   // the step, and fades as the solution nears.
   const double damping = 0.01 * violation(search.at, search.lambda) / features_.largest_scale();
   likelihood_.linearise(search.at.predictor, damping);
-  working_.clear();
-  extend_working_set(members_, features_.columns_of(members_), 0);
-  working_.start_from(search.at.beta);
+  rebuild_working_set(search.at.beta);
   for (Search& each : searches_) each.mixer.clear();
   wasted_work_ = 0;
 }
@@ -161,10 +165,18 @@ void GlmSolver::iterate(double precision) {
     // New curvature is taken once going without it has cost as much.
     auto [step_cost, curvature_cost] = likelihood_.costs(features_.columns_of(members_));
     const auto size = static_cast<double>(working_.coordinates().size());
-    step_cost += 6 * size * size;
-    curvature_cost += size * size * (40 + size / 12);
-    const bool is_fresh = wasted_work_ > curvature_cost;
-    if (is_fresh) relinearise(*open[open.size() / 2]);
+    const double product = working_.gram().operations();
+    step_cost += 6 * product;
+    // With levels, steps are iterated and there is no factor to make.
+    curvature_cost += working_.gram().has_levels() ? 4 * product : product * (40 + size / 12);
+    // Near a solution, a fresh step gains the digits of several stale ones.
+    const Search& middle = *open[open.size() / 2];
+    const bool is_worth_it = is_narrow_ && is_cheap(step_cost, curvature_cost) &&
+                             std::isfinite(middle.violation) &&
+                             middle.violation > kManySteps * tolerance(middle, precision_);
+    // It waits for a guess to be tried, which may be much nearer.
+    const bool is_fresh = (is_worth_it || wasted_work_ > curvature_cost) && !middle.guess;
+    if (is_fresh) relinearise(middle);
 
     std::vector<Vector> betas;
     betas.reserve(open.size());

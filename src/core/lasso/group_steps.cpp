@@ -5,7 +5,7 @@ namespace whylm {
 
 // The objective's curvature times `direction`, both on the active coordinates alone.
 Vector WorkingSet::curved(const Vector& direction) const {
-  Vector product = times(direction);
+  Vector product = gram_.times(direction);
   for (const Member& member : members_) {
     double* out = &product[member.at];
     if (!member.active) {
@@ -26,10 +26,9 @@ Vector WorkingSet::curved(const Vector& direction) const {
 // The step by conjugate gradients, which suit a large factor: its levels are nearly orthogonal. It
 // is empty if a Cholesky factor is cheaper, or has proved so.
 Vector WorkingSet::iterated_step() {
-  constexpr Index kFewestCoordinates = 128;
   constexpr int kMostFailures = 3;
   constexpr double kReduction = 1e-4;
-  if (length(active_) < kFewestCoordinates || failed_iterations_ >= kMostFailures) return {};
+  if (length(active_) < kWideRank || failed_iterations_ >= kMostFailures) return {};
   const Index size = length(beta_);
   const Vector slopes = active_slopes();
   Vector residual(size);
@@ -42,7 +41,7 @@ Vector WorkingSet::iterated_step() {
       bend = member.is_curved() ? member.lasso / norm(beta_, member) : 0;
     }
     residual[k] = slopes[position];
-    scales[k] = 1 / (gram_(k, k) + lambda_ * (bend + member.ridge));
+    scales[k] = 1 / (gram_.diagonal(k) + lambda_ * (bend + member.ridge));
   }
 
   Vector step(size);
@@ -77,7 +76,7 @@ Vector WorkingSet::iterated_step() {
 // Negative if `move` lowers the objective by more than rounding error can hide.
 double WorkingSet::objective_change(const Vector& move) const {
   Vector moved = beta_;
-  const Vector product = times(move);
+  const Vector product = gram_.times(move);
   double change = 0;
   for (const Index k : active_) {
     moved[k] += move[k];

@@ -23,7 +23,8 @@ GlmData::GlmData(const Design& given, Family kind, const double* row_weights,
   given.column(given.width() - 1).add_scaled(given.all_rows(), 1, response.data());
 }
 
-Likelihood::Likelihood(const GlmData& data, const Moments& moments, int fold)
+Likelihood::Likelihood(const GlmData& data, const Moments& moments, const Features& features,
+                       int fold)
     : data_(data),
       moments_(moments),
       width_(moments.width()),
@@ -38,6 +39,11 @@ Likelihood::Likelihood(const GlmData& data, const Moments& moments, int fold)
                         is_thin ? x.parts.data() : nullptr, is_thin ? 0 : moments.centre(j)});
   }
   sources_.push_back({nullptr, nullptr, 0});
+  for (Index f = 0; f < features.count(); ++f) {
+    if (!features.is_wide(f)) continue;
+    for (const Index j : features.columns_of({f}))
+      sources_[j] = {nullptr, column(j).parts.data(), 0};
+  }
   for (Index i = 0; i < rows(); ++i) {
     if (data.folds != nullptr && data.folds[i] == fold) {
       held_out_.push_back(static_cast<int>(i));
@@ -128,7 +134,7 @@ Likelihood::Values Likelihood::evaluate(const Indices& columns, const Matrix& co
         data_.offset != nullptr ? Vector(data_.offset, data_.offset + rows()) : Vector(rows());
     for (const Index k : kinds.second) {
       const double scale = coefficients(k, s);
-      if (scale != 0) column(columns[k]).add_scaled({0, rows()}, scale, predictor.data());
+      if (scale != 0) add_sparse(*thin(columns[k]), scale, predictor.data());
     }
     values.predictors.push_back(std::move(predictor));
   }

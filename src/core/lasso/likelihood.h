@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/glm/family.h"
-#include "core/lasso/moments.h"
+#include "core/lasso/gram.h"
 #include "core/lasso/sparse_rows.h"
 
 namespace whylm {
@@ -23,12 +23,12 @@ struct GlmData {
 
 // The loss, which is half the weighted mean deviance of one fold's training rows, and its
 // derivatives. Column numbers count
-// within X, and the one after the last is the constant. Mostly zero columns are read as they are,
-// and the others less their centres.
+// within X, and the one after the last is the constant. Mostly zero columns and the levels of wide
+// features are read as they are, and the others less their centres.
 class Likelihood {
  public:
   // Rows whose fold is `fold` are held out.
-  Likelihood(const GlmData& data, const Moments& moments, int fold);
+  Likelihood(const GlmData& data, const Moments& moments, const Features& features, int fold);
 
   Index rows() const { return data_.design.rows(); }
   bool is_logistic() const { return data_.family.link == Family::Link::kLogit; }
@@ -51,6 +51,8 @@ class Likelihood {
   void linearise(const Vector& predictor, double least_curvature);
   // out(i, k) is that for columns[i] and columns[first + k].
   Matrix curvatures(const Indices& columns, Index first);
+  // Those among the columns of some wide features.
+  LevelProducts level_curvatures(const Features& features, const Indices& wide) const;
 
   // Rough counts of operations: for one solution's evaluation, and for all the curvatures.
   std::pair<double, double> costs(const Indices& columns) const;

@@ -69,6 +69,9 @@ std::unique_ptr<Moments> moments_of_sums(MatrixIn sums, const Vector& shift, Mat
 std::unique_ptr<Moments> moments_of_rows(const Design& design, const double* weights,
                                          const int* folds, int fold, bool intercept);
 
+// Some compilers leave std::pow(x, 2) as a slow call.
+constexpr double squared(double x) { return x * x; }
+
 // Rounding error relative to a column's size, below which its spread is no information.
 constexpr double kConstantSpread = 16 * kEpsilon;
 

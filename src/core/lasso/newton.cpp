@@ -3,9 +3,10 @@
 // Newton steps on the active members of a WorkingSet.
 namespace whylm {
 
-bool WorkingSet::has_curved_penalty() const {
-  return std::any_of(members_.begin(), members_.end(),
-                     [](const Member& member) { return member.active && member.is_curved(); });
+bool WorkingSet::needs_group_steps() const {
+  return std::any_of(members_.begin(), members_.end(), [&](const Member& member) {
+    return member.active && (member.is_curved() || gram_.is_level(member.at));
+  });
 }
 
 // The factor's solution is then the Newton step.
@@ -15,7 +16,7 @@ void WorkingSet::update_factor() {
   const auto curvature = [&](Index i, Index j) {
     const Index row = active_[i];
     const Index column = active_[j];
-    double entry = gram_(row, column);
+    double entry = gram_.entry(row, column);
     if (owner_[row] != owner_[column]) return entry;
     const Member& member = members_[owner_[row]];
     const double same = i == j ? 1 : 0;
@@ -50,7 +51,7 @@ std::pair<double, Index> WorkingSet::first_to_vanish(const Vector& step) const {
     double along = 0;
     for (Index k = 0; k < member.rank; ++k) along += beta_[member.at + k] * step[position++];
     if (along >= 0 || lambda_ * member.lasso == 0) continue;
-    const double share = -std::pow(norm(beta_, member), 2) / along;
+    const double share = -squared(norm(beta_, member)) / along;
     if (share <= first.first) first = {share, m};
   }
   return first;

@@ -174,7 +174,7 @@ class RowMoments final : public Moments {
 
   void add_scaled(Index j, double scale, double* out) const {
     if (const Part* part = sparse(j)) {
-      for (int k = 0; k < part->size; ++k) out[part->codes[k]] += scale * part->values[k];
+      add_sparse(*part, scale, out);
       return;
     }
     read_column(column(j), rows_, [&](const double* x, Rows rows) {
@@ -191,7 +191,7 @@ class RowMoments final : public Moments {
     if (const Part* part = sparse(j)) {
       double covered = 0;
       for (int k = 0; k < part->size; ++k) {
-        squares += data_.weights[part->codes[k]] * std::pow(part->values[k] - rough, 2);
+        squares += data_.weights[part->codes[k]] * squared(part->values[k] - rough);
         covered += data_.weights[part->codes[k]];
       }
       if (covered < 1 - 1e-10) squares += (1 - covered) * rough * rough;
@@ -211,7 +211,7 @@ class RowMoments final : public Moments {
     means_[j] = rough + error;
     const double variance = squares - error * error;
     const double noise = sparse(j) != nullptr ? 1e-10 : kConstantSpread;
-    variances_[j] = variance > std::pow(noise * rough, 2) ? variance : 0;
+    variances_[j] = variance > squared(noise * rough) ? variance : 0;
   }
 
   WeightedRows data_;

@@ -22,6 +22,10 @@ inline void add_sparse_dots(const Part& column, MatrixIn values, double* out) {
   for (; s < values.columns; ++s) add_sparse_dots<1>(column, values, s, out);
 }
 
+inline void add_sparse(const Part& column, double scale, double* out) {
+  for (int k = 0; k < column.size; ++k) out[column.codes[k]] += scale * column.values[k];
+}
+
 struct SparseEntry {
   Index column;
   double value;

@@ -6,11 +6,11 @@ namespace whylm {
 WorkingSet::WorkingSet(const Features& features)
     : features_(features),
       member_of_(features.count(), -1),
-      gram_(features.width()),
+      gram_(features),
       factor_(features.width()) {}
 
-void WorkingSet::add(const Indices& new_features, const Products& products,
-                     const double* with_response) {
+void WorkingSet::add(const Indices& new_features, const Gram::Products& products,
+                     const double* with_response, LevelProducts levels) {
   const Index old_size = length(beta_);
   const Index old_members = length(members_);
   for (const Index f : new_features) {
@@ -20,86 +20,27 @@ void WorkingSet::add(const Indices& new_features, const Products& products,
     owner_.insert(owner_.end(), features_.rank(f), member_of_[f]);
   }
   const Index size = length(owner_);
-  gram_.reserve(size);
+  gram_.add(new_features, products, std::move(levels));
   for (Vector* values : {&beta_, &gradient_, &response_products_}) values->resize(size);
 
   for (Index m = old_members; m < length(members_); ++m) {
-    checkpoint();
     Member& member = members_[m];
-    features_.append_columns(member.feature, columns_);
     features_.to_coordinates(member.feature, with_response, &response_products_[member.at]);
     with_response += features_.columns(member.feature);
-    fill_gram(m, products);
-    member.curvature = curvature_bound(member);
-  }
-  for (Index j = 0; j < size; ++j) {
-    for (Index i = std::max(old_size, j + 1); i < size; ++i) gram_(i, j) = gram_(j, i);
+    member.curvature = gram_.bound(member.feature, member.at);
   }
   for (Index k = old_size; k < size; ++k) {
-    gradient_[k] = response_products_[k] - kernels().dot(gram_.column(k), 0, beta_.data(), size);
+    gradient_[k] = response_products_[k] - (old_size > 0 ? gram_.row_times(k, beta_) : 0);
   }
-}
-
-// The member's columns of the Gram matrix, down to its own last row. It must be the last member
-// whose columns are listed.
-void WorkingSet::fill_gram(Index m, const Products& products) {
-  const Member& member = members_[m];
-  const Index end = member.at + member.rank;
-  const Index count = features_.columns(member.feature);
-  Vector by_column(columns_.size());
-  Matrix half_done(end, count);
-  for (Index i = 0; i < count; ++i) {
-    checkpoint_at(i);
-    products(features_.first_column(member.feature) + i, columns_, by_column.data());
-    const double* next = by_column.data();
-    for (Index other = 0; other <= m; ++other) {
-      features_.to_coordinates(members_[other].feature, next, &half_done(members_[other].at, i));
-      next += features_.columns(members_[other].feature);
-    }
-  }
-  if (count == 1) {
-    const double scale = features_.scale(member.feature);
-    for (Index row = 0; row < end; ++row) gram_(row, member.at) = scale * half_done(row, 0);
-    return;
-  }
-  Vector by_coordinate(member.rank);
-  for (Index row = 0; row < end; ++row) {
-    checkpoint_at(row);
-    for (Index i = 0; i < count; ++i) by_column[i] = half_done(row, i);
-    features_.to_coordinates(member.feature, by_column.data(), by_coordinate.data());
-    for (Index k = 0; k < member.rank; ++k) gram_(row, member.at + k) = by_coordinate[k];
-  }
-}
-
-// The Gram matrix times values of the coordinates.
-Vector WorkingSet::times(const Vector& values) const {
-  Vector product(values.size());
-  for (Index k = 0; k < length(values); ++k) {
-    if (values[k] == 0) continue;
-    kernels().add_scaled(gram_.column(k), 0, values[k], length(values), product.data());
-  }
-  return product;
-}
-
-// Gershgorin's bound. In least squares the block is a multiple of the identity, but for rounding.
-double WorkingSet::curvature_bound(const Member& member) const {
-  double bound = 0;
-  for (Index k = member.at; k < member.at + member.rank; ++k) {
-    const double* entries = gram_.column(k) + member.at;
-    double total = 0;
-    for (Index i = 0; i < member.rank; ++i) total += std::abs(entries[i]);
-    bound = std::max(bound, total);
-  }
-  const double first = gram_.column(member.at)[member.at];
-  return bound > 1.001 * first ? bound : first;
 }
 
 // Keeps the matrices' storage.
 void WorkingSet::clear() {
   for (const Member& member : members_) member_of_[member.feature] = -1;
   members_.clear();
-  for (Indices* values : {&columns_, &owner_, &active_}) values->clear();
+  for (Indices* values : {&owner_, &active_}) values->clear();
   for (Vector* values : {&beta_, &gradient_, &response_products_}) values->clear();
+  gram_.clear();
   factor_.clear();
 }
 
@@ -117,7 +58,7 @@ void WorkingSet::start_from(const Vector& beta) {
 Vector WorkingSet::response_products(const Vector& beta, const Vector& gradient) const {
   Vector change(beta_.size());
   for (Index k = 0; k < length(beta_); ++k) change[k] = beta[k] - beta_[k];
-  Vector products = times(change);
+  Vector products = gram_.times(change);
   for (Index k = 0; k < length(beta_); ++k) {
     products[k] += response_products_[k] + (gradient[k] - gradient_[k]);
   }
@@ -141,9 +82,11 @@ double WorkingSet::slope(const Member& member, double size, Index k) const {
 double WorkingSet::violation(const Member& member) const {
   const double size = norm(beta_, member);
   if (size == 0) return std::max(norm(gradient_, member) - lambda_ * member.lasso, 0.0);
+  if (member.rank == 1) return std::abs(slope(member, size, member.at));
+  const double shrink = lambda_ * (member.lasso / size + member.ridge);
   double squares = 0;
   for (Index k = member.at; k < member.at + member.rank; ++k) {
-    squares += std::pow(slope(member, size, k), 2);
+    squares += squared(gradient_[k] - shrink * beta_[k]);
   }
   return std::sqrt(squares);
 }
@@ -161,11 +104,12 @@ void WorkingSet::descend(Index m) {
   const double shrink = excess > 0 ? excess / pull / (curvature + lambda_ * member.ridge) : 0;
   for (Index k = 0; k < member.rank; ++k) {
     const Index at = member.at + k;
-    const double change = shrink * target[k] - beta_[at];
-    beta_[at] = shrink * target[k];
-    kernels().add_scaled(gram_.column(at), 0, -change, length(beta_), gradient_.data());
+    const double next = shrink * target[k];
+    target[k] = beta_[at] - next;
+    beta_[at] = next;
     if (shrink > 0 && !member.active) active_.push_back(at);
   }
+  gram_.add_columns(member.at, member.rank, target.data(), gradient_.data());
   if (shrink > 0) {
     member.active = true;
   } else if (member.active) {
@@ -189,18 +133,16 @@ void WorkingSet::drop_negligible(double pull) {
     const Member& member = members_[m];
     if (!member.active || lambda_ * member.lasso == 0) continue;
     if (member.curvature * norm(beta_, member) > pull) continue;
-    for (Index k = member.at; k < member.at + member.rank; ++k) {
-      kernels().add_scaled(gram_.column(k), 0, beta_[k], length(beta_), gradient_.data());
-    }
+    gram_.add_columns(member.at, member.rank, &beta_[member.at], gradient_.data());
     leave(m);
   }
 }
 
 void WorkingSet::refresh_gradient(bool active_too) {
+  const Vector fitted = gram_.has_levels() ? gram_.times(beta_) : Vector();
   for (Index k = 0; k < length(beta_); ++k) {
-    if (members_[owner_[k]].active && !active_too) continue;
-    gradient_[k] =
-        response_products_[k] - kernels().dot(gram_.column(k), 0, beta_.data(), length(beta_));
+    if (!active_too && members_[owner_[k]].active) continue;
+    gradient_[k] = response_products_[k] - (fitted.empty() ? gram_.row_times(k, beta_) : fitted[k]);
   }
 }
 
@@ -215,7 +157,7 @@ void WorkingSet::solve(double lambda, double tolerance, int most_rounds) {
     checkpoint();
     if (std::any_of(members_.begin(), members_.end(),
                     [&](const Member& member) { return member.active && violates(member); })) {
-      if (has_curved_penalty()) {
+      if (needs_group_steps()) {
         step_with_groups();
       } else {
         solve_signs_fixed();
@@ -265,7 +207,7 @@ Indices WorkingSet::selected() const {
 
 double WorkingSet::absolute_sum() const {
   double total = 0;
-  for (const Index k : active_) total += std::abs(beta_[k]) * std::sqrt(gram_.column(k)[k]);
+  for (const Index k : active_) total += std::abs(beta_[k]) * std::sqrt(gram_.diagonal(k));
   return total;
 }
 

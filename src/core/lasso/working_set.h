@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/lasso/features.h"
-#include "core/linalg/cholesky.h"
+#include "core/lasso/gram.h"
 
 namespace whylm {
 
@@ -10,15 +9,14 @@ namespace whylm {
 // exactly, where descent alone would crawl along correlated columns.
 class WorkingSet {
  public:
-  // out[k] is the Gram matrix's entry for column j and columns[k].
-  using Products = std::function<void(Index j, const Indices& columns, double* out)>;
-
   explicit WorkingSet(const Features& features);
 
   bool contains(Index f) const { return member_of_[f] >= 0; }
   Index active_count() const { return length(active_); }
-  // `with_response` has an entry for each of their columns.
-  void add(const Indices& new_features, const Products& products, const double* with_response);
+  const Gram& gram() const { return gram_; }
+  // `with_response` has an entry for each of their columns. For the rest, see Gram::add().
+  void add(const Indices& new_features, const Gram::Products& products, const double* with_response,
+           LevelProducts levels = {});
   void clear();
 
   // A loss that is not quadratic is solved by way of quadratics that change. These vectors hold the
@@ -59,11 +57,8 @@ class WorkingSet {
   // The gradient of the fit less that of the penalty, for a coordinate of an active member.
   double slope(const Member& member, double size, Index k) const;
   double violation(const Member& member) const;
-  bool has_curved_penalty() const;
+  bool needs_group_steps() const;
 
-  void fill_gram(Index m, const Products& products);
-  Vector times(const Vector& values) const;
-  double curvature_bound(const Member& member) const;
   void descend(Index m);
   void leave(Index m);
   void drop_negligible(double pull);
@@ -82,9 +77,8 @@ class WorkingSet {
 
   std::vector<Member> members_;
   Indices member_of_;  // by feature
-  Indices columns_;    // of all members, in order
   Indices owner_;      // the member of each coordinate
-  GrowingMatrix gram_;
+  Gram gram_;
   Vector response_products_;
   Vector beta_;
   Vector gradient_;

@@ -40,14 +40,18 @@ struct PivotedCholesky {
 
 }  // namespace
 
-void GrowingMatrix::reserve(Index size) {
-  if (size <= values_.rows()) return;
-  const Index wanted = 2 * size > most_ ? std::max(size, most_) : size + size / 2;
-  const Index capacity = round_up(wanted, 16) + 8;
+void GrowingMatrix::reserve(Index rows, Index columns) {
+  if (rows <= values_.rows() && columns <= values_.columns()) return;
+  const auto capacity = [&](Index size, Index present) {
+    const Index wanted = 2 * size > most_ ? std::max(size, most_) : size + size / 2;
+    return size <= present ? present : round_up(wanted, 16) + 8;
+  };
+  rows = capacity(rows, values_.rows());
+  columns = capacity(columns, values_.columns());
   // Operating systems promise more memory than they have, so a failure could come too late.
-  const double bytes = 8 * std::pow(static_cast<double>(capacity), 2);
+  const double bytes = 8 * static_cast<double>(rows) * static_cast<double>(columns);
   if (bytes > 1e8 && bytes > memory_limit() / 4) throw std::bad_alloc();
-  Matrix larger(capacity, capacity);
+  Matrix larger(rows, columns);
   for (Index j = 0; j < values_.columns(); ++j) {
     std::copy_n(values_.column(j), values_.rows(), larger.column(j));
   }
@@ -56,7 +60,7 @@ void GrowingMatrix::reserve(Index size) {
 
 void UpdatedCholesky::extend(Index new_size, const std::function<double(Index, Index)>& entry,
                              const double* right_side) {
-  upper_.reserve(new_size + kRowPadding);
+  upper_.reserve(new_size + kRowPadding, new_size + kRowPadding);
   if (right_side != nullptr) std::copy_n(right_side, new_size, upper_.column(new_size));
   if (size_ == new_size && right_side != nullptr) {
     forward_substitute(upper_.in(), size_, upper_.column(size_));

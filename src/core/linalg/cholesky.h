@@ -4,13 +4,13 @@
 
 namespace whylm {
 
-// A square matrix that can grow, keeping its entries. Its storage is padded for the kernels.
+// A matrix that can grow, keeping its entries. Its storage is padded for the kernels.
 class GrowingMatrix {
  public:
   // It expects never to need more than `most` rows.
   explicit GrowingMatrix(Index most) : most_(most) {}
 
-  void reserve(Index size);
+  void reserve(Index rows, Index columns);
   double* column(Index j) { return values_.column(j); }
   const double* column(Index j) const { return values_.column(j); }
   double& operator()(Index i, Index j) { return values_(i, j); }

@@ -12,7 +12,7 @@ class GaussianSolver final : public LassoSolver {
   // glmnet scales the response too, which divides the ridge part by its spread.
   GaussianSolver(Moments& moments, const Penalty& penalty)
       : LassoSolver(moments, penalty, std::sqrt(moments.mean_square(moments.width())), false) {
-    admit(unpenalised());
+    admit(holds_all_ ? usable_ : unpenalised());
     const std::vector<LassoPoint> found = by_descent({kHugeLambda});
     double noise = 0;
     if (found.empty()) {
@@ -39,6 +39,7 @@ class GaussianSolver final : public LassoSolver {
   }
 
  private:
+  bool is_one_factor_and_few() const;
   double tolerance(double lambda) const;
   double measure(const Indices& which);
   void admit(const Indices& features);
@@ -52,8 +53,23 @@ class GaussianSolver final : public LassoSolver {
   Indices members_;
   std::optional<DescentStart> descent_;  // set while descent is the route
   std::optional<DenseBlock> block_;
-  bool may_descend_ = moments_.rows() != nullptr;
+  // Then the working set has every product from the start, and the rows are not read again.
+  const bool holds_all_ = is_one_factor_and_few();
+  bool may_descend_ = moments_.rows() != nullptr && !holds_all_;
 };
+
+// The products of such features are linear in the levels, and few rounds of conjugate gradients
+// solve them however they correlate.
+bool GaussianSolver::is_one_factor_and_few() const {
+  constexpr Index kMostOthers = 20;
+  Index wide = 0;
+  Index others = 0;
+  for (const Index f : usable_) {
+    wide += features_.is_wide(f) ? 1 : 0;
+    others += features_.is_wide(f) ? 0 : features_.columns(f);
+  }
+  return wide == 1 && others <= kMostOthers;
+}
 
 // A share of lambda, or what rounding leaves of a gradient if that is more.
 double GaussianSolver::tolerance(double lambda) const {
@@ -63,6 +79,7 @@ double GaussianSolver::tolerance(double lambda) const {
 }
 
 double GaussianSolver::measure(const Indices& which) {
+  if (which.empty()) return 0;
   return record_pulls(
       which, moments_.gradients({working_.coefficients()}, features_.columns_of(which)).column(0));
 }
@@ -90,7 +107,7 @@ void GaussianSolver::admit(const Indices& features) {
   working_.add(
       features,
       [&](Index j, const Indices& columns, double* out) { moments_.products(j, columns, out); },
-      with_response.column(0));
+      with_response.column(0), holds_all_ ? std::optional(LevelProducts()) : std::nullopt);
 }
 
 bool GaussianSolver::admit_strongest(const Indices& candidates) {
@@ -110,7 +127,7 @@ LassoPoint GaussianSolver::solve_among(double lambda, const Indices& among) {
     working_.solve(lambda, limit);
     measure(outsiders_above(promising, 0, -1));
     if (admit_strongest(outsiders_above(promising, lambda, limit))) continue;
-    const double worst_member = measure(among);
+    const double worst_member = holds_all_ ? working_.check_all() : measure(among);
     if (admit_strongest(outsiders_above(among, lambda, limit))) continue;
     if (worst_member > 4 * tolerance(lambda) && ++refinements <= kMostRefinements) continue;
 

@@ -206,14 +206,15 @@ void GlmSolver::extend_working_set(const Indices& features) {
     if (working_.contains(f)) first = length(columns);
   }
   const Matrix curvatures = likelihood_.curvatures(columns, first);
+  std::optional<LevelProducts> levels;
+  if (!wide.empty() && features == members_) levels = likelihood_.level_curvatures(features_, wide);
   Index next = 0;
   working_.add(
       features,
       [&](Index, const Indices& others, double* out) {
         std::copy_n(curvatures.column(next++), others.size(), out);
       },
-      Vector(features_.columns_of(features).size()).data(),
-      features == members_ ? likelihood_.level_curvatures(features_, wide) : LevelProducts());
+      Vector(features_.columns_of(features).size()).data(), std::move(levels));
 }
 
 // Members beyond those in `beta` start from zero.

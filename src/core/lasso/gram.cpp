@@ -17,13 +17,13 @@ void Gram::clear() {
   levels_ = {};
 }
 
-void Gram::add(const Indices& features, const Products& products, LevelProducts levels) {
+void Gram::add(const Indices& features, const Products& products,
+               std::optional<LevelProducts> levels) {
   const Index old_size = size();
   const Index old_slots = length(owners_);
-  const bool adds_levels = !levels.squares.empty();
   std::vector<Block> added;
   for (const Index f : features) {
-    const bool is_applied = adds_levels && features_.is_wide(f);
+    const bool is_applied = levels && features_.is_wide(f);
     (is_applied ? wide_ : added).push_back({f, size()});
     if (is_applied) features_.append_columns(f, columns_);
     for (Index k = 0; k < features_.rank(f); ++k) {
@@ -44,11 +44,11 @@ void Gram::add(const Indices& features, const Products& products, LevelProducts 
     }
   }
   diagonal_.resize(size());
-  for (Index k = old_size; k < size(); ++k) diagonal_[k] = is_level(k) ? 0 : dense_(k, slot_[k]);
+  for (Index k = old_size; k < size(); ++k) diagonal_[k] = is_level(k) ? 1 : dense_(k, slot_[k]);
   spelled_ = Matrix();
-  if (!adds_levels) return;
-  levels_ = std::move(levels);
-  add_level_diagonal();
+  if (!levels) return;
+  levels_ = std::move(*levels);
+  if (!has_orthonormal_levels()) add_level_diagonal();
 }
 
 // The last narrow feature's products with the wide features, and with the narrow up to itself.
@@ -111,6 +111,7 @@ double Gram::entry(Index i, Index j) {
 // Gershgorin's bound. In least squares the block is a multiple of the identity, but for rounding.
 double Gram::bound(Index feature, Index at) const {
   if (is_level(at)) {
+    if (has_orthonormal_levels()) return 1;
     const double* squares = levels_.squares.data();
     for (Index w = 0; wide_[w].at != at; ++w) squares += features_.columns(wide_[w].feature);
     return features_.disjoint_basis(feature).bound(squares);
@@ -128,6 +129,10 @@ double Gram::bound(Index feature, Index at) const {
 
 // The part of the product that is among the levels.
 void Gram::add_level_times(const Vector& values, double* out) const {
+  if (has_orthonormal_levels()) {
+    const auto [f, at] = wide_.front();
+    return kernels().add_scaled(&values[at], 0, 1, features_.rank(f), out + at);
+  }
   Vector by_column(levels_.squares.size());
   double* next = by_column.data();
   for (const auto& [f, at] : wide_) {

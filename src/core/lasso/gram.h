@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
+
 #include "core/lasso/features.h"
 #include "core/linalg/cholesky.h"
 
 namespace whylm {
 
-// The products among the columns of some wide features. Those of one feature share no row.
+// The products among the columns of some wide features. Those of one feature share no row. It is
+// empty for one feature in least squares, whose coordinates are orthonormal.
 struct LevelProducts {
   struct Cell {
     Index first;
@@ -27,6 +30,7 @@ class Gram {
 
   Index size() const { return length(slot_); }
   bool has_levels() const { return !wide_.empty(); }
+  bool has_orthonormal_levels() const { return has_levels() && levels_.squares.empty(); }
   // Whether the coordinate is one of those whose products are applied.
   bool is_level(Index k) const { return slot_[k] < 0; }
   // Roughly, for one call of times().
@@ -34,7 +38,7 @@ class Gram {
 
   // `levels` are those of all the wide features, and may be given only to the first addition. The
   // lists that `products` gets then start with their columns.
-  void add(const Indices& features, const Products& products, LevelProducts levels);
+  void add(const Indices& features, const Products& products, std::optional<LevelProducts> levels);
   // Keeps the matrix's storage.
   void clear();
 

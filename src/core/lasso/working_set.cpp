@@ -10,7 +10,7 @@ WorkingSet::WorkingSet(const Features& features)
       factor_(features.width()) {}
 
 void WorkingSet::add(const Indices& new_features, const Gram::Products& products,
-                     const double* with_response, LevelProducts levels) {
+                     const double* with_response, std::optional<LevelProducts> levels) {
   const Index old_size = length(beta_);
   const Index old_members = length(members_);
   for (const Index f : new_features) {
@@ -153,10 +153,17 @@ void WorkingSet::solve(double lambda, double tolerance, int most_rounds) {
   lambda_ = lambda;
   const auto violates = [&](const Member& member) { return violation(member) > tolerance; };
 
+  // Descent solves orthonormal levels exactly, so it goes alone for as long as it is quick.
+  constexpr double kQuickRound = 0.25;
+  bool descends = gram_.has_orthonormal_levels();
+  double last_worst = kInfinity;
   for (int round = 0; round < most_rounds; ++round) {
     checkpoint();
-    if (std::any_of(members_.begin(), members_.end(),
-                    [&](const Member& member) { return member.active && violates(member); })) {
+    if (descends) {
+      drop_negligible(tolerance / 16);
+    } else if (std::any_of(members_.begin(), members_.end(), [&](const Member& member) {
+                 return member.active && violates(member);
+               })) {
       if (needs_group_steps()) {
         step_with_groups();
       } else {
@@ -167,10 +174,18 @@ void WorkingSet::solve(double lambda, double tolerance, int most_rounds) {
     // The worst go first, since each one that enters may satisfy the others.
     std::vector<std::pair<double, Index>> violators;
     for (Index m = 0; m < length(members_); ++m) {
-      if (violates(members_[m])) violators.emplace_back(-violation(members_[m]), m);
+      if (const double size = violation(members_[m]); size > tolerance)
+        violators.emplace_back(-size, m);
     }
     if (violators.empty()) return;
     std::sort(violators.begin(), violators.end());
+    const double worst = -violators.front().first;
+    descends = descends && (round < 3 || worst < kQuickRound * last_worst);
+    last_worst = worst;
+    if (descends) {
+      for (Index m = 0; m < length(members_); ++m) descend(m);
+      continue;
+    }
     for (const auto& [size, m] : violators) {
       if (factor_.size() > 256) checkpoint();
       if (violates(members_[m])) descend(m);
@@ -182,6 +197,13 @@ double WorkingSet::check(Index f, const double* gradient) {
   const Member& member = members_[member_of_[f]];
   std::copy_n(gradient, member.rank, &gradient_[member.at]);
   return violation(member);
+}
+
+double WorkingSet::check_all() {
+  refresh_gradient(true);
+  double worst = 0;
+  for (const Member& member : members_) worst = std::max(worst, violation(member));
+  return worst;
 }
 
 SparseCoefficients WorkingSet::coefficients() const {

@@ -16,7 +16,7 @@ class WorkingSet {
   const Gram& gram() const { return gram_; }
   // `with_response` has an entry for each of their columns. For the rest, see Gram::add().
   void add(const Indices& new_features, const Gram::Products& products, const double* with_response,
-           LevelProducts levels = {});
+           std::optional<LevelProducts> levels = std::nullopt);
   void clear();
 
   // A loss that is not quadratic is solved by way of quadratics that change. These vectors hold the
@@ -33,6 +33,9 @@ class WorkingSet {
   // Replaces a member's gradient by one from the data, which has not drifted, and returns how far
   // the member is from optimal.
   double check(Index f, const double* gradient);
+
+  // The same for all the members, from their products.
+  double check_all();
 
   SparseCoefficients coefficients() const;
   Indices selected() const;  // the penalised features that are in, sorted

@@ -73,6 +73,7 @@ void Descent::join(Index f) {
 bool Descent::solve(const DescentStart& start) {
   // Solutions within this many tolerances are enough to tell which features will enter.
   constexpr double kRough = 3e4;
+  constexpr Index kEarlyLooks = 2;
   Index at = 0;
   for (const Index f : start.members) {
     if (position_[f] < 0) join(f);
@@ -86,6 +87,13 @@ bool Descent::solve(const DescentStart& start) {
   }
   refresh();
   admit(kRough);
+  // A late member undoes several sweeps, so while the rest are few they get early looks.
+  for (Index k = 0; k < kEarlyLooks && 4 * length(members_) > length(usable_) &&
+                    length(members_) < length(usable_);
+       ++k) {
+    sweep();
+    admit(kRough);
+  }
   do {
     if (!iterate(kRough)) return false;
   } while (admit(kRough));

@@ -14,13 +14,20 @@ struct SparseCoefficients {
 
 // The rows of a design [1, X, y], whose column numbers count within X.
 struct WeightedRows {
+  explicit WeightedRows(const Design& given) : design(given), weights(given.rows()) {
+    for (Index j = 0; j + 1 < design.width(); ++j) {
+      parts.push_back(column(j).is(Part::Kind::kSparse) ? column(j).parts.front() : Part());
+    }
+  }
+
   const Design& design;
-  Vector weights;  // sum to one, and are zero for rows that are held out
+  Vector weights;           // sum to one, and are zero for rows that are held out
+  std::vector<Part> parts;  // of the sparse columns: side by side, since a sweep empties the caches
 
   Index count() const { return design.rows(); }
   const Column& column(Index j) const { return design.column(j + 1); }
   const Part* sparse(Index j) const {
-    return column(j).is(Part::Kind::kSparse) ? &column(j).parts.front() : nullptr;
+    return parts[j].kind == Part::Kind::kSparse ? &parts[j] : nullptr;
   }
   Index entries(Index j) const { return sparse(j) != nullptr ? sparse(j)->size : count(); }
 };

@@ -26,7 +26,7 @@ class RowMoments final : public Moments {
   RowMoments(const Design& design, const double* weights, const int* folds, int fold,
              bool intercept)
       : Moments(design.width() - 2, intercept),
-        data_{design, Vector(design.rows())},
+        data_(design),
         rows_(design.rows()),
         held_out_weights_(rows_),
         scratch_(rows_),

@@ -45,6 +45,16 @@ bool suits_tiles(const Design& design, Index vectors) {
   return vectors >= 12 && design.row_cost() >= 12 && 4 * design.row_cost() >= design.width();
 }
 
+// Finding where a run starts in a sparse column costs as much as reading hundreds of its entries,
+// so such a design is best read in one run.
+bool is_all_but_sparse(const Design& design) {
+  Index sparse = 0;
+  for (const Index j : design.dense_columns()) {
+    if (design.column(j).is(Part::Kind::kSparse) && design.column(j).shift == 0) ++sparse;
+  }
+  return sparse > 100 * (design.row_cost() - sparse);
+}
+
 bool is_zero(const double* values, Index count) {
   return std::all_of(values, values + count, [](double value) { return value == 0; });
 }
@@ -154,6 +164,12 @@ void add_cross_run(const Design& design, Rows rows, const double* values, double
 void multiply(const Design& design, MatrixIn coefficients, MatrixOut out) {
   if (suits_tiles(design, out.columns)) {
     multiply_tiles(design, coefficients, out);
+    return;
+  }
+  if (is_all_but_sparse(design)) {
+    parallel_for(out.columns, static_cast<double>(design.rows() * out.columns), [&](Index k) {
+      multiply_run(design, design.all_rows(), coefficients.column(k), out.column(k));
+    });
     return;
   }
   // Memory is read fastest in long runs, and a run of results still fits the cache.

@@ -5,6 +5,10 @@ core_condense_groups <- function(view, codes, weights, standardise) {
     .Call(`_whylm_core_condense_groups`, view, codes, weights, standardise)
 }
 
+core_cluster_scores <- function(view, residuals, codes, weights) {
+    .Call(`_whylm_core_cluster_scores`, view, residuals, codes, weights)
+}
+
 core_cluster_modes <- function(rows, ends, positive) {
     .Call(`_whylm_core_cluster_modes`, rows, ends, positive)
 }

@@ -28,9 +28,30 @@ nesting_block <- function(block, spec) {
   })
   list(
     owners = unlist(owners, recursive = FALSE),
-    ids = head(unique(ways[[1]]), most_cr2_clusters + 1),
+    ids = first_values(ways[[1]], most_cr2_clusters + 1),
     weighted = !is.null(block$weights) && !isTRUE(block$inverse_variances)
   )
+}
+
+# Up to `count` distinct values. The first rows usually have them.
+first_values <- function(x, count) {
+  found <- unique(head(x, 40 * count))
+  if (length(found) < count) {
+    found <- unique(x[core_repeats(x)$first])
+  }
+  head(found, count)
+}
+
+is_nested <- function(found, spec) {
+  rowSums(matrix(lengths(found$owners) > 0, length(spec$absorbed))) > 0
+}
+
+# The solution with the degrees of freedom that some `effects` leave, if given.
+counting_effects <- function(solution, effects) {
+  if (!is.null(effects)) {
+    solution$df <- solution$n - length(solution$kept) - effects
+  }
+  solution
 }
 
 merge_nesting <- function(a, b) {
@@ -55,7 +76,7 @@ affords_cr2 <- function(width, rows, choice) {
 absorbed_cluster_covariance <- function(fold, spec, solution, choice) {
   found <- fold(nesting_block, merge_nesting, spec = spec)
   sizes <- absorbed_sizes(spec)
-  nested <- rowSums(matrix(lengths(found$owners) > 0, length(sizes))) > 0
+  nested <- is_nested(found, spec)
   few <- length(choice$clusters) == 1 && length(found$ids) <= most_cr2_clusters
   wants_cr2 <- (choice$estimator %||% if (few) "CR2" else "CR1") == "CR2"
   spelled <- !nested | found$weighted
@@ -69,9 +90,8 @@ absorbed_cluster_covariance <- function(fold, spec, solution, choice) {
   if (!is.null(covariance)) {
     return(covariance)
   }
-  solution$df <- solution$n -
-    length(solution$kept) -
-    counted_effects(fold, spec, solution$absorbed, which(!nested))
+  effects <- counted_effects(fold, spec, solution$absorbed, which(!nested))
+  solution <- counting_effects(solution, effects)
   choice$estimator <- "CR1"
   covariance <- cluster_covariance(fold, spec, solution, choice)
   if (wants_cr2) {

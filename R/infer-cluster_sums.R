@@ -17,11 +17,13 @@ cluster_block <- function(block, spec, solution, most_condensed) {
   }
   view <- kept_view(spec, block, solution)
   scores <- weigh(residual_task(block, spec, solution), block$weights)
+  cluster_totals(groups, function(codes) core_group_sums(view, codes, scores))
+}
+
+# `sum_by(codes)` gives the scores of the groups that have those codes.
+cluster_totals <- function(groups, sum_by) {
   totals <- lapply(groups, function(group) {
-    list(
-      keys = list(group$keys),
-      scores = core_group_sums(view, group$codes, scores)
-    )
+    list(keys = list(group$keys), scores = sum_by(group$codes))
   })
   if (length(groups) == 2) {
     codes <- lapply(groups, function(group) as.integer(group$codes))
@@ -32,10 +34,14 @@ cluster_block <- function(block, spec, solution, most_condensed) {
         groups,
         codes
       ),
-      scores = core_group_sums(view, cells$codes, scores)
+      scores = sum_by(cells$codes)
     )
   }
   totals
+}
+
+cluster_count <- function(total) {
+  length(total$keys[[1]])
 }
 
 # Codes for the distinct pairs of two codes, and the first row that has each.

@@ -71,14 +71,18 @@ repair_meat <- function(meat, solution) {
   list(meat = core_outer_gram(spectrum$vectors * scale), notes = note)
 }
 
-cluster_covariance <- function(fold, spec, solution, choice) {
-  names <- names(choice$clusters)
-  most <- switch(
+# Up to this many clusters get CR2.
+most_condensed <- function(choice) {
+  switch(
     choice$estimator %||% "either",
     CR1 = 0,
     CR2 = Inf,
-    if (length(names) == 1) most_cr2_clusters else 0
+    if (length(choice$clusters) == 1) most_cr2_clusters else 0
   )
+}
+
+cluster_covariance <- function(fold, spec, solution, choice) {
+  most <- most_condensed(choice)
   totals <- fold(
     cluster_block,
     function(a, b) merge_clusters(a, b, most),
@@ -86,7 +90,13 @@ cluster_covariance <- function(fold, spec, solution, choice) {
     solution = solution,
     most_condensed = most
   )
-  counts <- vapply(totals[seq_along(names)], function(x) nrow(x$scores), 0)
+  totals_covariance(totals, fold, spec, solution, choice)
+}
+
+# Only a singular covariance needs the `fold` again.
+totals_covariance <- function(totals, fold, spec, solution, choice) {
+  names <- names(choice$clusters)
+  counts <- vapply(totals[seq_along(names)], cluster_count, 0)
   for (name in names[counts < 2]) {
     abort(
       "covariance",
@@ -95,7 +105,7 @@ cluster_covariance <- function(fold, spec, solution, choice) {
            are independent."
     )
   }
-  is_cr2 <- counts[[1]] <= most
+  is_cr2 <- counts[[1]] <= most_condensed(choice)
   c(
     list(
       label = paste0(
@@ -118,7 +128,7 @@ cluster_covariance <- function(fold, spec, solution, choice) {
 cr1_covariance <- function(totals, fold, spec, solution, names) {
   meats <- Map(
     function(total, sign) {
-      count <- nrow(total$scores)
+      count <- cluster_count(total)
       scale <- sign * count / (count - 1) * (solution$n - 1) / solution$df
       scale * core_cluster_meat(total$scores, solution$triangle)
     },

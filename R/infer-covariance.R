@@ -113,9 +113,8 @@ is_classical <- function(fit) {
 
 # `block` is NULL unless the fold's rows are in memory and in order.
 estimate_covariance <- function(fold, block, spec, solution, choice) {
-  covariance <- iid_covariance(solution)
   if (choice$type == "iid" || length(solution$kept) == 0) {
-    return(covariance)
+    return(iid_covariance(solution))
   }
   robust <- if (choice$type == "cluster" && !is.null(spec$absorbed)) {
     absorbed_cluster_covariance(fold, spec, solution, choice)
@@ -128,6 +127,11 @@ estimate_covariance <- function(fold, block, spec, solution, choice) {
   } else {
     independent_covariance(fold, spec, solution, choice$type)
   }
+  with_robust(solution, choice, robust)
+}
+
+with_robust <- function(solution, choice, robust) {
+  covariance <- iid_covariance(solution)
   covariance[names(robust)] <- robust
   covariance$type <- choice$type
   covariance$choice <- choice[names(choice) != "env"]

@@ -28,8 +28,9 @@ first_stage_residuals <- function(fit, columns) {
   beyond_instruments(fit$stages, unit_combinations(fit$stages, at))
 }
 
-# A regression has a `spec` and `solution`, its `residuals` as a combination,
-# and any variables `added`. In this one the regressors are their projections.
+# A regression has a `spec` and `solution`, its `columns` and `residuals` as
+# combinations, and any variables `added`. In this one the regressors are their
+# projections.
 projected_regression <- function(fit) {
   spec <- fit$spec
   widths <- term_widths(spec$layout)
@@ -40,9 +41,15 @@ projected_regression <- function(fit) {
     length(spec$levels) + seq_along(replaced),
     as.integer(widths[replaced])
   )
+  projected <- unit_combinations(fit$stages, spec$instruments$regressors)
+  at <- which(term %in% replaced)
+  if (length(at) > 0) {
+    projected[, at] <- projected[, at] - first_stage_residuals(fit, at)
+  }
   list(
     spec = spec,
     solution = second_stage(fit),
+    columns = projected,
     residuals = residual_combination(spec, fit$stages, fit$solution),
     added = lapply(replaced, function(t) {
       columns <- which(term == t)
@@ -72,8 +79,12 @@ instrument_regression <- function(fit, target) {
     exact = squares <= .Machine$double.eps * sum(coordinates^2),
     df = whole$df + length(whole$kept) - length(axes)
   )
-  residuals <- beyond_instruments(stages, target)
-  list(spec = spec, solution = solution, residuals = residuals)
+  list(
+    spec = spec,
+    solution = solution,
+    columns = unit_combinations(stages, seq_along(spec$names)),
+    residuals = beyond_instruments(stages, target)
+  )
 }
 
 # The regression of the response on the regressors, and then on the first
@@ -99,6 +110,7 @@ control_regression <- function(fit, endogenous) {
   list(
     spec = spec,
     solution = solution,
+    columns = combinations,
     residuals = combinations %*% residual_multipliers(solution),
     added = list(list(less = left))
   )
@@ -115,32 +127,55 @@ staging <- function(fit, regression) {
   )
 }
 
-regression_covariance <- function(fit, regression, fold, block, choice) {
-  if (!is.null(block)) {
-    block <- do.call(
-      staged_block,
-      c(list(block), staging(fit, regression)),
-      quote = TRUE
-    )
-    fold <- fold_block(block)
-  } else if (!is.null(fold)) {
-    fold <- mapped_fold(fold, staged_block, staging(fit, regression))
+# `shared` is from shared_cr1(). The regression's rows are made only if needed.
+regression_covariance <- function(
+  fit,
+  regression,
+  fold,
+  block,
+  choice,
+  shared
+) {
+  stage <- staging(fit, regression)
+  delayedAssign(
+    "rows",
+    if (!is.null(block)) {
+      do.call(staged_block, c(list(block), stage), quote = TRUE)
+    }
+  )
+  own_fold <- function(...) {
+    staged <- if (is.null(rows)) {
+      mapped_fold(fold, staged_block, stage)
+    } else {
+      fold_block(rows)
+    }
+    staged(...)
   }
-  estimate_covariance(fold, block, regression$spec, regression$solution, choice)
+  if (!is.null(shared)) {
+    return(shared(regression, own_fold))
+  }
+  estimate_covariance(
+    own_fold,
+    rows,
+    regression$spec,
+    regression$solution,
+    choice
+  )
 }
 
 # The covariance also has the tests of the `instruments`, which follow it.
 #' @export
 fold_covariance.whylm_iv <- function(fit, fold, block, choice) {
   second <- projected_regression(fit)
-  covariance <- regression_covariance(fit, second, fold, block, choice)
+  shared <- shared_cr1(fit, fold, choice)
+  covariance <- regression_covariance(fit, second, fold, block, choice, shared)
   covariance$root <- coefficient_root(second, "drop")
   if (!is.null(covariance$lag)) {
     choice$lag <- covariance$lag
   }
   covariance_of <- function(regression) {
     suppressWarnings(
-      regression_covariance(fit, regression, fold, block, choice),
+      regression_covariance(fit, regression, fold, block, choice, shared),
       classes = "whylm_warning_covariance"
     )
   }

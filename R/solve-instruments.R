@@ -41,6 +41,12 @@ beyond_instruments <- function(stages, combinations) {
   combinations
 }
 
+# What combinations combine, within any absorbed effects.
+combination_view <- function(block, spec, whole) {
+  view <- response_view(spec_of_roles(spec), block, shift = whole$shift)
+  less_effects(view, block, whole$absorbed$tables, seq_along(whole$shift))
+}
+
 # The values of some combinations in a block, within any absorbed effects.
 combination_values <- function(block, spec, whole, combinations) {
   view <- response_view(spec_of_roles(spec), block, shift = whole$shift)

@@ -24,6 +24,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_cluster_scores
+SEXP core_cluster_scores(SEXP view, SEXP residuals, SEXP codes, SEXP weights);
+RcppExport SEXP _whylm_core_cluster_scores(SEXP viewSEXP, SEXP residualsSEXP, SEXP codesSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type residuals(residualsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type codes(codesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_cluster_scores(view, residuals, codes, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_cluster_modes
 SEXP core_cluster_modes(SEXP rows, SEXP ends, int positive);
 RcppExport SEXP _whylm_core_cluster_modes(SEXP rowsSEXP, SEXP endsSEXP, SEXP positiveSEXP) {
@@ -1150,6 +1163,7 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_condense_groups", (DL_FUNC) &_whylm_core_condense_groups, 4},
+    {"_whylm_core_cluster_scores", (DL_FUNC) &_whylm_core_cluster_scores, 4},
     {"_whylm_core_cluster_modes", (DL_FUNC) &_whylm_core_cluster_modes, 3},
     {"_whylm_core_wishart_df", (DL_FUNC) &_whylm_core_wishart_df, 3},
     {"_whylm_core_score_features", (DL_FUNC) &_whylm_core_score_features, 3},

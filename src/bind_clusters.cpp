@@ -1,5 +1,6 @@
 #include "bind.h"
 #include "core/inference/cluster_rows.h"
+#include "core/inference/cluster_scores.h"
 #include "core/inference/cr2.h"
 
 using namespace whylm;
@@ -23,6 +24,19 @@ SEXP core_condense_groups(SEXP view, SEXP codes, SEXP weights, bool standardise)
     return list_of(condense_groups(design, as_groups(codes, design.rows()),
                                    as_weights(weights, design.rows()), standardise),
                    [](const Matrix& rows) { return to_r(rows); });
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_cluster_scores(SEXP view, SEXP residuals, SEXP codes, SEXP weights) {
+  return guarded([&] {
+    const Design design = as_design(view);
+    require(design.width() > 1 && !design.column(design.width() - 1).is_plain_indicator());
+    const MatrixIn combinations = as_matrix(residuals, design.width());
+    const Groups groups = as_groups(codes, design.rows());
+    const Output out(groups.count, (design.width() - 1) * combinations.columns);
+    cluster_scores(design, combinations, groups, as_weights(weights, design.rows()), out.span);
+    return out.object;
   });
 }
 

@@ -20,12 +20,24 @@ Rcpp::RObject repeats(const Value* values, Index size) {
   const Rcpp::RObject codes = allocate(INTSXP, size);
   int* code = INTEGER(codes);
   const unsigned slot_bits = size > 4096 ? 16 : 8;
-  std::vector<int> code_in_slot(std::size_t{1} << slot_bits);
+  // Whole numbers in a short range, such as ids, each get a slot of their own.
+  std::int64_t least = 0;
+  std::int64_t range = 0;
+  if constexpr (std::is_same_v<Value, int>) {
+    if (size > 4096) {
+      const auto [low, high] = std::minmax_element(values, values + size);
+      least = *low;
+      range = *high - least < size ? *high - least + 1 : 0;
+    }
+  }
+  std::vector<int> code_in_slot(range > 0 ? range : std::size_t{1} << slot_bits);
   Indices first;
   for (Index i = 0; i < size; ++i) {
     const std::uint64_t bits = bits_of(i);
-    int& known = code_in_slot[(bits ^ bits >> 32U) * kHashMultiplier >> (64 - slot_bits)];
-    if (known == 0 || bits_of(first[known - 1]) != bits) {
+    std::uint64_t slot = (bits ^ bits >> 32U) * kHashMultiplier >> (64 - slot_bits);
+    if constexpr (std::is_same_v<Value, int>) slot = range > 0 ? values[i] - least : slot;
+    int& known = code_in_slot[slot];
+    if (known == 0 || (range == 0 && bits_of(first[known - 1]) != bits)) {
       first.push_back(i);
       known = static_cast<int>(first.size());
     }

@@ -148,6 +148,65 @@ test_that("the tests of the instruments are the textbook's", {
   expect_match(printed(two), "conditional F.*intervals are Wald's")
 })
 
+test_that("CR1 from one pass is that of each regression alone", {
+  cases <- list(
+    list("x + g", "", clustered(~firm, "CR1")),
+    list("0 + x + g", "", ~ firm + year),
+    list("x + one", "", clustered(~firm, "CR1")),
+    list("x", "| firm", clustered(~firm, "CR1")),
+    list("x", "| g + year", clustered(~pair, "CR1"))
+  )
+  d$pair <- rep(1:120, 2)
+  d$one <- as.double(d$firm == 3)
+  for (case in cases) {
+    formula <- function(left, more = "", last = "") {
+      as.formula(paste(left, "~", case[[1]], more, case[[2]], last))
+    }
+    alone <- function(left, more) {
+      fit_ols(formula(left, more), d, weights = w, vcov = case[[3]])
+    }
+    iv <- formula("y", last = "| p ~ z1 + z2")
+    fit <- fit_iv(iv, d, weights = w, vcov = case[[3]])
+    found <- summary(fit, level = 0.999)
+    first <- alone("p", "+ z1 + z2")
+    expect_close(
+      found$first_stage$std_error,
+      sqrt(diag(vcov(first)))[c("z1", "z2")]
+    )
+    d$v <- residuals(first)
+    expect_close(
+      found$tests$statistic[[1]],
+      coef(summary(alone("y", "+ p + v")))["v", 3]^2
+    )
+    # With this response, least squares has the second stage's residuals.
+    d$moved <- d$y - coef(fit)[["p"]] * d$v
+    d$projected <- fitted(first)
+    second <- vcov(alone("moved", "+ projected"))
+    expect_close(vcov(fit)["p", "p"], second["projected", "projected"])
+    expect_equal(sum(is.na(vcov(fit))), sum(is.na(second)))
+    d$left <- d$y - found$anderson_rubin[[1]] * d$p
+    tests <- test_contrast(
+      alone("left", "+ z1 + z2"),
+      list(c(z1 = 1), c(z2 = 1))
+    )
+    expect_close(attr(tests, "joint")$p_value, 0.001, 1e-7)
+
+    source <- fit_iv(iv, chunks_of(d, 130), weights = w, vcov = case[[3]])
+    expect_close(summary(source)$tests, found$tests)
+  }
+})
+
+test_that("many integer clusters give the same bits at any thread count", {
+  rows <- instrument_data(12000)
+  rows$id <- rep_len(c(-5:600, 700L), 12000)
+  fit_with <- function(threads, vcov) {
+    withr::local_options(whylm.threads = threads)
+    vcov(fit_iv(y ~ x + g | firm | p + q ~ z1 + z2 + z3, rows, vcov = vcov))
+  }
+  expect_identical(fit_with(1, ~id), fit_with(2, ~id))
+  expect_identical(fit_with(1, ~id), fit_with(1, ~ as.character(id)))
+})
+
 test_that("the Anderson-Rubin set holds the values that its test accepts", {
   pieces <- NULL
   for (seed in 1:8) {

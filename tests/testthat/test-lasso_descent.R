@@ -1,5 +1,6 @@
 # Large selections and factors with many levels are solved by descent on the
-# rows, and small ones by Newton steps.
+# rows, and small ones by Newton steps. So is a factor of over 128 levels, beside
+# a few other columns or for two classes or counts.
 
 many_levels <- function(n = 1500, levels = 130, seed = 1) {
   withr::local_seed(seed)
@@ -14,17 +15,19 @@ many_levels <- function(n = 1500, levels = 130, seed = 1) {
 }
 
 test_that("a factor with many levels is optimal, whole or by column", {
-  d <- many_levels()
   formula <- y ~ x + u + I(u^2) + I(u^3) + g
-  x <- model.matrix(formula, d)
-  groups <- attr(x, "assign")[-1]
-  x <- x[, -1]
+  for (levels in c(120, 130)) {
+    d <- many_levels(levels = levels)
+    x <- model.matrix(formula, d)
+    groups <- attr(x, "assign")[-1]
+    x <- x[, -1]
 
-  fit <- fit_lasso(formula, d)
-  expect_null(fit[["sums"]])
-  expect_lt(worst_violation(fit, x, d$y, groups = groups), 1e-6)
-  fit <- fit_lasso(formula, d, weights = w, alpha = 0.5, nlambda = 30)
-  expect_lt(worst_violation(fit, x, d$y, d$w, 0.5, groups), 1e-6)
+    fit <- fit_lasso(formula, d)
+    expect_null(fit[["sums"]])
+    expect_lt(worst_violation(fit, x, d$y, groups = groups), 1e-6)
+    fit <- fit_lasso(formula, d, weights = w, alpha = 0.5, nlambda = 30)
+    expect_lt(worst_violation(fit, x, d$y, d$w, 0.5, groups), 1e-6)
+  }
   fit <- fit_lasso(formula, d, by = "column")
   expect_gt(max(fit$n_features), 120)
   expect_lt(worst_violation(fit, x, d$y), 1e-6)
@@ -95,9 +98,14 @@ test_that("Newton steps take over where descent crawls", {
 
 test_that("descent gives the same bits at any thread count", {
   d <- many_levels(10000, 300)
+  d$h <- gl(25, 400)
   fit_with <- function(threads) {
     withr::local_options(whylm.threads = threads)
-    fit_lasso(y ~ x + u + g, d)$beta
+    list(
+      fit_lasso(y ~ x + u + g + h, d)$beta,
+      fit_lasso(y ~ x + u + g, d)$beta,
+      fit_lasso(y > 0 ~ x + u + g, d, family = "binomial", nlambda = 20)$beta
+    )
   }
   expect_identical(fit_with(1), fit_with(2))
 })
@@ -128,5 +136,58 @@ test_that("Newton steps on many levels are optimal, however they overlap", {
       expect_gt(max(colSums(coef(fit, fit$lambda) != 0)), 130)
       expect_lt(violation, 1e-6)
     }
+  }
+})
+
+test_that("two wide factors are optimal along a fine path, or with a ridge", {
+  d <- many_levels(1500, 130)
+  d$h <- gl(150, 10)
+  d$y <- as.integer(d$y + 2 * sin(as.integer(d$h)) > 0)
+  x <- model.matrix(y ~ x + g + h, d)
+  for (alpha in c(1, 0)) {
+    fit <- fit_lasso(
+      y ~ x + g + h,
+      d,
+      family = "binomial",
+      weights = w,
+      alpha = alpha,
+      nlambda = 40,
+      lambda.min.ratio = if (alpha == 1) 0.02
+    )
+    groups <- attr(x, "assign")[-1]
+    expect_gt(max(colSums(coef(fit, fit$lambda) != 0)), 270)
+    expect_lt(
+      worst_violation(fit, x[, -1], d$y, d$w, alpha, groups, 1, binomial()),
+      1e-8
+    )
+  }
+})
+
+test_that("a wide factor's folds and common level match dense columns", {
+  d <- many_levels(900, 135)
+  d <- rbind(d, transform(d[1:400, ], g = factor(9, levels(g))))
+  # The first fold lacks the baseline, and the others another level.
+  folds <- ifelse(as.integer(d$g) <= 3, as.integer(d$g), seq_len(1300) %% 3 + 1)
+  d$dense <- model.matrix(~g, d)[, -1]
+  d$k <- floor(exp(d$y / 3))
+  for (family in c("gaussian", "poisson")) {
+    fit <- function(formula) {
+      cv_lasso(
+        formula,
+        d,
+        folds = folds,
+        family = family,
+        nlambda = 6,
+        lambda.min.ratio = 0.02
+      )
+    }
+    ours <- fit(k ~ x + g)
+    dense <- fit(k ~ x + dense)
+    fields <- c("lambda", "beta", "mse", "cv_deviance")
+    expect_equal(
+      unclass(ours)[fields],
+      unclass(dense)[fields],
+      tolerance = 1e-6
+    )
   }
 })

@@ -1,0 +1,94 @@
+# A factor of 25 levels or more is solved by its structure.
+
+level_data <- function(levels = 80, each = 12) {
+  withr::local_seed(1)
+  n <- levels * each
+  d <- data.frame(
+    x = rnorm(n, 100),
+    u = runif(n),
+    g = factor(sample(rep_len(seq_len(levels), n))),
+    h = factor(sample(3, n, TRUE)),
+    w = rexp(n)
+  )
+  d$same <- sin(as.integer(d$g))
+  d$k <- rpois(n, exp(1 + (d$x - 100) / 3 + d$same / 2))
+  d
+}
+
+weighted_glm <- function(formula, d) {
+  # glm() takes its tolerance for the rank from this one.
+  glm(formula, poisson, d, weights = w, control = list(epsilon = 1e-10))
+}
+
+test_that("many levels give glm's and lm's fit, wherever they stand", {
+  d <- level_data()
+  formulas <- c(
+    k ~ x + g,
+    k ~ g + x,
+    k ~ x + g + u + h,
+    k ~ 0 + x + g,
+    k ~ same + x + g,
+    k ~ g + same + x,
+    k ~ x + I(x + same) + g
+  )
+  for (formula in formulas) {
+    ours <- fit_glm(formula, d, poisson, weights = w)
+    theirs <- weighted_glm(formula, d)
+    expect_equal(coef(ours), coef(theirs), tolerance = 1e-8)
+    expect_equal(vcov(ours), vcov(theirs), tolerance = 1e-5)
+    expect_equal(deviance(ours), deviance(theirs))
+    expect_equal(ours$solution$sse, sum(residuals(theirs, "pearson")^2))
+    expect_lte(ours$iter, 7)
+
+    ours <- fit_ols(formula, d, weights = w)
+    theirs <- lm(formula, d, weights = w)
+    expect_equal(coef(ours), coef(theirs), tolerance = 1e-9)
+    expect_equal(vcov(ours), vcov(theirs), tolerance = 1e-9)
+  }
+})
+
+test_that("levels without events are separated, even the baseline", {
+  for (empty in list(c(5, 80), c(1, 7))) {
+    d <- level_data()
+    d$k[d$g %in% empty] <- 0
+    ours <- suppressWarnings(fit_glm(k ~ x + g, d, poisson, weights = w))
+    rest <- weighted_glm(k ~ x + g, droplevels(d[!d$g %in% empty, ]))
+    expect_equal(ours$separation$count, 24)
+    expect_equal(fitted(ours)[!d$g %in% empty], fitted(rest))
+    expect_equal(vcov(ours)["x", "x"], vcov(rest)["x", "x"], tolerance = 1e-5)
+  }
+})
+
+test_that("chunks that lack some levels give the fit in memory", {
+  d <- level_data()
+  d <- d[order(as.integer(d$g) + 20 * d$u), ]
+  whole <- fit_glm(k ~ x + g + u, d, poisson, weights = w)
+  ours <- fit_glm(k ~ x + g + u, in_chunks(d, 3), poisson, weights = w)
+  expect_equal(coef(ours), coef(whole), tolerance = 1e-9)
+  expect_equal(vcov(ours), vcov(whole), tolerance = 1e-9)
+})
+
+test_that("a factor by level merges with a triangle", {
+  d <- level_data(30)
+  block <- frame_block(fit <- fit_ols(k ~ x + g, d))
+  view <- design_view(fit$spec, block)
+  by_level <- core_level_factor(view, d$w)
+  expect_equal(dim(by_level$rest), c(2, 2))
+  x <- unname(model.matrix(k ~ x + g, d))
+  merged <- core_merge_factors(by_level, core_factorise(x, d$u))
+  expect_equal(crossprod(merged), crossprod(x, (d$w + d$u) * x))
+})
+
+test_that("tall data with many levels gives the same bits on any threads", {
+  d <- level_data(26, 1000)
+  fit_with <- function(threads) {
+    withr::local_options(whylm.threads = threads)
+    fit_glm(k ~ x + g, d, poisson)
+  }
+  fit <- fit_with(1)
+  expect_identical(fit$solution, fit_with(2)$solution)
+  scores <- crossprod(model.matrix(k ~ x + g, d), d$k - fitted(fit))
+  # What is left of Newton's step, in squared standard errors.
+  expect_lt(sum(scores * vcov(fit) %*% scores), 1e-12)
+  expect_lte(fit$iter, 9)
+})

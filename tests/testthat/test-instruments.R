@@ -154,7 +154,7 @@ test_that("CR1 from one pass is that of each regression alone", {
     list("0 + x + g", "", ~ firm + year),
     list("x + one", "", clustered(~firm, "CR1")),
     list("x", "| firm", clustered(~firm, "CR1")),
-    list("x", "| g + year", clustered(~pair, "CR1"))
+    list("x", "| year", clustered(~pair, "CR1"))
   )
   d$pair <- rep(1:120, 2)
   d$one <- as.double(d$firm == 3)

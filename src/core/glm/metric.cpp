@@ -88,9 +88,9 @@ LevelSolution solve_by_level(const LeastSquaresProblem& problem) {
   const Index constant = problem.intercept ? 0 : width;
   Metric metric{{}, Matrix(width, width), column_squares(within.rest, levels, constant)};
   Matrix inverse(width, width);
-  const RankDecision rank(within, within.rest.in(),
+  const RankDecision rank(within, within.expand(metric.triangle.out()),
                           other_scales(problem, others, metric.total_weight), problem.rows,
-                          metric.triangle.out(), inverse.out());
+                          inverse.out());
   const Index count = length(rank.kept());
   metric.triangle.reshape(count, count);
   for (const Index k : rank.kept()) metric.kept.push_back(others[k]);

@@ -36,13 +36,13 @@ Likelihood::Likelihood(const GlmData& data, const Moments& moments, const Featur
     const Column& x = column(j);
     const bool is_thin = x.is(Part::Kind::kSparse) && kThinness * x.parts.front().size <= rows();
     sources_.push_back({x.is(Part::Kind::kReal) ? x.parts.front().values : nullptr,
-                        is_thin ? x.parts.data() : nullptr, is_thin ? 0 : moments.centre(j)});
+                        is_thin ? &x.parts.front() : nullptr, is_thin ? 0 : moments.centre(j)});
   }
   sources_.push_back({nullptr, nullptr, 0});
   for (Index f = 0; f < features.count(); ++f) {
     if (!features.is_wide(f)) continue;
     for (const Index j : features.columns_of({f}))
-      sources_[j] = {nullptr, column(j).parts.data(), 0};
+      sources_[j] = {nullptr, &column(j).parts.front(), 0};
   }
   for (Index i = 0; i < rows(); ++i) {
     if (data.folds != nullptr && data.folds[i] == fold) {

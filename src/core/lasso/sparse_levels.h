@@ -21,8 +21,8 @@ class SparseLevels {
         if (set.column_at(i) >= 0) level_rows_[set.column_at(i)].push_back(static_cast<int>(i));
       }
       for (const Index j : set.columns) {
-        columns[j].parts = {{Part::Kind::kSparse, ones_.data(), level_rows_[j].data(),
-                             static_cast<int>(level_rows_[j].size())}};
+        columns[j].parts = Parts({Part::Kind::kSparse, ones_.data(), level_rows_[j].data(),
+                                  static_cast<int>(level_rows_[j].size())});
       }
     }
     if (!columns.empty()) design_ = Design(design_.rows(), std::move(columns));

@@ -71,7 +71,7 @@ const double* Column::unshifted(Rows rows, double* scratch) const {
   } else {
     fill_part(parts.front(), rows, scratch);
   }
-  for (Index k = 1; k < length(parts); ++k) {
+  for (Index k = 1; k < parts.size(); ++k) {
     Scratch factor;
     fill_part(parts[k], rows, factor.data());
     kernels().multiply(factor.data(), rows.count, scratch);

@@ -22,6 +22,31 @@ struct Part {
   int level = 0;
 };
 
+// Most columns have one part, which is kept in place: a design is made for every pass, and an
+// allocation for each level of a wide factor would cost as much as the pass.
+class Parts {
+ public:
+  Parts() = default;
+  explicit Parts(const Part& only) : first_(only), size_(1) {}
+
+  bool empty() const { return size_ == 0; }
+  Index size() const { return size_; }
+  const Part& front() const { return first_; }
+  const Part& operator[](Index k) const { return k == 0 ? first_ : rest_[k - 1]; }
+  void push_back(const Part& part) {
+    if (size_++ == 0) {
+      first_ = part;
+    } else {
+      rest_.push_back(part);
+    }
+  }
+
+ private:
+  Part first_;
+  Index size_ = 0;
+  std::vector<Part> rest_;
+};
+
 // values[(codes[row] - 1) * stride]: what the row's level of an absorbed factor accounts for.
 struct LevelEffect {
   const int* codes;
@@ -32,7 +57,7 @@ struct LevelEffect {
 // The product of its parts, less any absorbed effects and a shift. With no parts it is the
 // constant.
 struct Column {
-  std::vector<Part> parts;
+  Parts parts;
   double shift = 0;
   std::vector<LevelEffect> absorbed{};
 

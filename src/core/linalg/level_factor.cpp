@@ -57,6 +57,18 @@ Indices complement(const Indices& sorted, Index width) {
   return others;
 }
 
+// For the columns of a square matrix, in runs long enough that threads seldom share a new page.
+template <typename Body>
+void for_column_runs(Index columns, Body body) {
+  constexpr Index kRun = 256;
+  parallel_for((columns + kRun - 1) / kRun, static_cast<double>(columns * columns), [&](Index run) {
+    for (Index j = run * kRun; j < std::min(columns, (run + 1) * kRun); ++j) {
+      checkpoint_at(j);
+      body(j);
+    }
+  });
+}
+
 Matrix upper_of(const TriangularFactor& factor) {
   Matrix upper(factor.width(), factor.width());
   factor.copy_to(upper.out());
@@ -98,10 +110,14 @@ void LevelFactor::merge(const LevelFactor& other) {
 // From the last level back, each row of means is rotated against the rows of the earlier other
 // columns, which leaves its own row of the triangle. Here rows list the other columns and then the
 // levels in that order, so that their zeros come last.
-Matrix LevelFactor::whole() const {
+SplitTriangle LevelFactor::expand(MatrixOut lead) const {
   constexpr Index kBandRows = 32;
-  if (levels.count() == 0) return rest;
-  Matrix upper(width(), width());
+  SplitTriangle upper{lead, Matrix(width(), width() - lead.columns)};
+  for_column_runs(lead.columns, [&](Index j) { std::fill_n(lead.column(j), lead.rows, 0.0); });
+  if (levels.count() == 0) {
+    for_column_runs(width(), [&](Index j) { std::copy_n(rest.column(j), j + 1, upper.column(j)); });
+    return upper;
+  }
   const Index narrow = rest.columns();
   Indices order = other_columns();
   order.insert(order.end(), levels.columns.rbegin(), levels.columns.rend());
@@ -112,7 +128,9 @@ Matrix LevelFactor::whole() const {
   const auto write = [&](const Matrix& rows, Index first, Index count, Index entries) {
     for (Index k = 0; k < entries; ++k) {
       double* column = upper.column(order[k]);
-      for (Index i = 0; i < count; ++i) column[order[first + i]] = rows(k, i);
+      for (Index i = 0; i < count; ++i) {
+        if (order[first + i] <= order[k]) column[order[first + i]] = rows(k, i);
+      }
     }
   };
   Matrix band(round_up(width(), 16) + 8, kBandRows);
@@ -162,15 +180,14 @@ void LevelFactor::invert(MatrixIn triangle, const Indices& kept, MatrixOut inver
       if (at >= 0) slopes(at, k) = -levels.means(g, k);
     }
   }
-  for (Index j = 0; j < rank; ++j) {
-    checkpoint_at(j);
+  for_column_runs(rank, [&](Index j) {
     std::fill_n(inverse.column(j), rank, 0.0);
     for (Index k = 0; k < length(others); ++k) {
       if (rows(j, k) != 0)
         kernels().add_scaled(slopes.column(k), 0, rows(j, k), j, inverse.column(j));
     }
     inverse(j, j) = 1 / triangle(j, j);
-  }
+  });
 }
 
 // Within a level the factor's own columns vanish, so the pass over the data is as narrow as the

@@ -13,6 +13,20 @@ struct Levels {
   Index count() const { return length(columns); }
 };
 
+// A triangle whose first columns are in someone else's square storage.
+struct SplitTriangle {
+  MatrixOut lead;
+  Matrix tail;
+
+  Index width() const { return tail.rows(); }
+  const double* column(Index j) const {
+    return j < lead.columns ? lead.column(j) : tail.column(j - lead.columns);
+  }
+  double* column(Index j) {
+    return j < lead.columns ? lead.column(j) : tail.column(j - lead.columns);
+  }
+};
+
 // X'X as one row of means per level of a wide factor, and the triangle of what those leave of the
 // other columns. Its size, and the time to make or merge it, are linear in the levels. With no
 // levels it is a plain triangle.
@@ -25,7 +39,8 @@ struct LevelFactor {
   void merge(const LevelFactor& other);
 
   // The triangle of all the columns, in their order.
-  Matrix whole() const;
+  SplitTriangle expand(MatrixOut lead) const;
+  Matrix whole() const { return expand({}).tail; }
   // The inverse of the triangle of some `kept` columns.
   void invert(MatrixIn triangle, const Indices& kept, MatrixOut inverse) const;
 };

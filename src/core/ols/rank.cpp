@@ -16,28 +16,31 @@ constexpr double kClearlyIndependent = 1e5;
 
 }  // namespace
 
-RankDecision::RankDecision(const LevelFactor& factor, MatrixIn upper, const ColumnScales& scales,
-                           double rows, MatrixOut triangle, MatrixOut inverse)
-    : original_(upper), noise_(upper.columns), triangle_(triangle), inverse_(inverse) {
+RankDecision::RankDecision(const LevelFactor& factor, SplitTriangle upper,
+                           const ColumnScales& scales, double rows, MatrixOut inverse)
+    : original_(std::move(upper)), noise_(factor.width()), inverse_(inverse) {
   const double factor_rounding = (8 + 2 * std::sqrt(rows)) * kEpsilon;
-  for (Index j = 0; j < upper.columns; ++j) {
+  for (Index j = 0; j < factor.width(); ++j) {
     noise_[j] = kDataRounding * scales.raw[j] + factor_rounding * scales.shifted[j];
   }
-  std::vector<bool> known_dependent(triangle.columns);
+  std::vector<bool> known_dependent(original_.lead.columns);
   for (;;) {
-    sweep(triangle.columns, rows, known_dependent);
+    sweep(factor, rows, known_dependent);
     inverse_.rows = inverse_.columns = length(kept_);
-    factor.invert(this->triangle(), kept_, inverse_);
+    factor.invert(triangle(), kept_, inverse_);
     const Index missed = first_missed_dependency();
     if (missed < 0) return;
     known_dependent[missed] = true;
+    original_ = factor.expand(original_.lead);
   }
 }
 
-void RankDecision::sweep(Index width, double rows, const std::vector<bool>& known_dependent) {
+void RankDecision::sweep(const LevelFactor& factor, double rows,
+                         const std::vector<bool>& known_dependent) {
   reduced_ = TriangularFactor();
   kept_.clear();
-  triangle_.rows = triangle_.columns = width;
+  triangle_ = original_.lead;
+  const Index width = triangle_.columns;
   for (Index j = 0; j < width; ++j) {
     checkpoint_at(j);
     const Index rank = length(kept_);
@@ -45,14 +48,14 @@ void RankDecision::sweep(Index width, double rows, const std::vector<bool>& know
     if (known_dependent[j] || static_cast<double>(rank) >= rows ||
         (doubtful && regress(j).dependent())) {
       checkpoint();
-      if (reduced_.width() == 0) reduced_ = TriangularFactor(original_);
+      if (reduced_.width() == 0) reduced_ = TriangularFactor(factor.whole().in());
       reduced_.eliminate(j);
       continue;
     }
     kept_.push_back(j);
+    if (rank == j) continue;
     double* column = triangle_.column(rank);
-    if (rank == j) std::copy_n(original_.column(j), j + 1, column);
-    for (Index k = 0; rank < j && k <= rank; ++k) column[k] = entry(kept_[k], j);
+    for (Index k = 0; k <= rank; ++k) column[k] = entry(kept_[k], j);
     std::fill(column + rank + 1, column + width, 0.0);
   }
   const Index rank = length(kept_);

@@ -20,17 +20,17 @@ struct Regression {
   bool dependent() const { return residual <= noise; }
 };
 
-// Keeps each of the first columns, as many as `triangle` has, unless it depends on those kept
+// Keeps each of the first columns, those of the lead, unless it depends on those kept
 // before it.
 //
 // Column j is dependent when its residual is within the rounding error of x_j - sum b_k x_k.
 // That error is proportional to each |b_k| times the norm of x_k, so units cancel.
 class RankDecision {
  public:
-  // `upper` is the triangle of the `factor`. The kept columns' triangle and its inverse are written
-  // at the start of the last two, with as many rows as columns.
-  RankDecision(const LevelFactor& factor, MatrixIn upper, const ColumnScales& scales, double rows,
-               MatrixOut triangle, MatrixOut inverse);
+  // `upper` is the `factor` expanded. The kept columns' triangle and its inverse are left at the
+  // start of its lead and of `inverse`, with as many rows as columns.
+  RankDecision(const LevelFactor& factor, SplitTriangle upper, const ColumnScales& scales,
+               double rows, MatrixOut inverse);
 
   const Indices& kept() const { return kept_; }
   MatrixOut inverse() const { return inverse_; }
@@ -39,14 +39,14 @@ class RankDecision {
   Regression regress(Index j) const;
 
  private:
-  void sweep(Index width, double rows, const std::vector<bool>& known_dependent);
+  void sweep(const LevelFactor& factor, double rows, const std::vector<bool>& known_dependent);
   Index first_missed_dependency() const;
   double entry(Index i, Index j) const {
-    return reduced_.width() > 0 ? reduced_.row(i)[j] : original_(i, j);
+    return reduced_.width() > 0 ? reduced_.row(i)[j] : original_.column(j)[i];
   }
   MatrixIn triangle() const { return {triangle_.data, triangle_.rows, triangle_.columns}; }
 
-  MatrixIn original_;
+  SplitTriangle original_;
   TriangularFactor reduced_;  // a copy, made when the first column is eliminated
   Vector noise_;
   Indices kept_;

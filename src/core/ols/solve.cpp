@@ -8,26 +8,26 @@ namespace whylm {
 namespace {
 
 // Column norms, means and spreads, read off the factor before any column is eliminated.
-ColumnScales describe_columns(const LeastSquaresProblem& problem, MatrixIn upper,
+ColumnScales describe_columns(const LeastSquaresProblem& problem, const SplitTriangle& upper,
                               LeastSquaresSolution& solution) {
   const Index constant = problem.constant();
   const double* ones = upper.column(constant);
   const double weight = kernels().dot(ones, 0, ones, constant + 1);
-  ColumnScales scales{Vector(upper.columns), Vector(upper.columns)};
+  ColumnScales scales{Vector(upper.width()), Vector(upper.width())};
   Vector deviation(constant + 1);
-  for (Index j = 0; j < upper.columns; ++j) {
+  for (Index j = 0; j < upper.width(); ++j) {
     checkpoint_at(j);
     // The constant has no part in the rows below its own.
     const double* column = upper.column(j);
-    const double* below = column + constant + 1;
-    const double beyond = kernels().dot(below, 0, below, std::max<Index>(j - constant, 0));
-    const double shifted_mean = kernels().dot(column, 0, ones, constant + 1) / weight;
-    std::copy_n(column, constant + 1, deviation.data());
+    const Index head = std::min(j, constant) + 1;
+    const double beyond = kernels().dot(column + head, 0, column + head, j + 1 - head);
+    const double shifted_mean = kernels().dot(column, 0, ones, head) / weight;
+    std::fill(std::copy_n(column, head, deviation.begin()), deviation.end(), 0.0);
     kernels().add_scaled(ones, 0, -shifted_mean, constant + 1, deviation.data());
     const double centred_squares =
         beyond + kernels().dot(deviation.data(), 0, deviation.data(), constant + 1);
     const double mean = shifted_mean + problem.shift[j];
-    scales.shifted[j] = std::sqrt(beyond + kernels().dot(column, 0, column, constant + 1));
+    scales.shifted[j] = std::sqrt(beyond + kernels().dot(column, 0, column, head));
     scales.raw[j] = std::sqrt(centred_squares + weight * mean * mean);
     if (!problem.intercept && j == constant) continue;
     solution.means.push_back(mean);
@@ -51,11 +51,9 @@ LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem, Mat
   LeastSquaresSolution solution;
   const Index response = problem.factor.width() - 1;
   const Index width = problem.width();
-  const bool is_whole = problem.factor.levels.count() == 0;
-  const Matrix expanded = is_whole ? Matrix() : problem.factor.whole();
-  const MatrixIn upper = is_whole ? problem.factor.rest.in() : expanded.in();
+  SplitTriangle upper = problem.factor.expand(triangle);
   const ColumnScales scales = describe_columns(problem, upper, solution);
-  const RankDecision rank(problem.factor, upper, scales, problem.rows, triangle, root);
+  const RankDecision rank(problem.factor, std::move(upper), scales, problem.rows, root);
   const Indices& kept = rank.kept();
 
   Vector shifts;

@@ -22,12 +22,6 @@ added_term <- function(variable, width) {
   list(variables = variable, codings = list(NULL), widths = width)
 }
 
-# What the instruments leave of some of the model's own columns.
-first_stage_residuals <- function(fit, columns) {
-  at <- fit$spec$instruments$regressors[columns]
-  beyond_instruments(fit$stages, unit_combinations(fit$stages, at))
-}
-
 # A regression has a `spec` and `solution`, its `columns` and `residuals` as
 # combinations, and any variables `added`. In this one the regressors are their
 # projections.

@@ -41,6 +41,12 @@ beyond_instruments <- function(stages, combinations) {
   combinations
 }
 
+# What the instruments leave of some of the model's own columns.
+first_stage_residuals <- function(fit, columns) {
+  at <- fit$spec$instruments$regressors[columns]
+  beyond_instruments(fit$stages, unit_combinations(fit$stages, at))
+}
+
 # What combinations combine, within any absorbed effects.
 combination_view <- function(block, spec, whole) {
   view <- response_view(spec_of_roles(spec), block, shift = whole$shift)

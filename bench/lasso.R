@@ -1,5 +1,5 @@
-# The lasso beside glmnet and adelie. The parts are `gaussian`, `large` and
-# `logistic`.
+# The lasso beside glmnet and adelie. The parts are `gaussian`, `levels`,
+# `selections` and `logistic`.
 source("bench/common.R")
 ensure_packages(c("glmnet", "adelie"))
 source("tests/testthat/helper-lasso.R")
@@ -107,74 +107,72 @@ gaussian_part <- function() {
   report("The lasso", c(dense, sparse))
 }
 
-# Factors with many levels, and selections of thousands, on default paths.
+# On default paths.
+race_row <- function(label, ours, glmnet, adelie = NULL) {
+  fit <- NULL
+  runs <- c(function() fit <<- ours(), glmnet, adelie)
+  times <- seconds_each(runs, 0.5)
+  list(
+    Workload = label,
+    "Time (s)" = times[[1]],
+    "glmnet (s)" = times[[2]],
+    "vs glmnet" = times_as_fast(times[[2]], times[[1]]),
+    "vs adelie" = if (is.null(adelie)) {
+      ""
+    } else {
+      times_as_fast(times[[3]], times[[1]])
+    },
+    Violation = signif(max(fit$optimality), 2)
+  )
+}
+
+path_row <- function(label, ours, x, y) {
+  lambda <- glmnet::glmnet(x, y)$lambda
+  race_row(label, ours, function() glmnet::glmnet(x, y), function() {
+    adelie_path(x, y, lambda)
+  })
+}
+
 # The peers are handed the sparse model matrix, and select single levels.
-large_part <- function() {
-  row <- function(label, ours, glmnet, adelie = NULL) {
-    fit <- NULL
-    runs <- c(function() fit <<- ours(), glmnet, adelie)
-    times <- seconds_each(runs, 0.5)
-    list(
-      Workload = label,
-      "Time (s)" = times[[1]],
-      "glmnet (s)" = times[[2]],
-      "vs glmnet" = times_as_fast(times[[2]], times[[1]]),
-      "vs adelie" = if (is.null(adelie)) {
-        ""
-      } else {
-        times_as_fast(times[[3]], times[[1]])
-      },
-      Violation = signif(max(fit$optimality), 2)
-    )
-  }
-  path_row <- function(label, ours, x, y) {
-    lambda <- glmnet::glmnet(x, y)$lambda
-    row(label, ours, function() glmnet::glmnet(x, y), function() {
-      adelie_path(x, y, lambda)
+factor_rows <- function(levels) {
+  n <- 20000
+  d <- data.frame(x = rnorm(n), g = factor(sample(levels, n, TRUE)))
+  d$y <- d$x + rnorm(levels)[d$g] + rnorm(n)
+  x <- Matrix::sparse.model.matrix(~ x + g, d)[, -1]
+  label <- function(task) paste(shape_label(levels), "levels,", task)
+  list(
+    path_row(label("path"), function() fit_lasso(y ~ x + g, d), x, d$y),
+    race_row(
+      label("k = 1"),
+      function() fit_lasso(y ~ x + g, d, k = 1),
+      function() {
+        glmnet::glmnet(x, d$y)
+      }
+    ),
+    race_row(
+      label("two classes"),
+      function() fit_lasso(y > 0 ~ x + g, d, family = "binomial"),
+      function() glmnet::glmnet(x, d$y > 0, family = "binomial")
+    ),
+    race_row(label("CV"), function() cv_lasso(y ~ x + g, d), function() {
+      glmnet::cv.glmnet(x, d$y)
     })
-  }
-  factor_rows <- function(levels) {
-    n <- 20000
-    d <- data.frame(x = rnorm(n), g = factor(sample(levels, n, TRUE)))
-    d$y <- d$x + rnorm(levels)[d$g] + rnorm(n)
-    x <- Matrix::sparse.model.matrix(~ x + g, d)[, -1]
-    label <- function(task) paste(shape_label(levels), "levels,", task)
-    Filter(
-      length,
-      list(
-        path_row(label("path"), function() fit_lasso(y ~ x + g, d), x, d$y),
-        row(
-          label("k = 1"),
-          function() fit_lasso(y ~ x + g, d, k = 1),
-          function() {
-            glmnet::glmnet(x, d$y)
-          }
-        ),
-        if (levels == 1000) {
-          row(
-            label("two classes"),
-            function() fit_lasso(y > 0 ~ x + g, d, family = "binomial"),
-            function() glmnet::glmnet(x, d$y > 0, family = "binomial")
-          )
-        },
-        row(label("CV"), function() cv_lasso(y ~ x + g, d), function() {
-          glmnet::cv.glmnet(x, d$y)
-        })
-      )
-    )
-  }
+  )
+}
+
+levels_part <- function() {
+  report("The lasso with many levels", c(factor_rows(1000), factor_rows(4000)))
+}
+
+selections_part <- function() {
   matrix_row <- function(label, d) {
     path_row(label, function() fit_lasso(d$x, d$y), d$x, d$y)
   }
   report(
-    "The lasso with many levels, or many features selected",
-    c(
-      factor_rows(1000),
-      factor_rows(4000),
-      list(
-        matrix_row("50,000 x 5,000 sparse, 1%", sparse_problem(50000, 5000)),
-        matrix_row("5,000 x 2,000", lasso_problem(5000, 2000))
-      )
+    "The lasso with thousands of features selected",
+    list(
+      matrix_row("50,000 x 5,000 sparse, 1%", sparse_problem(50000, 5000)),
+      matrix_row("5,000 x 2,000", lasso_problem(5000, 2000))
     )
   )
 }
@@ -208,6 +206,7 @@ logistic_part <- function() {
 
 run_parts(
   gaussian = gaussian_part,
-  large = large_part,
+  levels = levels_part,
+  selections = selections_part,
   logistic = logistic_part
 )

@@ -1,6 +1,6 @@
 # Large selections and factors with many levels are solved by descent on the
-# rows, and small ones by Newton steps. So is a factor of over 128 levels, beside
-# a few other columns or for two classes or counts.
+# rows, and small ones by Newton steps. So is a factor of over 128 levels,
+# beside a few other columns or for two classes or counts.
 
 many_levels <- function(n = 1500, levels = 130, seed = 1) {
   withr::local_seed(seed)

@@ -38,8 +38,8 @@ GlmSolver::GlmSolver(const GlmData& data, int fold, Moments& moments, const Pena
   find_lambda_max(penalty, 1000 * searches_.front().at.noise);
 }
 
-// With many rows to a coefficient, reading enough columns is the main cost, and the curvature
-// changes slowly.
+// With many rows to a coefficient, and more than a few columns, reading them is the main cost and
+// the curvature changes slowly.
 bool GlmSolver::shares_readings() const {
   return !is_narrow_ && likelihood_.rows() > 2000 + 20 * working_.active_count();
 }

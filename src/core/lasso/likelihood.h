@@ -22,9 +22,9 @@ struct GlmData {
 };
 
 // The loss, which is half the weighted mean deviance of one fold's training rows, and its
-// derivatives. Column numbers count
-// within X, and the one after the last is the constant. Mostly zero columns and the levels of wide
-// features are read as they are, and the others less their centres.
+// derivatives. Column numbers count within X, and the one after the last is the constant. Mostly
+// zero columns and the levels of wide features are read as they are, and the others less their
+// centres.
 class Likelihood {
  public:
   // Rows whose fold is `fold` are held out.

@@ -20,8 +20,7 @@ struct Regression {
   bool dependent() const { return residual <= noise; }
 };
 
-// Keeps each of the first columns, those of the lead, unless it depends on those kept
-// before it.
+// Keeps each of the lead's columns, in order, unless it depends on those kept before it.
 //
 // Column j is dependent when its residual is within the rounding error of x_j - sum b_k x_k.
 // That error is proportional to each |b_k| times the norm of x_k, so units cancel.

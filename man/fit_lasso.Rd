@@ -113,8 +113,8 @@ the mean squared error, and \code{s} is 1.
 Every lambda is solved, never interpolated. \verb{$optimality} records each
 solution's worst violation of the optimality conditions, as a share of lambda
 (or of 1e-7 times the largest useful lambda, if that is more). Above 1e-6,
-there is a warning. For least squares on rows in memory, time and memory
-grow in proportion to a factor's levels, and to the entries of sparse columns
+there is a warning. For rows in memory, time and memory grow in proportion to
+a factor's levels, and in least squares to the entries of sparse columns
 that the rows far outnumber. Otherwise they grow at least with the square of
 the number of selected columns, so selections beyond several thousand are
 slow. A \code{.} in a formula can stand for 20,000 columns: give more as a matrix.

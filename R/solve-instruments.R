@@ -41,6 +41,18 @@ beyond_instruments <- function(stages, combinations) {
   combinations
 }
 
+# What the instruments leave of some of the model's own columns.
+first_stage_residuals <- function(fit, columns) {
+  at <- fit$spec$instruments$regressors[columns]
+  beyond_instruments(fit$stages, unit_combinations(fit$stages, at))
+}
+
+# What combinations combine, within any absorbed effects.
+combination_view <- function(block, spec, whole) {
+  view <- response_view(spec_of_roles(spec), block, shift = whole$shift)
+  less_effects(view, block, whole$absorbed$tables, seq_along(whole$shift))
+}
+
 # The values of some combinations in a block, within any absorbed effects.
 combination_values <- function(block, spec, whole, combinations) {
   view <- response_view(spec_of_roles(spec), block, shift = whole$shift)

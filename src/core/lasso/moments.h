@@ -14,13 +14,20 @@ struct SparseCoefficients {
 
 // The rows of a design [1, X, y], whose column numbers count within X.
 struct WeightedRows {
+  explicit WeightedRows(const Design& given) : design(given), weights(given.rows()) {
+    for (Index j = 0; j + 1 < design.width(); ++j) {
+      parts.push_back(column(j).is(Part::Kind::kSparse) ? column(j).parts.front() : Part());
+    }
+  }
+
   const Design& design;
-  Vector weights;  // sum to one, and are zero for rows that are held out
+  Vector weights;           // sum to one, and are zero for rows that are held out
+  std::vector<Part> parts;  // of the sparse columns: side by side, since a sweep empties the caches
 
   Index count() const { return design.rows(); }
   const Column& column(Index j) const { return design.column(j + 1); }
   const Part* sparse(Index j) const {
-    return column(j).is(Part::Kind::kSparse) ? &column(j).parts.front() : nullptr;
+    return parts[j].kind == Part::Kind::kSparse ? &parts[j] : nullptr;
   }
   Index entries(Index j) const { return sparse(j) != nullptr ? sparse(j)->size : count(); }
 };
@@ -68,6 +75,9 @@ std::unique_ptr<Moments> moments_of_sums(MatrixIn sums, const Vector& shift, Mat
 // Rows whose code in `folds` equals `fold` are held out; `folds` may be null.
 std::unique_ptr<Moments> moments_of_rows(const Design& design, const double* weights,
                                          const int* folds, int fold, bool intercept);
+
+// Some compilers leave std::pow(x, 2) as a slow call.
+constexpr double squared(double x) { return x * x; }
 
 // Rounding error relative to a column's size, below which its spread is no information.
 constexpr double kConstantSpread = 16 * kEpsilon;

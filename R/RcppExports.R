@@ -57,6 +57,14 @@ core_interpolate <- function(x, knots, table) {
     .Call(`_whylm_core_interpolate`, x, knots, table)
 }
 
+core_find_jumps <- function(x, starts, misses, shapes, price, most) {
+    .Call(`_whylm_core_find_jumps`, x, starts, misses, shapes, price, most)
+}
+
+core_cone_multipliers <- function(gram, slacks, tolerance) {
+    .Call(`_whylm_core_cone_multipliers`, gram, slacks, tolerance)
+}
+
 core_symbols <- function(exprs, called) {
     .Call(`_whylm_core_symbols`, exprs, called)
 }

@@ -42,3 +42,42 @@ jackknife_widths <- function(fit, targets, level, held_out_errors) {
   shifts <- whiten(fit, take_block_rows(block, rows)) * pulls
   core_jackknife_quantiles(shifts, sizes[open], targets, rank - sum(below))
 }
+
+# Each tail's quantile rests on about this many rows beyond it.
+rows_per_tail <- 15
+
+# The lower and upper quantiles that hold a share `level` of held-out scores,
+# among rows whose predictions are near each of those `at`. The shape of noise
+# may change with its mean, as for counts. `known` has each row's `score`,
+# `prediction` and `mass`.
+local_quantiles <- function(known, at, level) {
+  tail <- (1 - level) / 2
+  count <- length(known$score)
+  windows <- min(max((count * tail) %/% rows_per_tail, 1), 10)
+  ranks <- rank(known$prediction, ties.method = "first")
+  rows <- split(seq_len(count), ceiling(windows * ranks / count))
+  limits <- vapply(
+    rows,
+    function(own) {
+      upper <- function(x) conformal_quantile(x, known$mass[own], 1 - tail)
+      c(-upper(-known$score[own]), upper(known$score[own]))
+    },
+    numeric(2)
+  )
+  if (any(is.infinite(limits))) {
+    return(outer(rep(1, length(at)), c(-Inf, Inf)))
+  }
+  middles <- vapply(rows, function(own) stats::median(known$prediction[own]), 0)
+  core_interpolate(at, middles, rbind(t(limits), NA))
+}
+
+# A new value falls below the k-th of n with probability k / (n + 1), so too few
+# give no finite limit.
+conformal_quantile <- function(x, mass, share) {
+  order <- order(x)
+  shares <- cumsum(mass[order]) / (sum(mass) + mean(mass))
+  if (share > max(shares) + 1e-9) {
+    return(Inf)
+  }
+  c(core_interpolate(share, shares, cbind(c(x[order], NA))))
+}

@@ -3,7 +3,8 @@
 # Its `spec`, `model` and `rows` are those of the `original` fit, widened to
 # every row and column that the search used, with gaps filled. They only say
 # which rows are alike. Predictions come from `additive`: a sum of effects, or a
-# `short` fit to an ordinary formula. `errors` are held out, under `validation`.
+# `short` fit to an ordinary formula. `errors` are held out, under `validation`,
+# and `noise` says how their size varies.
 
 new_improved <- function(wide, inputs, original, ...) {
   block <- training_block(wide)
@@ -122,7 +123,8 @@ held_out.whylm_improved <- function(fit, block, validation) {
     fit,
     fit$rows$inputs,
     fit$validation,
-    fit$max_terms
+    fit$max_terms,
+    fit[["monotone"]]
   )
   predictions <- held_out_stages(problem, validation)
   new_held_out(

@@ -6,16 +6,34 @@
 #'   rows.
 #' @param type `"response"`, `"class"` for two classes, or `"link"` for the
 #'   scale on which the effects add up.
+#' @param interval `"none"`, or `"prediction"` for a matrix with columns `fit`,
+#'   `lwr` and `upr`.
+#' @param level A number between 0 and 1: the share of new responses that the
+#'   intervals should hold.
+#' @param weights `NULL`, numbers or a one-sided formula: the weights of the new
+#'   rows, as in [predict.whylm_ols()].
 #' @param ... Not used.
 #' @export
 predict.whylm_improved <- function(
   object,
   newdata = NULL,
   type = "response",
+  interval = "none",
+  level = 0.95,
+  weights = NULL,
   ...
 ) {
   check_dots_from_user(...)
   type <- check_choice(type, c("response", "link", "class"))
+  interval <- check_choice(interval, c("none", "prediction"))
+  check_probability(level)
+  if (interval != "none" && type != "response") {
+    abort(
+      "argument",
+      "A prediction interval is in the response's own units.",
+      i = "Use {.code type = \"response\"}."
+    )
+  }
   fit <- as_model(object)
   newdata <- prepared_rows(fit, newdata)
   block <- if (is.null(newdata)) {
@@ -24,15 +42,18 @@ predict.whylm_improved <- function(
     improved_rows(fit, newdata, "none")
   }
   warn_of_new_levels(fit, block)
-  eta <- pad_and_name(improved_eta(fit, block), block)
+  found <- improved_eta(fit, block)
+  if (type != "link") {
+    found <- on_response_scale(fit$additive$scale, found)
+  }
+  if (interval == "prediction") {
+    found <- improved_bounds(fit, block, found, level, weights)
+  }
+  found <- pad_and_name(found, block)
   if (is.null(newdata)) {
-    eta <- stats::napredict(fit[["dropped"]], eta)
+    found <- stats::napredict(fit[["dropped"]], found)
   }
-  if (type == "link") {
-    return(eta)
-  }
-  predictions <- on_response_scale(fit$additive$scale, eta)
-  if (type == "class") predict_class(predictions, fit$spec) else predictions
+  if (type == "class") predict_class(found, fit$spec) else found
 }
 
 # A new level may be a slip of spelling.

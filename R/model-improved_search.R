@@ -5,13 +5,20 @@
 most_searched <- 20000
 
 # What a search needs of a `fit` whose predictors have these `inputs`.
-improvement_problem <- function(fit, inputs, validation, max_terms) {
+improvement_problem <- function(
+  fit,
+  inputs,
+  validation,
+  max_terms,
+  monotone = NULL
+) {
   spec <- fit$spec
   block <- training_block(fit)
   outcome <- outcome_of(fit)
   family <- fit[["family"]] %||% stats::gaussian()
   inputs <- lapply(inputs, take_rows, block$counted)
   measures <- model_measures(spec, inputs, if (validation$rolling) block$y)
+  measures <- directed_measures(measures, monotone, inputs, family)
   weights <- block$weights %||% rep(1, block$rows)
   classes <- inherits(outcome, "whylm_probability")
   # Only weights that count trials say how much is known.
@@ -132,6 +139,7 @@ final_effects <- function(problem) {
   scale <- stage$scale
   if (length(at) < length(rows$y)) {
     model <- refit_effects(model, if (scale$logged) logged_rows(rows) else rows)
+    model <- with_directions(model, measure_directions(problem$measures))
     eta <- effects_link(model, rows$values) + rows$offset
     scale <- response_scale(problem, rows, eta, scale$logged)
     if (!scale$logged) {
@@ -145,14 +153,16 @@ final_effects <- function(problem) {
     model$triangle
   ))
   owned <- split(1 + seq_len(sum(widths)), rep(seq_along(widths), widths))
+  sample <- lapply(rows$values, `[`, at[thin(length(at), 5000)])
   effects <- Map(
     function(effect, j) {
-      worth <- sum(
-        effect$slopes * solve(covariance[j, j], effect$slopes, tol = 0)
-      )
+      slopes <- effect$slopes
+      worth <- sum(slopes * solve(covariance[j, j], slopes, tol = 0))
+      kept <- c("at", "kind", "columns", "slopes", "is_step")
       c(
-        effect[c("at", "kind", "columns", "slopes")],
-        worth = worth / model$noise
+        effect[intersect(kept, names(effect))],
+        worth = worth / model$noise,
+        credit = effect_credit(model, effect, sample, worth)
       )
     },
     model$effects,
@@ -163,8 +173,25 @@ final_effects <- function(problem) {
     axes = model$axes,
     effects = effects,
     constant = model$constant,
-    scale = scale
+    scale = scale,
+    log_worth = stage$log_worth,
+    triangle = model$triangle / sqrt(model$noise)
   )
+}
+
+# An effect's claim to its stage's gain. Columns that stand in for each other
+# have little `worth` apiece, so a plain effect claims its own sum of squares.
+# What only fits a row or two, as a rare label may, does nothing for new rows.
+effect_credit <- function(model, effect, values, worth) {
+  view <- effects_view(model$axes, list(effect), values)
+  heights <- core_multiply(view, c(0, effect$slopes))
+  squares <- (heights - mean(heights))^2
+  shared <- sum(squares[-top_positions(squares, 2)])
+  if (effect$kind == "plain") {
+    shared
+  } else {
+    worth * shared / max(sum(squares), 1e-300)
+  }
 }
 
 # The terms of a short formula, each with its `worth`, and its `scale`.
@@ -182,7 +209,13 @@ final_terms <- function(problem) {
   }
   list(
     terms = Map(
-      function(term, worth) c(term[c("expr", "variable")], worth = worth),
+      function(term, worth) {
+        c(
+          term[c("expr", "variable")],
+          direction = term[["direction"]],
+          worth = worth
+        )
+      },
       terms,
       worth
     ),

@@ -8,14 +8,20 @@ print.whylm_improved <- function(x, top = 10, ...) {
     cat_bullets(head(x$faults, 3))
     cat_lines("")
   }
-  gain <- 1 - x$rmse[[2]] / x$rmse[[1]]
   cat_sentence(
-    "An improved model of %s. Its held-out RMSE is %s, against %s before: %s.",
+    "An improved model of %s. Its held-out RMSE is %s.",
     x$spec$response,
-    format_number(x$rmse[[2]]),
-    format_number(x$rmse[[1]]),
-    if (gain >= 0.005) paste(format_percent(gain), "less") else "about the same"
+    compared_errors(x$rmse)
   )
+  apart <- x[["apart"]]
+  if (!is.null(apart)) {
+    cat_sentence(
+      "Much of that is from %s that both models miss by far. For the others,
+       which the gains below concern, it is %s.",
+      count_of(apart$rows, "row"),
+      compared_errors(apart$rmse)
+    )
+  }
   cat_lines("")
   if (is.null(x$additive[["short"]])) {
     cat_changes(x$changes, top)
@@ -24,6 +30,20 @@ print.whylm_improved <- function(x, top = 10, ...) {
   }
   cat_notes(c(improvement_notes(x), x$notes))
   invisible(x)
+}
+
+compared_errors <- function(rmse) {
+  gain <- 1 - rmse[[2]] / rmse[[1]]
+  sprintf(
+    "%s, against %s before: %s",
+    format_number(rmse[[2]]),
+    format_number(rmse[[1]]),
+    if (abs(gain) >= 0.005) {
+      paste(format_percent(abs(gain)), if (gain > 0) "less" else "more")
+    } else {
+      "about the same"
+    }
+  )
 }
 
 cat_changes <- function(changes, top) {
@@ -72,7 +92,7 @@ cat_short_formula <- function(x) {
       "~",
       "# each term, and the error that it removed"
     ),
-    unlist(code)
+    unlist(code) %||% "  1"
   )
   writeLines(if (in_markdown()) c("```r", lines, "```", "") else lines)
 }
@@ -86,6 +106,7 @@ improvement_notes <- function(x) {
         format_number(scale$factor, 4)
       )
     },
+    directions_note(x[["monotone"]]),
     if (x$restored > 0) {
       sentence(
         "It also uses the %s that had been dropped for gaps; the errors above
@@ -105,6 +126,13 @@ improvement_notes <- function(x) {
     )
   )
   paste(notes, collapse = " ")
+}
+
+directions_note <- function(monotone) {
+  if (length(monotone) > 0) {
+    ways <- ifelse(monotone > 0, "never fall", "never rise")
+    sentence("Predictions %s.", toString(paste(ways, "with", names(monotone))))
+  }
 }
 
 #' @export

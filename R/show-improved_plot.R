@@ -45,7 +45,7 @@ plot.whylm_improved <- function(x, top = 9, ...) {
     curves,
     ggplot2::aes(.data$x, .data$y),
     title = paste("What predicts", x$spec$response),
-    subtitle = "Each effect, with the others at typical values. Grey: data.",
+    subtitle = "Each effect and its 95% band, with the others at typical values. Grey: data.",
     x = NULL,
     y = prediction_axis(outcome, x$spec$response)
   ) +
@@ -55,6 +55,15 @@ plot.whylm_improved <- function(x, top = 9, ...) {
       colour = "grey55",
       size = 0.8,
       alpha = if (is.null(outcome$labels)) 0.3 else 0.9
+    ) +
+    ggplot2::geom_ribbon(
+      ggplot2::aes(ymin = .data$low, ymax = .data$high, fill = .data$colour),
+      curves[!curves$levels, ],
+      alpha = 0.2
+    ) +
+    ggplot2::geom_linerange(
+      ggplot2::aes(ymin = .data$low, ymax = .data$high, colour = .data$colour),
+      curves[curves$levels, ]
     ) +
     ggplot2::geom_line(
       ggplot2::aes(colour = .data$colour),
@@ -74,7 +83,11 @@ plot.whylm_improved <- function(x, top = 9, ...) {
       size = 2.8,
       check_overlap = TRUE
     ) +
-    ggplot2::scale_colour_manual(values = series_colours, guide = "none") +
+    ggplot2::scale_colour_manual(
+      values = series_colours,
+      guide = "none",
+      aesthetics = c("colour", "fill")
+    ) +
     ggplot2::scale_x_continuous(
       breaks = unname(breaks),
       labels = names(breaks),
@@ -85,6 +98,11 @@ plot.whylm_improved <- function(x, top = 9, ...) {
     ggplot2::coord_cartesian(
       ylim = range(
         curves$y,
+        stats::quantile(
+          c(curves$low, curves$high),
+          c(0.01, 0.99),
+          na.rm = TRUE
+        ),
         stats::quantile(points$y, c(0.005, 0.995), na.rm = TRUE),
         na.rm = TRUE
       )

@@ -18,14 +18,8 @@ new_axis <- function(values, kind, weights, reach = 0.25) {
   if (is.null(axis)) {
     return(NULL)
   }
-  table <- rbind(axis$table, 0)
+  table <- centred_table(axis$table, axis$knots, values, weights)
   gaps <- is.na(values)
-  rows <- which(!gaps)
-  means <- colSums(
-    weights[rows] * core_interpolate(values[rows], axis$knots, table)
-  ) /
-    sum(weights[rows])
-  table <- rbind(sweep(axis$table, 2, means), 0)
   if (any(gaps) && kind != "level") {
     share <- stats::weighted.mean(gaps, weights)
     table <- cbind(table, c(rep(0, length(axis$knots)), 1) - share)
@@ -35,6 +29,49 @@ new_axis <- function(values, kind, weights, reach = 0.25) {
     axis$order <- append(axis$order, 1, min(length(axis$order), 1))
   }
   replace(axis, c("table", "kind", "gaps"), list(table, kind, any(gaps)))
+}
+
+measure_axes <- function(measures, rows) {
+  Map(
+    function(values, measure) {
+      new_axis(values, measure$kind, rows$weights, measure$reach)
+    },
+    rows$values,
+    measures
+  )
+}
+
+# Columns that average 0 over the known `values`, with a row for a missing one.
+centred_table <- function(table, knots, values, weights) {
+  rows <- which(!is.na(values))
+  columns <- core_interpolate(values[rows], knots, rbind(table, 0))
+  means <- colSums(weights[rows] * columns) / sum(weights[rows])
+  rbind(sweep(table, 2, means), 0)
+}
+
+# The axis with a column for each run of bins, which is 1 `from` one `to`
+# another. New knots make its edges as sharp as the data can show.
+with_runs <- function(axis, from, to) {
+  bins <- axis$bins
+  starts <- bins$first[from]
+  ends <- c(head(bins$last, -1), Inf)[to]
+  edges <- c(bins$last[from - 1], starts, ends, bins$first[to + 1])
+  knots <- sort(unique(c(axis$knots, edges[is.finite(edges)])))
+  axis$table <- cbind(
+    core_interpolate(c(knots, NA), axis$knots, axis$table),
+    rbind(outer(knots, starts, `>=`) & outer(knots, ends, `<=`), 0)
+  )
+  replace(axis, "knots", list(knots))
+}
+
+# The axis with a column that is 1 at the `values`, which are knots.
+with_indicator <- function(axis, values) {
+  marked <- axis$knots %in% values
+  if (axis$kind == "number") {
+    # The outer knots lie beyond the data.
+    marked[c(1, length(marked))] <- marked[c(2, length(marked) - 1)]
+  }
+  replace(axis, "table", list(cbind(axis$table, c(marked, 0))))
 }
 
 level_axis <- function(codes) {
@@ -81,12 +118,8 @@ number_axis <- function(values, reach) {
   }
   # Most of the way to their ranks, a long tail is drawn in and still has room
   # to bend.
-  place <- function(v) {
-    ranks <- findInterval(v, x) + findInterval(v, x, left.open = TRUE)
-    0.75 * ranks / 2 / length(x) + 0.25 * (v - x[[1]]) / span
-  }
   distinct <- x[c(TRUE, diff(x) > 0)]
-  places <- place(distinct)
+  places <- 0.75 * smooth_ranks(distinct, x) + 0.25 * (distinct - x[[1]]) / span
   wanted <- seq(places[[1]], places[[length(places)]], length.out = 48)
   at <- unique(c(1, findInterval(wanted, places), length(places)))
   if (length(distinct) <= 48) {
@@ -105,7 +138,40 @@ number_axis <- function(values, reach) {
     table = cbind(line, level, if (length(at) > 2) shapes, deparse.level = 0),
     plain = 1L,
     shapes = c(2L, if (length(at) > 2) order + 2L),
-    order = c(1, if (length(at) > 2) pmax(order, 1.3))
+    order = c(1, if (length(at) > 2) pmax(order, 1.3)),
+    bins = if (length(distinct) > 3) value_bins(x, distinct)
+  )
+}
+
+# The share of the sorted `x` below each of the `values`, by Bernstein's smooth
+# quantiles. Chance gaps and clumps among few rows would put kinks in every
+# shape.
+smooth_ranks <- function(values, x) {
+  degree <- min(ceiling(sqrt(length(x)) / 2), 50)
+  shares <- seq(0, 1, length.out = 101)
+  steps <- diff(x[round(seq(1, length(x), length.out = degree + 1))])
+  passed <- outer(shares, seq_len(degree), function(p, k) {
+    stats::pbinom(k - 1, degree, p, lower.tail = FALSE)
+  })
+  quantiles <- cummax(passed %*% steps)
+  c(core_interpolate(values - x[[1]], quantiles, cbind(c(shares, NA))))
+}
+
+# Enough for each day of the year to be a special value.
+most_bins <- 400
+
+# The `first` and `last` value of each bin of the sorted `x`. A value that is
+# as common as a bin has one to itself.
+value_bins <- function(x, distinct) {
+  starts <- seq_along(distinct)
+  if (length(distinct) > most_bins) {
+    ticks <- (findInterval(distinct, x) * (most_bins / 2)) %/% length(x)
+    passed <- diff(c(0, ticks))
+    starts <- which(c(TRUE, head(passed, -1) > 0) | passed > 1)
+  }
+  list(
+    first = distinct[starts],
+    last = distinct[c(starts[-1] - 1, length(distinct))]
   )
 }
 

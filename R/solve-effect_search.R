@@ -1,5 +1,5 @@
 # Searches for the effects that a model needs: first lines, then curves, then
-# pairs. Each stage is a model of its own.
+# pairs and jumps. Each stage is a model of its own.
 
 # The columns that a round may spend on new pairs, and on finer shapes.
 pair_columns <- 160
@@ -179,21 +179,26 @@ left_out_eta <- function(model, rows) {
 }
 
 # The stages of a search of `rows`, each as a `model` and the `scale` that takes
-# it to the response: lines, curves, perhaps a log, and pairs.
+# it to the response: lines, curves, perhaps a log, and pairs with jumps.
 search_effects <- function(rows, problem) {
-  axes <- Map(
-    function(values, measure) {
-      new_axis(values, measure$kind, rows$weights, measure$reach)
-    },
-    rows$values,
-    problem$measures
-  )
-  stage <- function(model, logged) {
+  axes <- measure_axes(problem$measures, rows)
+  directions <- measure_directions(problem$measures)
+  stage <- function(free, logged) {
     own <- if (logged) logged_rows(rows) else rows
+    model <- monotone_model(free, own, directions)
     eta <- if (problem$may_log) left_out_eta(model, own) else model$eta
     scale <- response_scale(problem, rows, eta, logged)
     misses <- rows$y - on_response_scale(scale, eta)
-    list(model = model, scale = scale, error = sum(rows$weights * misses^2))
+    list(
+      model = model,
+      free = free,
+      scale = scale,
+      error = sum(rows$weights * misses^2),
+      # Box and Cox's, which compares the two scales.
+      deviance = length(eta) *
+        log(sum(rows$weights * (own$y - eta)^2)) +
+        if (logged) 2 * sum(own$y) else 0
+    )
   }
   lines <- plain_stage(axes, rows, problem$family)
   curves <- list(stage(curve_stage(lines, rows), FALSE))
@@ -207,11 +212,17 @@ search_effects <- function(rows, problem) {
   close <- errors <= min(errors) * if (length(rows$y) > 3000) 1 else 1.2
   pairs <- lapply(curves[close], function(found) {
     logged <- found$scale$logged
-    stage(pair_stage(found$model, if (logged) logs else rows), logged)
+    own <- if (logged) logs else rows
+    stage(jump_stage(pair_stage(found$free, own), own), logged)
   })
   best <- pairs[[which.min(field_of(pairs, "error"))]]
+  best$log_worth <- curves[[1]]$deviance -
+    curves[[1 + best$scale$logged]]$deviance
   stages <- list(
-    lines = list(model = lines, scale = curves[[1]]$scale),
+    lines = list(
+      model = monotone_model(lines, rows, directions),
+      scale = curves[[1]]$scale
+    ),
     curves = curves[[1]],
     log = curves[[1 + best$scale$logged]],
     pairs = best

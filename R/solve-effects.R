@@ -5,16 +5,16 @@
 # dependent `groups`; and whether the response has two `classes`.
 
 # The prior variance of a shape falls with this power of its order.
-smoothness <- c(plain = 0, curve = 3, detail = 1, pair = 1.8)
+smoothness <- c(plain = 0, curve = 3.5, detail = 1, pair = 1.8)
 
 # An effect's own evidence is joined by this many degrees of freedom from its
 # kind. Pairs are many and weak, so they lean on it more.
-pooling <- c(plain = 6, curve = 5, detail = 0.5, pair = 6)
+pooling <- c(plain = 6, curve = 5, detail = 0.5, jump = 0, pair = 6)
 
 # An effect is made of some `columns` of one or two axes. Their coefficients
 # have prior variances of `variance` times `shares`. Effects of one `kind` pool
 # their variances, in proportion to their `promise`. The kinds are "plain",
-# "curve", its "detail", and "pair". `size` is the highest order of their
+# "curve", its "detail", "jump" and "pair". `size` is the highest order of their
 # shapes.
 new_effect <- function(axes, at, kind, size = Inf, promise = 1) {
   used <- lapply(axes[at], function(axis) {

@@ -76,12 +76,30 @@ spelt_out <- function(terms, most) {
   terms
 }
 
-# Each term with its `columns` for the rows of `inputs`, and its `variable`.
+# The other terms of a number all rise with it.
+may_turn <- function(expr) {
+  any(c("ns", "poly", "^") %in% all.names(expr))
+}
+
+# Whether each of the `terms`, with these first `slopes`, runs against the
+# direction that it must keep.
+runs_against <- function(terms, slopes) {
+  against <- measure_directions(terms) * slopes < 0
+  against & !is.na(against)
+}
+
+# Each term with its `columns` for the rows of `inputs`, its `variable`, and any
+# `direction` that its slope must have.
 short_candidates <- function(problem, at) {
   inputs <- lapply(problem$inputs, take_rows, at)
   join_lists(Map(
     function(measure, values) {
-      lapply(measure_terms(measure, values[at]), function(expr) {
+      direction <- measure[["direction"]]
+      terms <- measure_terms(measure, values[at])
+      if (!is.null(direction)) {
+        terms <- Filter(Negate(may_turn), terms)
+      }
+      lapply(terms, function(expr) {
         z <- unless_refused(candidate_columns(
           expr,
           inputs,
@@ -90,7 +108,12 @@ short_candidates <- function(problem, at) {
         ))
         if (length(z) > 0 && ncol(z) <= 60 && all(is.finite(z))) {
           z <- sweep(z, 2, colMeans(z))
-          list(expr = expr, variable = measure$variable, columns = z)
+          list(
+            expr = expr,
+            variable = measure$variable,
+            columns = z,
+            direction = if (!rlang::is_call(expr, "is.na")) direction
+          )
         }
       })
     },
@@ -107,6 +130,7 @@ product_candidates <- function(new, others, absent) {
     expr <- call(":", new$expr, other$expr)
     # The product of a spline is too hard to read.
     readable <- is.null(c(new$needs, other$needs)) &&
+      is.null(c(new$direction, other$direction)) &&
       !any(c("ns", "poly") %in% all.names(expr)) &&
       ncol(new$columns) * ncol(other$columns) <= 12
     if (readable && new$variable != other$variable) {
@@ -250,6 +274,11 @@ select_terms <- function(candidates, rows, at, family, most) {
 pruned_terms <- function(fit, price, rows, at, family, most) {
   while (length(fit$terms) > 0) {
     merits <- deletion_costs(fit) - price(fit$terms)
+    widths <- vapply(fit$terms, function(term) ncol(term$columns), 0L)
+    merits[runs_against(
+      fit$terms,
+      fit$slopes[2 + cumsum(widths) - widths]
+    )] <- -Inf
     if (length(fit$terms) <= most && min(merits) > 0) {
       break
     }

@@ -1,9 +1,10 @@
 #' Mend a model, and keep it readable
 #'
-#' Searches for curves, interactions, a log of the response, seasons of dates
-#' and effects of missing values. The result is still a sum of effects of one or
-#' two variables, and is often as accurate as a forest. If nothing clearly helps
-#' on held-out rows, the model comes back unchanged, with a message.
+#' Searches for curves, steps, special values, interactions, a log of the
+#' response, seasons of dates and effects of missing values. The result is still
+#' a sum of effects of one or two variables, and is often as accurate as a
+#' forest. If nothing clearly helps on held-out rows, the model comes back
+#' unchanged, with a message.
 #'
 #' Each effect is made of straight pieces, smoothed as much as the data suggest.
 #' Beyond the data, curves and interactions are flat, and a line goes on for a
@@ -12,6 +13,9 @@
 #' predictions are right on average, also for a skewed response. Rows that
 #' the fit dropped for missing predictors are used, and new ones are predicted.
 #' A level that the model has not seen gets the average effect.
+#'
+#' A step or a special value is added where many rows agree on it. It may hold
+#' for only some values of another variable, as a holiday that falls on Mondays.
 #'
 #' The whole search is repeated without each fold, so the held-out error allows
 #' for it. Folds keep a clustered fit's clusters whole, and a HAC fit is tested
@@ -27,7 +31,9 @@
 #' model's own response. If a log is taken, it is undone, and corrected so that
 #' predictions are right on average. [explain()] gives a score per variable,
 #' which for a generalised linear model add up on the scale of the link.
-#' `plot()` draws each effect, with the other variables at typical values.
+#' `plot()` draws each effect, with the other variables at typical values. Its
+#' 95% band is for the effect's shape at each point. The band takes the chosen
+#' effects as given and the noise as even, and is not narrowed by `monotone`.
 #'
 #' [diagnose()], [influential_rows()] and [suggest_terms()] take the shapes as
 #' given. [confounders()] concerns the original model. [update()] changes that
@@ -37,11 +43,22 @@
 #' covariances and likelihoods would ignore the search, so [anova()], [vcov()],
 #' [confint()], [AIC()] and their like are refused.
 #'
+#' @section Prediction intervals:
+#' `predict(interval = "prediction")` rests on the held-out errors. Their size
+#' is modelled from the variables and the prediction, so intervals are wider
+#' where the noise is larger. Quantiles of the scaled errors then set each end,
+#' so skewed noise gives a skewed interval. New rows must be like the training
+#' rows. A response that was never negative gets no limit below zero, unless its
+#' prediction is. With fewer than `2 / (1 - level) - 1` rows, the limits are
+#' infinite. A model that came back unchanged has its own intervals: see
+#' `interval = "conformal"` in [predict.whylm_ols()].
+#'
 #' @section Limits:
 #' The search sees a sample of 20,000 rows, and the slopes come from all. It
-#' curves the 100 strongest variables and pairs the 60 strongest. Only the 250
-#' commonest levels of a factor have effects of their own. A model of over 1,500
-#' columns is refused, as is one with absorbed effects.
+#' curves the 100 strongest variables, pairs the 60 strongest, and looks for
+#' steps in the 30 strongest. Only the 250 commonest levels of a factor have
+#' effects of their own. A model of over 1,500 columns is refused, as is one
+#' with absorbed effects.
 #'
 #' @param fit A fit to data in memory, from [fit_ols()], [fit_glm()], [lm()] or
 #'   [glm()]. For a lasso with one selection, its [refit()] is used.
@@ -52,14 +69,24 @@
 #'   formula of at most this many terms in all, which `formula()` gives for
 #'   [lm()] or [glm()], and `coef()` its coefficients. Its plain lines go on
 #'   beyond the data, and it cannot predict a level that it has not seen.
+#' @param monotone `NULL`, or a named vector of 1 and -1, as `c(age = 1, price =
+#'   -1)`. Predictions never fall as a column marked 1 rises, and never rise
+#'   with one marked -1, whatever the other columns hold. Each is a numeric,
+#'   logical or ordered predictor, and shares no call such as `I(a / b)` with
+#'   another. Unless `fit` has just a line of the right sign in each, the result
+#'   is a new model, even if it predicts worse. With `max_terms`, these columns
+#'   get no interactions.
 #' @return `fit` itself, or an object of class `"whylm_improved"`. Its
 #'   `as.data.frame()` has a row per `change`, with its `variable` and its
 #'   `gain`: the share of the original held-out RMSE that it removed. The gain
-#'   of all the curves is measured, as is that of all the interactions, and each
-#'   is shared out by what the fit would lose without it. `"steadier lines"` is
-#'   what the model's own terms gain from shrinkage, from less weight on wild
-#'   misses, and from rows that had been dropped. Gains are measured on the rows
-#'   that the original model can predict, so `"missing values"` has none.
+#'   of all the curves is measured, as is that of all the interactions, steps
+#'   and special values. Each is shared out by what the fit would lose without
+#'   it, and that of new columns by the size of their effects. `"steadier
+#'   lines"` is what the model's own terms gain from shrinkage, from less weight
+#'   on wild misses, and from rows that had been dropped. Gains are measured on
+#'   the rows that the original model can predict, so `"missing values"` has
+#'   none. If a few rows that both models miss by far hold over a third of the
+#'   squared error, gains are measured without them, and the printout says so.
 #' @seealso [suggest_terms()] for one change at a time.
 #' @order 1
 #' @examples
@@ -68,15 +95,16 @@
 #' better
 #' plot(better)
 #' explain(better, airquality[1, ])
-#' improve(fit, max_terms = 4)
+#' predict(better, airquality[1:3, ], interval = "prediction", level = 0.9)
+#' improve(fit, max_terms = 4, monotone = c(Temp = 1, Wind = -1))
 #' @export
-improve <- function(fit, add = NULL, max_terms = Inf) {
+improve <- function(fit, add = NULL, max_terms = Inf, monotone = NULL) {
   if (!identical(max_terms, Inf)) {
     check_number(max_terms, min = 1, whole = TRUE)
   }
   model <- as_model(fit)
   if (!is.null(model_parts(model))) {
-    return(improve_by_parts(model, add, max_terms))
+    return(improve_by_parts(model, add, max_terms, monotone))
   }
   record <- algebra_record(
     model[["original"]] %||% model,
@@ -88,10 +116,16 @@ improve <- function(fit, add = NULL, max_terms = Inf) {
   original <- with_preparation(record$fit, model)
   check_improvable(record$spec)
   widened <- widened_fit(record, add)
+  if (!is.null(monotone)) {
+    check_monotone(monotone, widened$fit$spec, widened$inputs)
+  }
   faults <- data_faults(record, record_data(record), skipped = "missing rows")
   faults <- field_of(faults, "evidence", "")
 
-  found <- search_improvement(record, widened, max_terms)
+  must_change <- !is.null(monotone) &&
+    (!is.null(model[["original"]]) ||
+      !follows_directions(model, record$spec, monotone))
+  found <- search_improvement(record, widened, max_terms, monotone, must_change)
   if (!found$helps) {
     inform_unchanged(found, faults, widened$notes, max_terms)
     return(fit)
@@ -104,9 +138,11 @@ improve <- function(fit, add = NULL, max_terms = Inf) {
     errors = found$errors,
     validation = found$validation,
     max_terms = max_terms,
+    monotone = monotone,
     flexible = !is.finite(max_terms),
     add = if (!is.null(add)) stats::as.formula(call("~", add[[2]]), baseenv()),
     rmse = found$rmse,
+    apart = found$apart,
     faults = faults,
     notes = widened$notes,
     restored = widened$restored
@@ -115,6 +151,7 @@ improve <- function(fit, add = NULL, max_terms = Inf) {
     improved$additive <- with_short_fit(improved, found$problem)
   }
   improved$changes <- improvement_changes(improved, found$gains, widened$added)
+  improved$noise <- noise_model(improved)
   improved
 }
 
@@ -163,6 +200,14 @@ with_short_fit <- function(fit, problem) {
   data <- problem$inputs
   data$.response <- if (additive$scale$logged) log(y) else y
   short <- fit_like(fit, as_formula(quote(.response), terms), data)
+  # The search gave wild rows less weight, so this fit may turn a slope round.
+  single <- which(!vapply(terms, rlang::is_call, NA, ":"))
+  slopes <- coef(short)[match(seq_along(single), short$spec$assign)]
+  against <- single[runs_against(additive$terms[single], slopes)]
+  if (length(against) > 0) {
+    fit$additive$terms <- additive$terms[-against[[1]]]
+    return(with_short_fit(fit, problem))
+  }
   additive$short <- as_selected(short)
   additive$formula <- as_formula(response, c(terms, offsets))
   additive$measures <- problem$measures
@@ -195,7 +240,12 @@ update.whylm_improved <- function(object, ...) {
   call <- match.call()
   call[[1]] <- quote(stats::update)
   call$object <- object$original
-  improve(eval(call, parent.frame()), object[["add"]], object$max_terms)
+  improve(
+    eval(call, parent.frame()),
+    object[["add"]],
+    object$max_terms,
+    object[["monotone"]]
+  )
 }
 
 #' @export
@@ -211,5 +261,5 @@ fit_again.whylm_improved <- function(
     formula,
     settings
   )
-  improve(original, fit[["add"]], fit$max_terms)
+  improve(original, fit[["add"]], fit$max_terms, fit[["monotone"]])
 }

@@ -4,7 +4,7 @@
 improvement_changes <- function(fit, gains, added) {
   additive <- fit$additive
   share <- function(change, variable, worth, gain) {
-    worth <- pmax(worth, 1e-9)
+    worth <- pmax(worth, 1e-9 * max(worth, 0), 1e-300)
     data.frame(change, variable, gain = gain * worth / sum(worth))
   }
   logged <- if (additive$scale$logged) "log"
@@ -34,7 +34,7 @@ improvement_changes <- function(fit, gains, added) {
     lines,
     effects[effects$kind %in% c("curve", "detail"), ],
     list(change = logged, variable = fit$spec$response, worth = 1),
-    effects[effects$kind == "pair", ]
+    effects[effects$kind %in% c("pair", "jump"), ]
   )
   # What a stage gained in some folds, and does not in all rows, goes to the
   # last one before it.
@@ -61,7 +61,9 @@ describe_effects <- function(additive, added) {
     measures <- additive$measures[effect$at]
     variables <- unique(field_of(measures, "variable", ""))
     axis <- additive$axes[[effect$at[[1]]]]
-    change <- if (effect$kind == "pair" && length(variables) == 2) {
+    change <- if (effect$kind == "jump") {
+      if (effect$is_step) "step" else "special values"
+    } else if (effect$kind == "pair" && length(variables) == 2) {
       "interaction"
     } else if (effect$kind == "pair") {
       "changing pattern"
@@ -77,7 +79,7 @@ describe_effects <- function(additive, added) {
       "line"
     }
     variable <- paste(variables, collapse = ":")
-    data.frame(change, variable, kind = effect$kind, worth = effect$worth)
+    data.frame(change, variable, kind = effect$kind, worth = effect$credit)
   }
   do.call(rbind, lapply(additive$effects, describe))
 }

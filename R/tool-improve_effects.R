@@ -2,7 +2,7 @@
 
 # The `top` variables that matter most, and the strongest pairs. Each panel has
 # its `name`, the `curves` of predictions along `x` with other variables at
-# typical values, and for one variable the `points` that its rows add to that.
+# typical values and a band from `low` to `high`, and for one variable the `points` that its rows add to that.
 effect_panels <- function(fit, top) {
   block <- predict_rows(fit)
   block <- take_block_rows(block, thin(block$rows, 1000))
@@ -10,12 +10,31 @@ effect_panels <- function(fit, top) {
   typical <- lapply(inputs, function(x) {
     if (is_plain_column(x)) typical_value(x) else take_rows(x, 1L)
   })
-  predict_at <- function(changes) {
-    count <- length(changes[[1]])
-    rows <- lapply(typical, take_rows, rep(1L, count))
-    rows[names(changes)] <- changes
-    eta <- improved_link(fit, rows, count) + stats::median(block$offset %||% 0)
+  rows_at <- function(changes) {
+    rows <- lapply(typical, take_rows, rep(1L, length(changes[[1]])))
+    replace(rows, names(changes), changes)
+  }
+  predict_at <- function(changes, shifts = 0) {
+    eta <- improved_link(fit, rows_at(changes), length(changes[[1]]))
+    eta <- eta + shifts + stats::median(block$offset %||% 0)
     on_response_scale(fit$additive$scale, eta)
+  }
+  own <- whitened_effects(fit, inputs)
+  curve_at <- function(changes) {
+    widths <- stats::qnorm(0.975) *
+      effect_errors(
+        whitened_effects(fit, rows_at(changes)),
+        whitened_effects(fit, rows_at(inputs[names(changes)])),
+        own,
+        fit$additive[["short"]]$covariance %||% list(sigma2 = 1)
+      )
+    ends <- list(predict_at(changes, -widths), predict_at(changes, widths))
+    data.frame(
+      x = changes[[1]],
+      y = predict_at(changes),
+      low = do.call(pmin, ends),
+      high = do.call(pmax, ends)
+    )
   }
   sizes <- colMeans(abs(improved_scores(fit, block)$scores))
   plain <- names(Filter(is_plain_column, inputs))
@@ -32,10 +51,53 @@ effect_panels <- function(fit, top) {
   names <- intersect(names(sort(-sizes[sizes > 0])), plain)
   c(
     lapply(head(names, top - length(pairs)), function(name) {
-      single_panel(fit, block, name, predict_at)
+      single_panel(fit, block, name, predict_at, curve_at)
     }),
-    lapply(pairs, pair_panel, inputs, predict_at)
+    lapply(pairs, pair_panel, fit, inputs, curve_at)
   )
+}
+
+# The model's columns for rows with these `inputs`, in the coordinates of its
+# covariance. A fit from before format 3 kept none, and gives NULL.
+whitened_effects <- function(fit, inputs) {
+  additive <- fit$additive
+  short <- additive[["short"]]
+  if (!is.null(short)) {
+    data <- short_data(fit, inputs, NROW(inputs[[1]]))
+    block <- new_rows(short$spec, data, lenient = TRUE)
+    pad_rows(whiten(short, block), block)
+  } else if (!is.null(additive[["triangle"]])) {
+    values <- measure_values(additive$measures, fit$spec, inputs)
+    view <- effects_view(additive$axes, additive$effects, values)
+    core_whiten(view, additive$triangle)
+  }
+}
+
+# Standard errors along a `grid` of an effect, measured from its average at the
+# `observed` values, plus the mean of `all` rows. That leaves out the doubt about
+# where the other variables' typical values lie, which says nothing of this one.
+effect_errors <- function(grid, observed, all, covariance) {
+  if (is.null(grid)) {
+    return(0)
+  }
+  centre <- colMeans(observed, na.rm = TRUE) - colMeans(all, na.rm = TRUE)
+  sqrt(combination_variance(sweep(grid, 2, centre), covariance))
+}
+
+# Thinned values would miss a special one, or beat against a week or a season
+# and draw a false one.
+effect_grid <- function(fit, inputs, name, most) {
+  measures <- fit$additive$measures
+  jumps <- Filter(function(x) x$kind == "jump", fit$additive[["effects"]])
+  fine <- c(
+    Filter(function(x) !is.null(x$part), measures),
+    lapply(jumps, function(jump) measures[[jump$at[[1]]]])
+  )
+  if (name %in% field_of(fine, "variable", "")) {
+    grid_of(frame_block(fit)$inputs[[name]], 20000)
+  } else {
+    grid_of(inputs[[name]], most)
+  }
 }
 
 grid_of <- function(x, most = 200) {
@@ -46,16 +108,10 @@ grid_of <- function(x, most = 200) {
   sort(values)[thin(length(values), most)]
 }
 
-single_panel <- function(fit, block, name, predict_at) {
+single_panel <- function(fit, block, name, predict_at, curve_at) {
   x <- block$inputs[[name]]
   at <- function(x) predict_at(setNames(list(x), name))
-  # Thinned times would beat against a week or a season, and draw a false one.
-  cyclic <- Filter(function(x) !is.null(x$part), fit$additive$measures)
-  grid <- if (name %in% field_of(cyclic, "variable", "")) {
-    grid_of(frame_block(fit)$inputs[[name]], 20000)
-  } else {
-    grid_of(x)
-  }
+  grid <- effect_grid(fit, block$inputs, name, 200)
   multiplies <- fit$additive$scale$logged ||
     identical(outcome_of(fit)$link, "log")
   y <- if (multiplies) {
@@ -68,14 +124,14 @@ single_panel <- function(fit, block, name, predict_at) {
   points <- shown_points(outcome_of(fit), points, grid, at)
   list(
     name = name,
-    curves = data.frame(x = grid, y = at(grid), by = ""),
+    curves = cbind(curve_at(setNames(list(grid), name)), by = ""),
     points = points
   )
 }
 
-pair_panel <- function(pair, inputs, predict_at) {
+pair_panel <- function(pair, fit, inputs, curve_at) {
   pair <- pair[order(vapply(inputs[pair], is_categorical, NA))]
-  grid <- grid_of(inputs[[pair[[1]]]], 60)
+  grid <- effect_grid(fit, inputs, pair[[1]], 60)
   other <- inputs[[pair[[2]]]]
   settings <- if (is_categorical(other)) {
     head(grid_of(other), 4)
@@ -86,9 +142,8 @@ pair_panel <- function(pair, inputs, predict_at) {
   rows <- list(rep(grid, length(settings)), rep(settings, each = length(grid)))
   list(
     name = paste0(pair[[1]], ", by ", pair[[2]]),
-    curves = data.frame(
-      x = rows[[1]],
-      y = predict_at(setNames(rows, pair)),
+    curves = cbind(
+      curve_at(setNames(rows, pair)),
       by = format_values(rows[[2]])
     )
   )

@@ -3,7 +3,14 @@
 most_added_terms <- 8
 
 # The fit with the terms that its parts suggest and its likelihood confirms.
-improve_by_parts <- function(fit, add, max_terms) {
+improve_by_parts <- function(fit, add, max_terms, monotone) {
+  if (!is.null(monotone)) {
+    abort(
+      "argument",
+      "{.arg monotone} needs a model with one linear predictor.",
+      i = "Leave it out, or improve a model of the mean, as from {.fn fit_ols}."
+    )
+  }
   start <- stats::BIC(fit)
   room <- min(most_added_terms, max_terms - length(labels(fit$spec$terms)))
   added <- character()

@@ -3,7 +3,14 @@
 # A smaller share of the held-out RMSE is not worth a harder model.
 least_improvement <- 0.005
 
-search_improvement <- function(record, widened, max_terms) {
+# A model that breaks `monotone` `must_change`, whatever that costs.
+search_improvement <- function(
+  record,
+  widened,
+  max_terms,
+  monotone,
+  must_change
+) {
   wide <- widened$fit
   block <- training_block(wide)
   validation <- if (
@@ -13,9 +20,22 @@ search_improvement <- function(record, widened, max_terms) {
   } else {
     new_validation("leave-one-out")
   }
-  problem <- improvement_problem(wide, widened$inputs, validation, max_terms)
+  problem <- improvement_problem(
+    wide,
+    widened$inputs,
+    validation,
+    max_terms,
+    monotone
+  )
   varies <- function(x) any(x != x[!is.na(x)][1], na.rm = TRUE)
   if (block$rows < 20 || !any(vapply(problem$rows$values, varies, NA))) {
+    if (must_change) {
+      abort(
+        "size",
+        "{.arg monotone} needs at least 20 rows, and a predictor that varies.",
+        i = "With fewer, leave out the terms that have the wrong sign."
+      )
+    }
     return(list(helps = FALSE))
   }
   validation <- search_folds(validation, problem$rows)
@@ -25,13 +45,14 @@ search_improvement <- function(record, widened, max_terms) {
     errors <- block$y - held_out_stages(problem, validation, step)
     errors <- cbind(original_errors(record, block, validation), errors)
     found <- compare_stages(errors, problem$rows)
-    if (isTRUE(found$gain > -least_improvement)) {
+    if (must_change || isTRUE(found$gain > -least_improvement)) {
       step()
       final <- if (is.finite(max_terms)) final_terms else final_effects
       found$additive <- final(problem)
     }
     parts <- c(found$additive[["effects"]], found$additive[["terms"]])
-    found$helps <- length(parts) > 0 && clearly_helps(found, widened)
+    found$helps <- must_change ||
+      length(parts) > 0 && clearly_helps(found, widened)
     c(
       found,
       list(
@@ -83,25 +104,52 @@ compare_stages <- function(errors, rows) {
     }
     max(t_of(2), t_of(1) - 1)
   }
+  # The account is of the rows that a model can be expected to predict.
+  wild <- both[dominating_rows(
+    errors[both, c(1, last), drop = FALSE] * sqrt(rows$weights[both])
+  )]
+  told <- rmse(setdiff(both, wild), c(1, last))
+  shares <- rmse(setdiff(all, wild), seq_len(last))
   list(
     rmse = ends,
+    apart = if (length(wild) > 0) list(rows = length(wild), rmse = told),
     gain = gain,
     lead = lead(both, 1),
     bent_gain = 1 - stages[[last]] / stages[[2]],
     bent_lead = lead(all, 2),
-    gains = -diff(c(1, stages[-c(1, last)] / stages[[1]], 1 - gain))
+    gains = -diff(c(
+      1,
+      shares[-c(1, last)] / shares[[1]],
+      told[[2]] / told[[1]]
+    ))
   )
+}
+
+# A miss of this many times the usual RMSE is wild.
+wild_miss <- 6
+
+# The few rows that both columns of `errors` miss wildly, if they hold over a
+# third of the second's squares. They would hide what it does for the others.
+dominating_rows <- function(errors) {
+  squares <- errors^2
+  if (nrow(squares) < 20) {
+    return(integer())
+  }
+  few <- top_positions(squares[, 2], ceiling(0.005 * nrow(squares)))
+  limits <- wild_miss^2 * colMeans(squares[-few, ])
+  wild <- few[squares[few, 1] > limits[[1]] & squares[few, 2] > limits[[2]]]
+  if (sum(squares[wild, 2]) > sum(squares[, 2]) / 3) wild else integer()
 }
 
 # An effect with this much chi-squared is hardly ever found in noise.
 sure_worth <- 22
 
 # Lines that are merely shrunk would gain on noise, and give nothing new to
-# read. So a new shape must be sure, or gain clearly on them.
+# read. So a new shape or a log must be sure, or gain clearly on them.
 clearly_helps <- function(found, widened) {
   additive <- found$additive
   shapes <- Filter(function(effect) effect$kind != "plain", additive$effects)
-  sure <- any(field_of(shapes, "worth") > sure_worth)
+  sure <- any(c(field_of(shapes, "worth"), additive$log_worth) > sure_worth)
   bends <- found$bent_lead > 1 &
     found$bent_gain > (if (length(shapes) > 0) 0.02 else 0.04)
   renewed <- is.null(additive$effects) ||

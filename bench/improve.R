@@ -1,13 +1,14 @@
-# Compares improve() with the model that it was given and with four rivals, on
-# rows that none of them saw. Needs mgcv, earth, ranger, xgboost and the
-# packages that hold the data. Parts: tuning, unseen, idle, timing.
+# Compares improve() with the model that it was given and with five rivals, on
+# rows that none of them saw. Needs mgcv, earth, ranger, xgboost, the packages
+# that hold the data, and a Python with interpret-core and pandas, which
+# WHYLM_PYTHON names. Parts: tuning, unseen, idle, timing.
 source("bench/common.R")
 source("bench/public_data.R")
 
 splits <- as.integer(Sys.getenv("WHYLM_REPEATS", "3"))
 
 tuning_sets <- function() {
-  data_sets(
+  sets <- data_sets(
     c(
       "MASS::Boston medv",
       "modeldata::concrete compressive_strength",
@@ -24,16 +25,7 @@ tuning_sets <- function() {
       "modeldata::mlc_churn churn international_plan voice_mail_plan
        total_day_minutes total_eve_minutes total_night_minutes
        total_intl_minutes total_intl_calls number_customer_service_calls",
-      "whylm::heart disease age sex cp trestbps chol thalach exang oldpeak ca"
-    ),
-    5000
-  )
-}
-
-# No setting was chosen with these in sight.
-unseen_sets <- function() {
-  data_sets(
-    c(
+      "whylm::heart disease age sex cp trestbps chol thalach exang oldpeak ca",
       "modeldata::ames Sale_Price Gr_Liv_Area Year_Built Lot_Area Total_Bsmt_SF
        Garage_Cars Latitude Longitude Fireplaces Central_Air",
       "ISLR::Credit Balance Income Limit Rating Cards Age Education Student",
@@ -43,11 +35,60 @@ unseen_sets <- function() {
       "datasets::quakes stations",
       "MASS::Cars93 MPG.city Weight Horsepower Length EngineSize",
       "AER::SwissLabor participation",
-      "mlbench::PimaIndiansDiabetes diabetes",
+      "MASS::Pima.te type",
       "modeldata::wa_churn churn tenure monthly_charges contract
-       internet_service senior_citizen paperless_billing payment_method"
+       internet_service senior_citizen paperless_billing payment_method",
+      "AER::HousePrices price",
+      "AER::CPS1988 wage",
+      "MASS::mcycle accel"
     ),
     5000
+  )
+  c(sets, list(Chicago = daily_riders(), few_houses = few_houses()))
+}
+
+# Daily counts with holidays, where the day is only a number.
+daily_riders <- function() {
+  d <- from_package("Chicago", "modeldata")
+  day <- as.POSIXlt(d$date)
+  data.frame(
+    year = day$year,
+    day = day$yday,
+    weekday = factor(day$wday),
+    y = d$ridership
+  )
+}
+
+few_houses <- function() {
+  data_set(
+    "modeldata::ames Sale_Price Gr_Liv_Area Year_Built Lot_Area Year_Sold
+     Full_Bath TotRms_AbvGrd Latitude Longitude",
+    285
+  )
+}
+
+# No setting was chosen with any data of these packages in sight.
+unseen_sets <- function() {
+  data_sets(
+    c(
+      "Ecdat::Computers price",
+      "Ecdat::BudgetFood wfood",
+      "Ecdat::Workinghours hours",
+      "Ecdat::Diamond price",
+      "openintro::births14 weight mage weeks visits gained sex habit whitemom",
+      "openintro::duke_forest price bed bath area year_built lot",
+      "openintro::loans_full_schema interest_rate annual_income debt_to_income
+       term total_credit_limit inquiries_last_12m homeownership loan_amount",
+      "DAAG::ais pcBfat ht wt sex rcc hg ferr",
+      "DAAG::spam7 yesno",
+      "alr4::MinnLand acrePrice region improvements year acres tillable crpPct
+       productivity",
+      "alr4::UN11 lifeExpF group fertility ppgdp pctUrban",
+      "alr4::salarygov MaxSalary NW NE Score",
+      "COUNT::rwm1984 docvis age outwork female married kids hhninc educ self",
+      "COUNT::fishing totabund meandepth year sweptarea"
+    ),
+    2000
   )
 }
 
@@ -107,8 +148,25 @@ rivals <- list(
     )
     rounds <- which.min(tried$evaluation_log[[4]])
     predict(xgboost::xgb.train(settings, rows(train), rounds), rows(test))
+  },
+  EBM = function(train, test) {
+    files <- vapply(list(train, test), as_csv, "")
+    on.exit(unlink(files))
+    kind <- if (is.numeric(train$y)) "numbers" else "classes"
+    python <- Sys.getenv("WHYLM_PYTHON", "python3")
+    found <- as.numeric(system2(python, c("bench/ebm.py", kind, files), TRUE))
+    structure(found[-1], seconds = found[[1]])
   }
 )
+
+# Labels get a prefix, so that none is read as a number.
+as_csv <- function(d) {
+  d$y <- as_number(d$y)
+  d[] <- lapply(d, function(x) if (is.numeric(x)) x else paste0("_", x))
+  file <- tempfile(fileext = ".csv")
+  utils::write.csv(d, file, row.names = FALSE)
+  file
+}
 
 as_number <- function(y) if (is.numeric(y)) y else as.integer(y) - 1
 
@@ -122,55 +180,68 @@ rmse <- function(test, predictions) {
   sqrt(mean((as_number(test$y) - c(predictions))^2))
 }
 
-rival_errors <- function(part) {
-  vapply(
-    rivals,
-    function(rival) {
-      rmse(part$test, suppressWarnings(rival(part$train, part$test)))
-    },
-    0
+# A rival's predictions, with the processor `seconds` that it took. The EBM is
+# slow, so they are kept in any folder that WHYLM_RIVALS names.
+rival_predictions <- function(name, part, key) {
+  folder <- Sys.getenv("WHYLM_RIVALS", tempdir())
+  file <- file.path(folder, paste0(name, "-", key, ".rds"))
+  if (!file.exists(file)) {
+    saveRDS(suppressWarnings(rivals[[name]](part$train, part$test)), file)
+  }
+  readRDS(file)
+}
+
+# Whether each new response is inside its 90% interval, and in which `third` of
+# the predictions it lies.
+interval_hits <- function(fit, test) {
+  bounds <- predict(fit, test, interval = "prediction", level = 0.9)
+  ranks <- rank(bounds[, "fit"], ties.method = "first")
+  data.frame(
+    hit = test$y >= bounds[, "lwr"] & test$y <= bounds[, "upr"],
+    third = ceiling(3 * ranks / nrow(test))
   )
 }
 
-own_errors <- function(part) {
-  fit <- suppressMessages(improve(linear_fit(part$train)))
-  c(
-    improve = rmse(part$test, predict(fit, part$test, type = "response")),
-    reported = utils::tail(evaluate(fit)$rmse, 1)
+run_split <- function(d, name, split) {
+  options(whylm.threads = 1)
+  part <- split_set(d, split)
+  key <- paste0(name, "-", split)
+  found <- lapply(
+    stats::setNames(nm = names(rivals)),
+    rival_predictions,
+    part,
+    key
+  )
+  time <- system.time(fit <- suppressMessages(improve(linear_fit(part$train))))
+  found$improve <- predict(fit, part$test, type = "response")
+  list(
+    errors = c(
+      vapply(found, rmse, 0, test = part$test),
+      reported = utils::tail(evaluate(fit)$rmse, 1),
+      seconds = time[["user.self"]] + time[["sys.self"]],
+      ebm_seconds = attr(found$EBM, "seconds")
+    ),
+    hits = if (is.numeric(d$y) && inherits(fit, "whylm_improved")) {
+      interval_hits(fit, part$test)
+    }
   )
 }
 
 geometric_mean <- function(x) exp(mean(log(x)))
 
-compare <- function(title, sets) {
-  errors <- lapply(sets, function(d) {
-    do.call(
-      rbind,
-      parallel::mclapply(
-        seq_len(splits),
-        function(split) {
-          options(whylm.threads = 1)
-          part <- split_set(d, split)
-          c(rival_errors(part), own_errors(part))
-        },
-        mc.cores = threads
-      )
+report_errors <- function(title, errors) {
+  models <- c(names(rivals)[-1], "improve")
+  summarise <- function(e) {
+    means <- colMeans(e)
+    c(
+      colMeans(e[, models, drop = FALSE] / e[, "lm"]),
+      "Reported / real" = means[["reported"]] / means[["improve"]],
+      "Time / EBM's" = means[["seconds"]] / means[["ebm_seconds"]]
     )
-  })
-  shares <- t(vapply(errors, function(e) colMeans(e / e[, "lm"]), numeric(7)))
-  best <- apply(shares[, names(rivals)], 1, min)
-  worst <- vapply(errors, function(e) max(e[, "improve"] / e[, "lm"]), 0)
-  honesty <- vapply(
-    errors,
-    function(e) mean(e[, "reported"]) / mean(e[, "improve"]),
-    0
-  )
-  table <- cbind(
-    shares[, 2:6],
-    "Best rival" = best,
-    "Reported / real" = honesty
-  )
+  }
+  table <- do.call(rbind, lapply(errors, summarise))
   table <- rbind(table, "Geometric mean" = apply(table, 2, geometric_mean))
+  worst <- vapply(errors, function(e) max(e[, "improve"] / e[, "lm"]), 0)
   table <- cbind(table, "Worst split" = c(worst, max(worst)))
   report(
     paste0(title, ": RMSE on new rows, as a share of the linear model's"),
@@ -178,11 +249,36 @@ compare <- function(title, sets) {
       c(Data = name, lapply(table[name, ], sprintf, fmt = "%.3f"))
     })
   )
-  cat(
-    "\nShare of the best rivals' total gain:",
-    percent(sum(1 - shares[, "improve"]) / sum(1 - best)),
-    "\n"
+}
+
+report_coverage <- function(hits) {
+  hits <- Filter(Negate(is.null), hits)
+  hits$All <- do.call(rbind, hits)
+  report(
+    "New responses inside 90% intervals, where the model was improved",
+    lapply(names(hits), function(name) {
+      own <- hits[[name]]
+      shares <- c(mean(own$hit), tapply(own$hit, own$third, mean))
+      names(shares) <- c("Covered", "Lowest third", "Middle", "Highest")
+      c(list(Data = name, Rows = nrow(own)), lapply(shares, percent))
+    })
   )
+}
+
+compare <- function(title, sets) {
+  runs <- Map(
+    function(d, name) {
+      run <- function(split) run_split(d, name, split)
+      parallel::mclapply(seq_len(splits), run, mc.cores = threads)
+    },
+    sets,
+    names(sets)
+  )
+  gather <- function(field) {
+    lapply(runs, function(run) do.call(rbind, lapply(run, `[[`, field)))
+  }
+  report_errors(title, gather("errors"))
+  report_coverage(gather("hits"))
 }
 
 # Real predictors, with a response that no term could help.

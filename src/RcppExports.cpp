@@ -190,6 +190,33 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_find_jumps
+SEXP core_find_jumps(SEXP x, SEXP starts, SEXP misses, SEXP shapes, double price, int most);
+RcppExport SEXP _whylm_core_find_jumps(SEXP xSEXP, SEXP startsSEXP, SEXP missesSEXP, SEXP shapesSEXP, SEXP priceSEXP, SEXP mostSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type misses(missesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shapes(shapesSEXP);
+    Rcpp::traits::input_parameter< double >::type price(priceSEXP);
+    Rcpp::traits::input_parameter< int >::type most(mostSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_jumps(x, starts, misses, shapes, price, most));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_cone_multipliers
+SEXP core_cone_multipliers(SEXP gram, SEXP slacks, double tolerance);
+RcppExport SEXP _whylm_core_cone_multipliers(SEXP gramSEXP, SEXP slacksSEXP, SEXP toleranceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type gram(gramSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type slacks(slacksSEXP);
+    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_cone_multipliers(gram, slacks, tolerance));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_symbols
 SEXP core_symbols(SEXP exprs, bool called);
 RcppExport SEXP _whylm_core_symbols(SEXP exprsSEXP, SEXP calledSEXP) {
@@ -1118,6 +1145,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_natural_splines", (DL_FUNC) &_whylm_core_natural_splines, 2},
     {"_whylm_core_term_gains", (DL_FUNC) &_whylm_core_term_gains, 3},
     {"_whylm_core_interpolate", (DL_FUNC) &_whylm_core_interpolate, 3},
+    {"_whylm_core_find_jumps", (DL_FUNC) &_whylm_core_find_jumps, 6},
+    {"_whylm_core_cone_multipliers", (DL_FUNC) &_whylm_core_cone_multipliers, 3},
     {"_whylm_core_symbols", (DL_FUNC) &_whylm_core_symbols, 2},
     {"_whylm_core_plain_kinds", (DL_FUNC) &_whylm_core_plain_kinds, 1},
     {"_whylm_core_symbol_names", (DL_FUNC) &_whylm_core_symbol_names, 1},

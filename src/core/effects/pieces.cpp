@@ -3,18 +3,6 @@
 #include "core/linalg/tile.h"
 
 namespace whylm {
-namespace {
-
-// The last knot at or below x, or the first. It has no branch that depends on the data.
-Index knot_below(const Vector& knots, double x) {
-  Index first = 0;
-  for (Index count = length(knots); count > 1; count -= count / 2) {
-    first += knots[first + count / 2] <= x ? count / 2 : 0;
-  }
-  return first;
-}
-
-}  // namespace
 
 void interpolate(const double* x, const Vector& knots, MatrixIn table, MatrixOut out) {
   const Index last = length(knots) - 1;

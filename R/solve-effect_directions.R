@@ -22,6 +22,14 @@ monotone_model <- function(model, rows, directions) {
   model
 }
 
+# A tilt of this share of the response's spread, for each standard deviation of a
+# variable, is too slight to matter.
+slight_tilt <- 0.002
+
+line_rises <- function(axis) {
+  diff(axis$table[seq_along(axis$knots), 1])
+}
+
 # By cutting planes: each round adds the limits that the last one broke.
 with_directions <- function(model, directions) {
   has_line <- vapply(model$axes, function(axis) length(axis$knots) > 1, NA)
@@ -30,22 +38,24 @@ with_directions <- function(model, directions) {
     return(model)
   }
   free <- effect_slopes(model)
-  tolerance <- 1e-4 * sqrt(model$noise)
+  slack <- slight_tilt *
+    sqrt(model$unit) *
+    unlist(lapply(model$axes[at], line_rises))
   limits <- NULL
-  for (round in 1:30) {
+  for (round in 1:50) {
     rises <- lapply(at, function(k) least_rises(model, k, directions[[k]]))
     rises <- do.call(rbind, rises)
-    sizes <- sqrt(core_row_variances(rises, model$triangle, NULL))
-    broken <- which(rises %*% effect_slopes(model) < -tolerance * sizes)
-    if (length(broken) == 0) {
+    broken <- rises[rises %*% effect_slopes(model) < -slack, , drop = FALSE]
+    if (nrow(broken) == 0) {
       break
     }
-    limits <- rbind(limits, rises[broken, , drop = FALSE] / sizes[broken])
+    sizes <- sqrt(core_row_variances(broken, model$triangle, NULL))
+    limits <- rbind(limits, broken / sizes)
     whitened <- core_whiten(limits, model$triangle)
     pulls <- core_cone_multipliers(
       core_outer_gram(whitened),
       c(limits %*% free),
-      tolerance / 10
+      1e-9 * sqrt(model$noise)
     )
     moves <- backsolve(model$triangle, crossprod(whitened, pulls))
     model <- with_slopes(model, free + c(moves))
@@ -83,10 +93,9 @@ least_rises <- function(model, k, direction) {
 # The axis's line rises along every piece. So a slight tilt of it covers what
 # the rounds left, with a margin for rounding where the sum is flat.
 tilted <- function(model, k, direction) {
-  axis <- model$axes[[k]]
   slopes <- effect_slopes(model)
   rises <- least_rises(model, k, direction) %*% slopes
-  runs <- diff(axis$table[seq_along(axis$knots), 1])
+  runs <- line_rises(model$axes[[k]])
   tilt <- max(0, -rises[runs > 0] / runs[runs > 0]) + 1e-8 * sqrt(model$unit)
   is_line <- function(effect) effect$kind == "plain" && effect$at == k
   before <- seq_len(Position(is_line, model$effects) - 1)

@@ -112,7 +112,7 @@ effect_priors <- function(model) {
 # The model with the slopes and variances that the core `settled` on.
 with_settled <- function(model, priors, settled) {
   model$effects <- Map(
-    function(effect, ...) utils::modifyList(effect, list(...)),
+    function(effect, ...) replace(effect, ...names(), list(...)),
     model$effects,
     variance = settled$variances,
     df = settled$df,

@@ -202,16 +202,11 @@ interval_hits <- function(fit, test) {
   )
 }
 
-run_split <- function(d, name, split) {
+run_split <- function(d, name, split, peers) {
   options(whylm.threads = 1)
   part <- split_set(d, split)
   key <- paste0(name, "-", split)
-  found <- lapply(
-    stats::setNames(nm = names(rivals)),
-    rival_predictions,
-    part,
-    key
-  )
+  found <- lapply(stats::setNames(nm = peers), rival_predictions, part, key)
   time <- system.time(fit <- suppressMessages(improve(linear_fit(part$train))))
   found$improve <- predict(fit, part$test, type = "response")
   list(
@@ -229,14 +224,16 @@ run_split <- function(d, name, split) {
 
 geometric_mean <- function(x) exp(mean(log(x)))
 
-report_errors <- function(title, errors) {
-  models <- c(names(rivals)[-1], "improve")
+report_errors <- function(title, errors, peers) {
+  models <- c(peers[-1], "improve")
   summarise <- function(e) {
     means <- colMeans(e)
     c(
       colMeans(e[, models, drop = FALSE] / e[, "lm"]),
       "Reported / real" = means[["reported"]] / means[["improve"]],
-      "Time / EBM's" = means[["seconds"]] / means[["ebm_seconds"]]
+      "Time / EBM's" = if ("EBM" %in% peers) {
+        means[["seconds"]] / means[["ebm_seconds"]]
+      }
     )
   }
   table <- do.call(rbind, lapply(errors, summarise))
@@ -265,10 +262,10 @@ report_coverage <- function(hits) {
   )
 }
 
-compare <- function(title, sets) {
+compare <- function(title, sets, peers = names(rivals)) {
   runs <- Map(
     function(d, name) {
-      run <- function(split) run_split(d, name, split)
+      run <- function(split) run_split(d, name, split, peers)
       parallel::mclapply(seq_len(splits), run, mc.cores = threads)
     },
     sets,
@@ -277,7 +274,7 @@ compare <- function(title, sets) {
   gather <- function(field) {
     lapply(runs, function(run) do.call(rbind, lapply(run, `[[`, field)))
   }
-  report_errors(title, gather("errors"))
+  report_errors(title, gather("errors"), peers)
   report_coverage(gather("hits"))
 }
 
@@ -361,7 +358,9 @@ timing <- function() {
 }
 
 run_parts(
-  tuning = function() compare("Sets used in tuning", tuning_sets()),
+  tuning = function() {
+    compare("Sets used in tuning", tuning_sets(), setdiff(names(rivals), "EBM"))
+  },
   unseen = function() compare("Sets kept out of tuning", unseen_sets()),
   idle = idle,
   timing = timing

@@ -1,5 +1,6 @@
 #include "bind.h"
 #include "core/effects/ridge.h"
+#include "core/effects/steady.h"
 
 using namespace whylm;
 using namespace whylm::bind;
@@ -96,11 +97,11 @@ SEXP core_fit_effects(SEXP view, SEXP rows, SEXP eta, int steps, SEXP priors, in
     EffectPriors own = as_priors(priors, design.width());
     SettledEffects last;
     const Reweighted found =
-        reweight(design, as_reweighting(rows, design.rows()), as_eta(eta, design), steps,
-                 [&](const WorkingProblem& next) {
-                   last = settle_variances(sums_of(design, next, rows), own, updates);
-                   return last.ridge.slopes;
-                 });
+        reweight_steadily(design, as_reweighting(rows, design.rows()), as_eta(eta, design), steps,
+                          [&](const WorkingProblem& next) {
+                            last = settle_variances(sums_of(design, next, rows), own, updates);
+                            return last.ridge.slopes;
+                          });
     return named_list({{"settled", to_r(last, own)},
                        {"eta", to_r(found.eta)},
                        {"z", to_r(found.problem.response)},

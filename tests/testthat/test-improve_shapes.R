@@ -260,3 +260,16 @@ test_that("a few wild rows neither hide the gain nor credit a rare label", {
   expect_gt(sum(changes$gain), 0.4)
   expect_lt(sum(changes$gain[changes$variable %in% "rare"]), 0.005)
 })
+
+test_that("rows that are predicted almost surely do not make a search diverge", {
+  withr::local_seed(3)
+  spiky <- function() rexp(500)^3 * (runif(500) < 0.4)
+  d <- data.frame(a = spiky(), b = spiky(), c = spiky())
+  chance <- with(
+    d,
+    pmin(plogis(4 * (a > 0) + 2 * log1p(b) + 2 * log1p(c) - 2), 0.97)
+  )
+  d$y <- runif(500) < chance
+  found <- improve(fit_glm(y ~ a + b + c, d))
+  expect_lt(sqrt(mean((predict(found, type = "response") - chance)^2)), 0.15)
+})

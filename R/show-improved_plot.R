@@ -45,7 +45,7 @@ plot.whylm_improved <- function(x, top = 9, ...) {
     curves,
     ggplot2::aes(.data$x, .data$y),
     title = paste("What predicts", x$spec$response),
-    subtitle = "Each effect and its 95% band, with the others at typical values. Grey: data.",
+    subtitle = "Effects and 95% bands, at others' typical values. Grey: data.",
     x = NULL,
     y = prediction_axis(outcome, x$spec$response)
   ) +

@@ -22,8 +22,8 @@ monotone_model <- function(model, rows, directions) {
   model
 }
 
-# A tilt of this share of the response's spread, for each standard deviation of a
-# variable, is too slight to matter.
+# A tilt of this share of the response's spread, for each standard deviation of
+# a variable, is too slight to matter.
 slight_tilt <- 0.002
 
 line_rises <- function(axis) {

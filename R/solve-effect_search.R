@@ -34,15 +34,6 @@ plain_stage <- function(axes, rows, family) {
   replace(model, "shared", shared_variance(model, rows))
 }
 
-# How strong each axis is so far, from about 0 to 1.
-axis_strengths <- function(model) {
-  spreads <- numeric(length(model$axes))
-  for (effect in model$effects) {
-    spreads[effect$at] <- spreads[effect$at] + effect$spread
-  }
-  sqrt(spreads / max(spreads, 1e-300) + 0.02)
-}
-
 # Adds the `effects` with a variance that lets them show what they can do.
 with_effects <- function(model, effects) {
   modest <- 0.01 * model$noise * length(model$eta) / model$weight
@@ -53,10 +44,6 @@ with_effects <- function(model, effects) {
     })
   )
   model
-}
-
-effect_widths <- function(effects) {
-  lengths(lapply(effects, `[[`, "shares"))
 }
 
 # Drops the curves and pairs that explain about as much as chance, or a tiny

@@ -14,7 +14,7 @@ pooling <- c(plain = 6, curve = 5, detail = 0.5, jump = 0, pair = 6)
 # An effect is made of some `columns` of one or two axes. Their coefficients
 # have prior variances of `variance` times `shares`. Effects of one `kind` pool
 # their variances, in proportion to their `promise`. The kinds are "plain",
-# "curve", its "detail", "jump" and "pair". `size` is the highest order of their
+# "curve", its "detail", "pair" and "jump". `size` is the highest order of their
 # shapes.
 new_effect <- function(axes, at, kind, size = Inf, promise = 1) {
   used <- lapply(axes[at], function(axis) {
@@ -122,6 +122,19 @@ with_settled <- function(model, priors, settled) {
   model$constant <- settled$slopes[[1]]
   own <- c("noise", "triangle", "weight")
   replace(model, own, settled[own])
+}
+
+# How strong each axis is so far, from about 0 to 1.
+axis_strengths <- function(model) {
+  spreads <- numeric(length(model$axes))
+  for (effect in model$effects) {
+    spreads[effect$at] <- spreads[effect$at] + effect$spread
+  }
+  sqrt(spreads / max(spreads, 1e-300) + 0.02)
+}
+
+effect_widths <- function(effects) {
+  lengths(lapply(effects, `[[`, "shares"))
 }
 
 effect_slopes <- function(model) {

@@ -2,7 +2,8 @@
 
 # The `top` variables that matter most, and the strongest pairs. Each panel has
 # its `name`, the `curves` of predictions along `x` with other variables at
-# typical values and a band from `low` to `high`, and for one variable the `points` that its rows add to that.
+# typical values and a band from `low` to `high`, and for one variable the
+# `points` that its rows add to that.
 effect_panels <- function(fit, top) {
   block <- predict_rows(fit)
   block <- take_block_rows(block, thin(block$rows, 1000))
@@ -74,8 +75,8 @@ whitened_effects <- function(fit, inputs) {
 }
 
 # Standard errors along a `grid` of an effect, measured from its average at the
-# `observed` values, plus the mean of `all` rows. That leaves out the doubt about
-# where the other variables' typical values lie, which says nothing of this one.
+# `observed` values, plus the mean of `all` rows. That leaves out the doubt
+# about the other variables' typical values, which says nothing of this one.
 effect_errors <- function(grid, observed, all, covariance) {
   if (is.null(grid)) {
     return(0)

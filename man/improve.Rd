@@ -8,9 +8,17 @@
 \alias{plot.whylm_improved}
 \title{Mend a model, and keep it readable}
 \usage{
-improve(fit, add = NULL, max_terms = Inf)
+improve(fit, add = NULL, max_terms = Inf, monotone = NULL)
 
-\method{predict}{whylm_improved}(object, newdata = NULL, type = "response", ...)
+\method{predict}{whylm_improved}(
+  object,
+  newdata = NULL,
+  type = "response",
+  interval = "none",
+  level = 0.95,
+  weights = NULL,
+  ...
+)
 
 \method{print}{whylm_improved}(x, top = 10, ...)
 
@@ -29,6 +37,13 @@ formula of at most this many terms in all, which \code{formula()} gives for
 \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, and \code{coef()} its coefficients. Its plain lines go on
 beyond the data, and it cannot predict a level that it has not seen.}
 
+\item{monotone}{\code{NULL}, or a named vector of 1 and -1, as \code{c(age = 1, price = -1)}. Predictions never fall as a column marked 1 rises, and never rise
+with one marked -1, whatever the other columns hold. Each is a numeric,
+logical or ordered predictor, and shares no call such as \code{I(a / b)} with
+another. Unless \code{fit} has just a line of the right sign in each, the result
+is a new model, even if it predicts worse. With \code{max_terms}, these columns
+get no interactions.}
+
 \item{object, x}{A model from \code{improve()}.}
 
 \item{newdata}{A data frame of rows to predict. The default is the training
@@ -36,6 +51,15 @@ rows.}
 
 \item{type}{\code{"response"}, \code{"class"} for two classes, or \code{"link"} for the
 scale on which the effects add up.}
+
+\item{interval}{\code{"none"}, or \code{"prediction"} for a matrix with columns \code{fit},
+\code{lwr} and \code{upr}.}
+
+\item{level}{A number between 0 and 1: the share of new responses that the
+intervals should hold.}
+
+\item{weights}{\code{NULL}, numbers or a one-sided formula: the weights of the new
+rows, as in \code{\link[=predict.whylm_ols]{predict.whylm_ols()}}.}
 
 \item{...}{Not used.}
 
@@ -45,17 +69,20 @@ scale on which the effects add up.}
 \code{fit} itself, or an object of class \code{"whylm_improved"}. Its
 \code{as.data.frame()} has a row per \code{change}, with its \code{variable} and its
 \code{gain}: the share of the original held-out RMSE that it removed. The gain
-of all the curves is measured, as is that of all the interactions, and each
-is shared out by what the fit would lose without it. \code{"steadier lines"} is
-what the model's own terms gain from shrinkage, from less weight on wild
-misses, and from rows that had been dropped. Gains are measured on the rows
-that the original model can predict, so \code{"missing values"} has none.
+of all the curves is measured, as is that of all the interactions, steps
+and special values. Each is shared out by what the fit would lose without
+it, and that of new columns by the size of their effects. \code{"steadier lines"} is what the model's own terms gain from shrinkage, from less weight
+on wild misses, and from rows that had been dropped. Gains are measured on
+the rows that the original model can predict, so \code{"missing values"} has
+none. If a few rows that both models miss by far hold over a third of the
+squared error, gains are measured without them, and the printout says so.
 }
 \description{
-Searches for curves, interactions, a log of the response, seasons of dates
-and effects of missing values. The result is still a sum of effects of one or
-two variables, and is often as accurate as a forest. If nothing clearly helps
-on held-out rows, the model comes back unchanged, with a message.
+Searches for curves, steps, special values, interactions, a log of the
+response, seasons of dates and effects of missing values. The result is still
+a sum of effects of one or two variables, and is often as accurate as a
+forest. If nothing clearly helps on held-out rows, the model comes back
+unchanged, with a message.
 }
 \details{
 Each effect is made of straight pieces, smoothed as much as the data suggest.
@@ -65,6 +92,9 @@ few wild values set no range. Wild misses have little say in the shapes, but
 predictions are right on average, also for a skewed response. Rows that
 the fit dropped for missing predictors are used, and new ones are predicted.
 A level that the model has not seen gets the average effect.
+
+A step or a special value is added where many rows agree on it. It may hold
+for only some values of another variable, as a holiday that falls on Mondays.
 
 The whole search is repeated without each fold, so the held-out error allows
 for it. Folds keep a clustered fit's clusters whole, and a HAC fit is tested
@@ -81,7 +111,9 @@ and does not correct them.
 model's own response. If a log is taken, it is undone, and corrected so that
 predictions are right on average. \code{\link[=explain]{explain()}} gives a score per variable,
 which for a generalised linear model add up on the scale of the link.
-\code{plot()} draws each effect, with the other variables at typical values.
+\code{plot()} draws each effect, with the other variables at typical values. Its
+95\% band is for the effect's shape at each point. The band takes the chosen
+effects as given and the noise as even, and is not narrowed by \code{monotone}.
 
 \code{\link[=diagnose]{diagnose()}}, \code{\link[=influential_rows]{influential_rows()}} and \code{\link[=suggest_terms]{suggest_terms()}} take the shapes as
 given. \code{\link[=confounders]{confounders()}} concerns the original model. \code{\link[=update]{update()}} changes that
@@ -92,12 +124,25 @@ covariances and likelihoods would ignore the search, so \code{\link[=anova]{anov
 \code{\link[=confint]{confint()}}, \code{\link[=AIC]{AIC()}} and their like are refused.
 }
 
+\section{Prediction intervals}{
+
+\code{predict(interval = "prediction")} rests on the held-out errors. Their size
+is modelled from the variables and the prediction, so intervals are wider
+where the noise is larger. Quantiles of the scaled errors then set each end,
+so skewed noise gives a skewed interval. New rows must be like the training
+rows. A response that was never negative gets no limit below zero, unless its
+prediction is. With fewer than \code{2 / (1 - level) - 1} rows, the limits are
+infinite. A model that came back unchanged has its own intervals: see
+\code{interval = "conformal"} in \code{\link[=predict.whylm_ols]{predict.whylm_ols()}}.
+}
+
 \section{Limits}{
 
 The search sees a sample of 20,000 rows, and the slopes come from all. It
-curves the 100 strongest variables and pairs the 60 strongest. Only the 250
-commonest levels of a factor have effects of their own. A model of over 1,500
-columns is refused, as is one with absorbed effects.
+curves the 100 strongest variables, pairs the 60 strongest, and looks for
+steps in the 30 strongest. Only the 250 commonest levels of a factor have
+effects of their own. A model of over 1,500 columns is refused, as is one
+with absorbed effects.
 }
 
 \examples{
@@ -106,7 +151,8 @@ better <- improve(fit)
 better
 plot(better)
 explain(better, airquality[1, ])
-improve(fit, max_terms = 4)
+predict(better, airquality[1:3, ], interval = "prediction", level = 0.9)
+improve(fit, max_terms = 4, monotone = c(Temp = 1, Wind = -1))
 }
 \seealso{
 \code{\link[=suggest_terms]{suggest_terms()}} for one change at a time.

@@ -221,7 +221,7 @@ test_that("intervals allow for weights, gaps and amounts, and not classes", {
   )
 })
 
-test_that("bands are lm()'s for a short formula, and near the truth otherwise", {
+test_that("bands are lm()'s for a short formula, or as wide as the misses", {
   d <- transform(few, y = abs(x - 2) + y - mean)
   short <- improve(fit_ols(y ~ x, d), max_terms = 3)
   curve <- effect_panels(short, 1)[[1]]$curves
@@ -261,7 +261,7 @@ test_that("a few wild rows neither hide the gain nor credit a rare label", {
   expect_lt(sum(changes$gain[changes$variable %in% "rare"]), 0.005)
 })
 
-test_that("rows that are predicted almost surely do not make a search diverge", {
+test_that("rows that are predicted almost surely cause no divergence", {
   withr::local_seed(3)
   spiky <- function() rexp(500)^3 * (runif(500) < 0.4)
   d <- data.frame(a = spiky(), b = spiky(), c = spiky())

@@ -273,3 +273,13 @@ test_that("rows that are predicted almost surely cause no divergence", {
   found <- improve(fit_glm(y ~ a + b + c, d))
   expect_lt(sqrt(mean((predict(found, type = "response") - chance)^2)), 0.15)
 })
+
+test_that("a label earns credit only if rows share it", {
+  credit <- function(rare) {
+    codes <- rep(c(1, 2), c(200 - rare, rare))
+    axes <- list(new_axis(codes, "level", rep(1, 200)))
+    effect <- c(new_effect(axes, 1, "plain"), slopes = 1 / sqrt(rare))
+    effect_credit(list(axes = axes), effect, list(codes), 1)
+  }
+  expect_lt(credit(1), 0.02 * credit(30))
+})

@@ -29,6 +29,10 @@ core_largest_values <- function(values, column, sign, count) {
     .Call(`_whylm_core_largest_values`, values, column, sign, count)
 }
 
+core_column_ends <- function(values, depth) {
+    .Call(`_whylm_core_column_ends`, values, depth)
+}
+
 core_greedy_deletion <- function(rows, residuals, target, needed, most) {
     .Call(`_whylm_core_greedy_deletion`, rows, residuals, target, needed, most)
 }
@@ -207,6 +211,10 @@ core_row_squares <- function(matrix) {
 
 core_triangle_norm <- function(upper) {
     .Call(`_whylm_core_triangle_norm`, upper)
+}
+
+core_row_hashes <- function(view) {
+    .Call(`_whylm_core_row_hashes`, view)
 }
 
 core_checksum <- function(view) {

@@ -64,27 +64,22 @@ abort_no_order <- function() {
   )
 }
 
-# Another covariance takes another pass, over the columns that were read before.
+# Another covariance takes another pass.
 stream_covariance <- function(fit, choice) {
   if (choice$type == "HAC") {
     abort_no_order()
   }
   stream <- transient(fit)$stream
-  if (is.null(stream) || !all(cluster_columns(choice) %in% stream$columns)) {
+  if (is.null(stream)) {
     abort(
       "streamed",
-      "This covariance needs rows or columns that the fit did not keep.",
+      "This covariance needs rows that the fit did not keep.",
       i = "Fit again, and give {.arg vcov} then."
     )
   }
   hold_source(stream$source)
   template <- stream$template
   kept <- template$calls[!startsWith(names(template$calls), "(cluster)")]
-  renewed <- new_template(
-    c(kept, cluster_calls(choice)),
-    stream$sample,
-    template$scope
-  )
-  stream$template[names(renewed)] <- renewed
+  stream <- with_calls(stream, c(kept, cluster_calls(choice)))
   fold_covariance(fit, stream_fold(stream), NULL, choice)
 }

@@ -161,3 +161,43 @@ repaired_rows <- function(rows, repairs, training = FALSE) {
   }
   Reduce(apply_fill, repairs$fills, rows)
 }
+
+# Rows that were left out stay in their places, without a response.
+with_changed_rows <- function(rows, changed, response, fewest = 1) {
+  at <- if (is.data.frame(changed)) match(rownames(changed), rownames(rows))
+  if (
+    is.null(at) ||
+      length(at) < fewest ||
+      anyNA(at) ||
+      !all(names(rows) %in% names(changed))
+  ) {
+    abort(
+      "argument",
+      "{.arg change} must return some of the rows that it was given, with their
+       names and all their columns.",
+      i = "To fit other rows, give {.fn update} their {.arg data}."
+    )
+  }
+  without_response(
+    put_rows(rows, at, changed),
+    setdiff(seq_len(nrow(rows)), at),
+    response
+  )
+}
+
+# `data` with its rows `at` replaced.
+put_rows <- function(data, at, rows) {
+  if (identical(at, seq_len(nrow(data)))) {
+    return(new_data_frame(as.list(rows), attr(data, "row.names")))
+  }
+  for (name in names(rows)) {
+    x <- rows[[name]]
+    old <- take_rows(data[[name]], at)
+    if (is.null(old) || is.numeric(x) != is.numeric(old) || is.factor(x)) {
+      data[[name]] <- take_rows(x, match(seq_len(nrow(data)), at))
+    } else if (!identical(x, old)) {
+      data <- set_cells(data, name, at, by_value(x))
+    }
+  }
+  data
+}

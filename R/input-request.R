@@ -203,8 +203,8 @@ inherited_arguments <- function(call) {
 # `fold(columns, task, combine)`, which combines task(chunk, place) over its
 # chunks, in order. `place` has the chunk's `number` and, if known, the rows
 # `before` it. A source that `rounds` may turn wide integers into doubles. One
-# that reads from a copy has `hold()`: see hold_source(). Data in memory
-# is no source.
+# that reads from a copy has `hold()`: see hold_source(). The places of a
+# `table` in a database mean nothing to its user. Data in memory is no source.
 as_source <- function(data) {
   UseMethod("as_source")
 }

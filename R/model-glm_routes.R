@@ -20,17 +20,9 @@ glm_of_frame <- function(model, call, options) {
   rows <- found$rows
   training <- glm_training_fields(frame, spec, block)
   training$rows$witness <- glm_witness(fit, block, rows$eta)
-  by_row <- list(
-    residuals = rows$residuals,
-    fitted.values = rows$mean,
-    linear.predictors = rows$eta,
-    weights = rows$weights,
-    prior.weights = block$weights %||% rep(1, block$rows),
-    y = block$y
-  )
   fit <- c(
     fit,
-    lapply(by_row, name_rows, frame$row_names),
+    glm_row_fields(rows, block),
     list(
       assign = spec$assign,
       xlevels = factor_levels(spec, frame$values),
@@ -94,4 +86,17 @@ glm_of_stream <- function(request, options) {
   fit$covariance <- fold_covariance(fit, fold, NULL, choice)
   fit <- with_stream_fields(fit, fold, stream, request)
   structure(fit, class = c("whylm_glm", "whylm_stream", "whylm_fit"))
+}
+
+# The fields that hold a result for each row, from glm_rows().
+glm_row_fields <- function(rows, block) {
+  by_row <- list(
+    residuals = rows$residuals,
+    fitted.values = rows$mean,
+    linear.predictors = rows$eta,
+    weights = rows$weights,
+    prior.weights = block$weights %||% rep(1, block$rows),
+    y = block$y
+  )
+  lapply(by_row, name_rows, block$row_names)
 }

@@ -16,7 +16,12 @@ update.whylm_mended <- function(object, ..., data, evaluate = TRUE) {
   call <- if (missing(data)) {
     stats::update(plain, ..., evaluate = FALSE)
   } else {
-    rows <- repaired_rows(as_model_data(data), repairs, training = TRUE)
+    source <- as_source(data)
+    rows <- if (is.null(source)) {
+      repaired_rows(as_model_data(data), repairs, training = TRUE)
+    } else {
+      repaired_source(source, repairs)
+    }
     call <- stats::update(plain, ..., data = rows, evaluate = FALSE)
     with_data_name(call, substitute(data))
   }

@@ -91,13 +91,13 @@ largest_factor <- function(record, block = record$block) {
 }
 
 # Small groups are sampled whole, so that their rows can be compared.
-sampled_groups <- function(record, count) {
-  codes <- largest_factor(record)
-  if (record$block$rows > 50 * max(codes)) {
+sampled_groups <- function(record, count, rows) {
+  codes <- largest_factor(record)[rows]
+  if (length(rows) > 50 * sum(tabulate(codes) > 0)) {
     return(NULL)
   }
   ranks <- with_own_seed(1, sample.int(max(codes)))
-  head(order(ranks[codes]), count)
+  rows[head(order(ranks[codes]), count)]
 }
 
 # Each value less its group's median. Of two middle values, the one that is more

@@ -84,5 +84,5 @@ cell_model <- function(study) {
 
 # How many rows the study speaks for.
 rows_at_risk <- function(study) {
-  max(study$record$block$rows, length(study$y))
+  max(population_size(study$record), length(study$y))
 }

@@ -35,6 +35,8 @@ record_fields <- list(
   # A lasso's refit, and the columns that the lasso could choose from.
   selected = "logical",
   candidates = "character",
+  # See record-population.R.
+  population = "list",
   # See record-link.R.
   algebra = "list",
   observed = "list"

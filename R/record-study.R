@@ -80,7 +80,8 @@ fewest_pooled <- 40
 
 # `new` is a block of rows, and `asked` has places in the record.
 new_study <- function(record, data, new = NULL, asked = NULL) {
-  count <- record$block$rows
+  count <- population_size(record)
+  typical <- typical_rows(record)
   design <- study_design(record)
   by_offset <- has_many_levels(design)
   inputs <- intersect(predictor_inputs(record$spec), names(data))
@@ -89,8 +90,11 @@ new_study <- function(record, data, new = NULL, asked = NULL) {
     most_sampled
   )
   size <- if (count > most_sampled) size else count
-  sample <- if (by_offset) sampled_groups(design, size)
-  sample <- sample %||% sampled_rows(count, size)
+  sample <- if (by_offset) sampled_groups(design, size, typical)
+  sample <- c(
+    sample %||% typical[sampled_rows(length(typical), size)],
+    record[["population"]]$witnesses
+  )
   own <- as.integer(sort(unique(c(sample, asked, extreme_rows(record, data)))))
   fresh <- seq_len(new$rows %||% 0)
   columns <- lapply(data, take_rows, own)
@@ -180,17 +184,15 @@ sampled_rows <- function(count, size = most_sampled) {
 
 # The rows that a sample must not miss: the worst, and the ends of each column.
 extreme_rows <- function(record, data) {
-  if (record$block$rows <= most_sampled) {
-    return(NULL)
+  if (is_excerpt(record) || record$block$rows <= most_sampled) {
+    return(record[["population"]]$ends)
   }
   inputs <- c(predictor_inputs(record$spec), record$spec$uses[[1]])
   columns <- Filter(
     function(x) is.numeric(x) && is_plain_column(x),
     c(.subset(data, intersect(inputs, names(data))), list(record$errors))
   )
-  # Many columns share a budget, but each keeps a few rows at either end.
-  depth <- as.integer(min(max(800 %/% length(columns), 4), 25))
-  depths <- c(rep(depth, length(columns) - 1), 25L)
+  depths <- end_depths(length(columns))
   ends <- function(x, depth) {
     lapply(c(1, -1), function(side) {
       core_largest_values(as.double(x), 1L, side, depth)

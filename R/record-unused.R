@@ -84,20 +84,8 @@ is_stand_in <- function(part, x) {
   isTRUE(abs(close) > stand_in_correlation)
 }
 
-is_label <- function(x) {
-  is_categorical(x) || is.numeric(x) && all(x == round(x), na.rm = TRUE)
-}
-
 is_same_grouping <- function(a, b) {
   identical(match(a, a), match(b, b))
-}
-
-is_key_name <- function(name) {
-  pattern <- paste0(
-    "(^|[._ ])(?i:id|key|subject|subj|patient)([._ ]?(?i:no|nr|num|number))?$|",
-    "^(?i:id)[._ ]|[._ ](?i:no|nr)$|[a-z]Id$|^[A-Z]?ID$|[a-z]ID$"
-  )
-  grepl(pattern, name, perl = TRUE)
 }
 
 # Labels that are nearly all different, labels or whole numbers that are named

@@ -50,7 +50,7 @@ new_solution <- function(found, rows, offset, ...) {
 }
 
 as_count <- function(n) {
-  if (n <= .Machine$integer.max) as.integer(n) else n
+  if (all(n <= .Machine$integer.max)) as.integer(n) else n
 }
 
 # Coefficients for every column, with zeros for those dropped.

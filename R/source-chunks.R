@@ -116,7 +116,7 @@ function_source <- function(read) {
   }
   list(
     names = names(first),
-    head = function(columns) first,
+    head = function(columns) first %||% in_chunk(seen, checked(seen)),
     fold = reader_fold(function(columns) {
       list(read = read_next, close = function() NULL)
     })

@@ -170,10 +170,9 @@ check_unrounded <- function(x, name) {
   }
 }
 
-# Its `value` is the row count and a sum that any change to the values would
-# change. The same reading shows which numbers are `sound`: finite and in range.
-chunk_checksum <- function(inputs) {
-  variables <- lapply(inputs, function(x) {
+# Columns as numbers that are the same in whichever chunk a value lies.
+hashable_columns <- function(inputs) {
+  lapply(inputs, function(x) {
     if (is.factor(x)) {
       core_hash_text(c(levels(x), NA))[replace(
         as.integer(x),
@@ -188,6 +187,12 @@ chunk_checksum <- function(inputs) {
       as_core_variable(rounded(x), NULL)
     }
   })
+}
+
+# Its `value` is the row count and a sum that any change to the values would
+# change. The same reading shows which numbers are `sound`: finite and in range.
+chunk_checksum <- function(inputs) {
+  variables <- hashable_columns(inputs)
   found <- core_checksum(columns_view(variables))
   plain <- vapply(inputs, function(x) is.double(x) && is.vector(x), NA)
   sizes <- found$magnitudes[cumsum(vapply(variables, NCOL, 0))]

@@ -6,7 +6,7 @@ as_source.tbl_sql <- function(data) {
   require_package("dbplyr", "to read a database table")
   connection <- dbplyr::remote_con(table)
   if (inherits(connection, "duckdb_connection")) {
-    return(duckdb_source(table, connection))
+    return(c(duckdb_source(table, connection), table = TRUE))
   }
   open <- function(query) {
     sql <- dbplyr::sql_render(query)
@@ -25,11 +25,12 @@ as_source.tbl_sql <- function(data) {
       }
     )
   }
-  reader_source(
+  source <- reader_source(
     colnames(table),
     function(columns) open(narrow_query(table, columns)),
     function(columns) open(head(narrow_query(table, columns), 1000))
   )
+  c(source, table = TRUE)
 }
 
 # PostgreSQL aborts an open transaction when a query fails, or is cancelled

@@ -5,13 +5,17 @@ frame_task <- function(chunk, place, template, task, arguments) {
   checksum <- chunk_checksum(inputs)
   frame <- chunk_frame(inputs, template, checksum$sound)
   frame$place <- place
+  frame$chunk <- chunk
   list(
     checksum = checksum$value,
     omitted = length(frame$na_action),
-    result = if (length(frame$row_names) > 0) {
-      do.call(task, c(list(frame), arguments), quote = TRUE)
-    }
+    result = do.call(task, c(list(frame), arguments), quote = TRUE)
   )
+}
+
+# The chunk's rows that its frame lost for their gaps.
+dropped_rows <- function(frame) {
+  as.integer(names(frame$na_action))
 }
 
 combine_present <- function(combine, a, b) {
@@ -19,10 +23,11 @@ combine_present <- function(combine, a, b) {
 }
 
 # One pass: combines task(frame, ...) over the chunks, and makes sure that they
-# held the same rows as on the first pass.
-fold_frames <- function(stream, .task, .combine, ...) {
+# held the same rows as on the first pass. Each frame has its `chunk`, with any
+# columns `beside` the stream's.
+fold_chunks <- function(stream, beside, .task, .combine, ...) {
   total <- stream$source$fold(
-    stream$columns,
+    union(stream$columns, beside),
     bind_task(
       frame_task,
       template = stream$template,
@@ -44,17 +49,30 @@ fold_frames <- function(stream, .task, .combine, ...) {
     !identical(total$checksum, state$checksum) ||
       count != (state$count %||% count)
   ) {
-    abort(
-      "data_changed",
-      "The source changed between two passes over it.",
-      i = "It must give the same rows each time: start again from chunk 1, fix
-           any random seed, and read a snapshot of a table that is being written
-           to."
-    )
+    abort_source_changed()
   }
   state$omitted <- total$omitted
   check_has_rows(length(total$result))
   total$result
+}
+
+abort_source_changed <- function() {
+  abort(
+    "data_changed",
+    "The source changed between two passes over it.",
+    i = "It must give the same rows each time: start again from chunk 1, fix
+         any random seed, and read a snapshot of a table that is being written
+         to."
+  )
+}
+
+filled_task <- function(frame, .filled, ...) {
+  if (length(frame$row_names) > 0) .filled(frame, ...)
+}
+
+# The same over the frames that have rows.
+fold_frames <- function(stream, .task, .combine, ...) {
+  fold_chunks(stream, NULL, filled_task, .combine, .filled = .task, ...)
 }
 
 block_task <- function(frame, spec, task, arguments) {

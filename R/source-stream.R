@@ -79,6 +79,24 @@ new_stream <- function(source, exprs, env) {
   )
 }
 
+# The stream with other `calls` to evaluate. If they read further columns, the
+# checksum starts again, and only the count of rows must stay.
+with_calls <- function(stream, calls) {
+  scope <- stream$template$scope
+  read <- symbols_in(as.call(c(quote(list), unname(calls))))
+  if (all(read %in% stream$columns)) {
+    renewed <- new_template(calls, stream$sample, scope)
+  } else {
+    wider <- new_stream(stream$source, calls, scope)
+    wider$state$count <- stream$state$checksum[[1]]
+    renewed <- wider$template
+    fields <- c("columns", "sample", "state")
+    stream[fields] <- wider[fields]
+  }
+  stream$template[names(renewed)] <- renewed
+  stream
+}
+
 stream_na_action <- function(na_action) {
   action <- as_na_action(na_action)
   for (name in c("na.omit", "na.exclude", "na.fail", "na.pass")) {

@@ -163,7 +163,11 @@
 audit <- function(fit, newdata = NULL, data = NULL, effect = NULL) {
   model <- as_model(fit)
   effect <- if (!is.null(effect)) effect_coefficient(model, effect)
-  record <- prediction_record(unseparated(model), "`audit()`")
+  if (is_streamed(model)) {
+    model <- sampled_model(model, data)
+    data <- NULL
+  }
+  record <- studied_record(unseparated(model), "`audit()`")
   check_has_columns(record)
   columns <- record_data(record, data)
   new <- if (!is.null(newdata)) {
@@ -195,6 +199,7 @@ audit <- function(fit, newdata = NULL, data = NULL, effect = NULL) {
     effect
   )
   findings <- ranked_findings(whole$findings, study)
+  findings <- lapply(findings, with_sample_words, record)
   table <- finding_table(findings, repairs_of(findings), study, model)
   if (!is.null(effect)) {
     table <- with_effect(table, model, data, effect)
@@ -220,17 +225,17 @@ audit <- function(fit, newdata = NULL, data = NULL, effect = NULL) {
     looked_for = vapply(suited_causes(study), `[[`, "", "sought"),
     response = record$spec$response,
     predictors = study$predictors,
-    model = if (is_self_contained(model)) model,
+    model = if (is_self_contained(model)) on_source(model),
     repairs = table$repairs,
     transient = new_transient(fit = fit, data = data, model = model),
-    rows = c(record$block$rows, new = new$rows),
+    rows = c(population_size(record), new = new$rows),
     effect = if (!is.null(effect)) {
       effect_verdict(model, effect, table, whole$inquiry, data)
     },
-    evaluation = unless_refused(evaluate(model, newdata)),
+    evaluation = unless_refused(audit_evaluation(model, newdata)),
     groups = errors_by_group(model, newdata, study, table$variable),
     checks = with_inference_checks(
-      unless_refused(record_checks(record, study)),
+      if (!is_excerpt(record)) unless_refused(record_checks(record, study)),
       findings
     ),
     worst = if (!is.null(found$fit)) worst_rows(study, found),
@@ -254,7 +259,7 @@ finding_table <- function(findings, repairs, study, model) {
     cause = text("cause"),
     variable = text("variable"),
     rule = text("rule"),
-    n = lengths(rows),
+    n = as_count(as.double(Map(finding_count, findings, rows, list(study)))),
     rows = rows,
     gain = field_of(findings, "gain"),
     p_adjusted = field_of(findings, "p"),
@@ -286,7 +291,7 @@ is_self_contained <- function(model) {
 }
 
 audited_model <- function(audit) {
-  attr(audit, "model") %||% transient(attributes(audit))$model
+  transient(attributes(audit))$model %||% attr(audit, "model")
 }
 
 check_has_columns <- function(record) {
@@ -337,10 +342,12 @@ ranked_findings <- function(findings, study) {
 # The rows that a model separates may be just where its fault lies, as with a
 # leak. Firth's fit keeps them.
 unseparated <- function(model) {
-  if (is.null(model[["separation"]])) {
+  origin <- origin_of(model)
+  if (is.null(model[["separation"]]) || !is.null(origin$excerpt)) {
     return(model)
   }
-  unless_refused(stats::update(model, firth = TRUE)) %||% model
+  other <- unless_refused(stats::update(model, firth = TRUE)) %||% model
+  if (is.null(origin)) other else as_sample(other, origin, origin$whole)
 }
 
 # An exact fit has no misses to study, but a leak would account for it.
@@ -392,6 +399,11 @@ sampled_checks <- function(record, share) {
 finding_row_names <- function(finding, study) {
   count <- study$record$block$rows
   places <- finding$everywhere
+  tally <- finding_tally(finding, study)
+  if (!is.null(tally)) {
+    fresh <- finding$rows[is.na(study$own[finding$rows])]
+    return(c(tally$names, study_row_names(study, sort(fresh))))
+  }
   if (is.null(places) && !is.null(finding$rule) && study$share < 1) {
     fresh <- study$fresh[finding$rows]
     places <- c(
@@ -407,13 +419,43 @@ finding_row_names <- function(finding, study) {
     }
 }
 
+finding_tally <- function(finding, study) {
+  if (!is.null(finding$rule) && is.null(finding$dropped)) {
+    population_tally(study$record, finding$rule)
+  }
+}
+
+# A source's finding may have more rows than `names`.
+finding_count <- function(finding, names, study) {
+  tally <- finding_tally(finding, study)
+  finding[["count"]] %||%
+    (length(names) + sum(tally$count, -length(tally$names)))
+}
+
+# For a source, the errors of the whole fit in the sampled rows.
+audit_evaluation <- function(model, newdata, ...) {
+  if (is.null(origin_of(model)$excerpt)) {
+    return(evaluate(model, newdata, ...))
+  }
+  whole <- whole_fit(model)
+  if (!is.null(newdata)) {
+    return(evaluate(whole, newdata, ...))
+  }
+  found <- evaluate(without_preparation(whole), transient(model)$data, ...)
+  found$set[] <- "training"
+  found
+}
+
 audit_notes <- function(study) {
   record <- study$record
   unscored <- length(study$new$all_names) - (study$new$rows %||% 0)
   c(
     predictions_note(record),
     describe_unsearched(record),
-    if (study$share < 1) {
+    describe_naming(record),
+    if (is_excerpt(record)) {
+      describe_excerpt(study)
+    } else if (study$share < 1) {
       sentence(
         "A sample of %s was studied, with the worst rows and the ends of each
          column. A finding without a rule lists only those rows.",
@@ -456,7 +498,7 @@ errors_by_group <- function(model, newdata, study, named) {
   )
   for (name in names(which.max(merits))) {
     by <- stats::as.formula(call("~", as.symbol(name)), baseenv())
-    found <- unless_refused(evaluate(model, newdata, by = by))
+    found <- unless_refused(audit_evaluation(model, newdata, by = by))
     return(if (!is.null(found)) structure(found, by = name))
   }
 }

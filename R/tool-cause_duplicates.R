@@ -35,7 +35,22 @@ find_duplicates <- function(study) {
   if (length(names) < 2) {
     return(NULL)
   }
-  fresh <- which(!is.na(study$fresh))
+  found <- repeated_rows(study, names, which(!is.na(study$fresh)))
+  if (!is.null(found)) {
+    names <- intersect(names(study$data), names)
+    list(duplicates_finding(
+      study,
+      names,
+      found$all,
+      found$repeated,
+      found$excess
+    ))
+  }
+}
+
+# If repeats in some columns are beyond chance: a key for `all` the rows, which
+# are `repeated`, and their `excess`.
+repeated_rows <- function(study, names, fresh) {
   variety <- vapply(
     study$data[names],
     function(x) length(unique(x[thin(length(x), 2000)])),
@@ -55,8 +70,7 @@ find_duplicates <- function(study) {
   matters <- mean(repeated) > least_repeated_share ||
     isTRUE(excess[["due"]] < 1)
   if (matters && isTRUE(excess[["excess"]] > 1)) {
-    names <- intersect(names(study$data), names)
-    list(duplicates_finding(study, names, all, repeated, excess))
+    list(all = all, repeated = repeated, excess = excess)
   }
 }
 
@@ -65,27 +79,31 @@ duplicates_finding <- function(study, names, all, repeated, excess) {
   place <- ifelse(is.na(study$own), count + study$fresh, study$own)
   trained <- sum((all %in% all[seq_len(count)])[-seq_len(count)])
   rows <- which(repeated[place])
-  others <- setdiff(c(names(study$data), names(study$source$data)), names)
   new_finding(
     "duplicates",
     NULL,
     rows,
-    sentence(
-      "%s repeat an earlier row in every column%s.%s If they are copies, they
-       make errors and intervals look smaller than they are.",
-      count_of(sum(repeated), "row"),
-      if (length(others) > 0) paste(" but", and_list(others, 4)),
-      if (trained > 0) {
-        sentence(
-          " The model was fitted to %s of the new rows.",
-          format_count(trained)
-        )
-      }
-    ),
+    describe_repeats(study, count_of(sum(repeated), "row"), names, trained),
     sure = excess[["excess"]] > sure_repeats && excess[["due"]] < 1,
     repair = list(rows = rows, remove = TRUE, repeats = names),
     everywhere = which(repeated),
     plot = column_picture(NULL, rows)
+  )
+}
+
+describe_repeats <- function(study, rows, names, trained = 0) {
+  others <- setdiff(c(names(study$data), names(study$source$data)), names)
+  sentence(
+    "%s repeat an earlier row in every column%s.%s If they are copies, they
+       make errors and intervals look smaller than they are.",
+    rows,
+    if (length(others) > 0) paste(" but", and_list(others, 4)),
+    if (trained > 0) {
+      sentence(
+        " The model was fitted to %s of the new rows.",
+        format_count(trained)
+      )
+    }
   )
 }
 

@@ -29,7 +29,7 @@ find_missing_rows <- function(study) {
   if (!is.null(record$fit[["call"]]$subset)) {
     known <- known & rownames(data) %in% names(record$fit$na.action)
   }
-  kept <- y[study$source$rows]
+  kept <- y[study$source$rows[typical_rows(record)]]
   z_of <- function(rows) {
     ranks <- rank(c(y[rows & known], kept))
     count <- sum(rows & known)
@@ -49,26 +49,34 @@ find_missing_rows <- function(study) {
   }
   means <- c(mean(y[gaps[[name]] & known]), mean(kept))
   shown <- c(y[lost], kept)
+  tests <- sprintf("is.na(%s)", vapply(names(gaps), name_code, ""))
+  rule <- paste(tests, collapse = " | ")
+  in_source <- function(rule) {
+    labelled <- sprintf(" & !is.na(%s)", vapply(spec$uses[[1]], name_code, ""))
+    rule <- paste0("(", rule, ")", paste(labelled, collapse = ""))
+    population_tally(record, rule, "dropped")
+  }
+  all <- in_source(rule)
+  lacking <- in_source(tests[[match(name, names(gaps))]])
   list(new_finding(
     "missing rows",
     name,
     NULL,
     sentence(
       "%s were dropped for gaps. The %s that lack %s are unlike the rest: %s.",
-      count_of(sum(lost), "row"),
-      format_count(sum(gaps[[name]] & known)),
+      count_of(all$count %||% sum(lost), "row"),
+      format_count(lacking$count %||% sum(gaps[[name]] & known)),
       name,
-      describe_means(study, means)
+      paste0(
+        if (is_excerpt(record)) "in a sample, ",
+        describe_means(study, means)
+      )
     ),
     p = p,
     sure = TRUE,
-    rule = paste0(
-      "is.na(",
-      vapply(names(gaps), name_code, ""),
-      ")",
-      collapse = " | "
-    ),
-    dropped = rownames(data)[lost],
+    rule = rule,
+    dropped = all$names %||% rownames(data)[lost],
+    count = all$count,
     repair = list(fill = TRUE),
     plot = new_picture(
       rep(c("Dropped", "Kept"), c(sum(lost), length(kept))),

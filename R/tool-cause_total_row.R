@@ -35,7 +35,8 @@ without_totals <- function(table, rows) {
 }
 
 # The numeric columns as they were given, with rows that the fit dropped. It has
-# the `places` of the study's rows, and the `steps` that columns are rounded to.
+# the `places` of the study's rows, the `steps` that columns are rounded to, and
+# the totals of a source's rows `outside` it.
 table_as_given <- function(study) {
   source <- study$source
   if (!all(study$numeric %in% names(source$data))) {
@@ -46,6 +47,7 @@ table_as_given <- function(study) {
   })
   list(
     values = new_data_frame(columns),
+    outside = outside_totals(study$record, columns),
     places = source$rows[study$own],
     steps = core_column_steps(study$cells$scorer)
   )
@@ -60,12 +62,13 @@ new_total <- function(row, expected, count, table, share) {
 
 # The row that comes nearest to the sums or means of all the others.
 whole_options <- function(study, table, rows, kind) {
-  sums <- vapply(table$values, sum, 0, na.rm = TRUE)
-  counts <- vapply(
-    table$values,
-    function(x) if (anyNA(x)) sum(!is.na(x)) else length(x),
-    0
-  )
+  sums <- vapply(table$values, sum, 0, na.rm = TRUE) + table$outside$sums
+  counts <- table$outside$counts +
+    vapply(
+      table$values,
+      function(x) if (anyNA(x)) sum(!is.na(x)) else length(x),
+      0
+    )
   values <- study$cells$values[rows, , drop = FALSE]
   # With the row itself among them, that is half the sum, or the same mean.
   wanted <- if (kind == "sums") sums / 2 else sums / counts

@@ -39,7 +39,13 @@ causes <- function() {
       NA,
       "repeated rows",
       "Keep one of each.",
-      find_duplicates
+      function(study) {
+        sampled <- is_excerpt(study$record)
+        if (sampled) find_window_duplicates(study) else find_duplicates(study)
+      },
+      function(study) {
+        !is_excerpt(study$record) || !is.null(study$record$population$window)
+      }
     ),
     label = fault(
       "systematic",
@@ -191,7 +197,10 @@ inference_causes <- function() {
 
 suited_causes <- function(study) {
   suited <- Filter(function(cause) cause$suits(study), causes())
-  suited[!names(suited) %in% unsuited_causes(study$record$model)]
+  suited[
+    !names(suited) %in% unsuited_causes(study$record$model) &
+      !(is_excerpt(study$record) & names(suited) %in% unsampled_causes)
+  ]
 }
 
 # Below this many rows for each column, a fit that ignores some rows is a guess.
@@ -202,6 +211,10 @@ can_judge <- function(study) {
 # Every finding; the study with its data `mended`; and the `study` and its `fit`
 # once the model is mended too. Without `of_model`, only the data is searched.
 investigate <- function(study, skipped = NULL, of_model = TRUE) {
+  with_source_counts(study, function() search_study(study, skipped, of_model))
+}
+
+search_study <- function(study, skipped, of_model) {
   detectors <- without_nulls(lapply(suited_causes(study), `[[`, "detector"))
   detectors <- detectors[setdiff(names(detectors), skipped)]
   with_progress(
@@ -251,10 +264,17 @@ rows_with_a_say <- function(study) {
   study$live & (study$sampled | !is.na(study$own))
 }
 
+# The fit that all the rows would give. One beyond the sample stands only for
+# itself, and would otherwise pull as hard as many.
+whole_plain_fit <- function(study) {
+  weights <- study$weights * ifelse(study$sampled, 1, study$share)
+  plain_fit(amend_study(study, weights = weights), rows_with_a_say(study))
+}
+
 # Mends each finding in turn, and measures what that gains.
 with_data_findings <- function(found, findings) {
   study <- found$study
-  fit <- found$fit %||% plain_fit(study, rows_with_a_say(study))
+  fit <- found$fit %||% whole_plain_fit(study)
   for (finding in findings) {
     repair <- finding$repair
     mended <- if (length(c(repair$rows, repair$drop)) > 0) {
@@ -262,7 +282,7 @@ with_data_findings <- function(found, findings) {
     }
     finding$gain <- NA_real_
     if (!is.null(mended) && can_judge(mended)) {
-      refit <- plain_fit(mended, rows_with_a_say(mended))
+      refit <- whole_plain_fit(mended)
       # Rows that may be sound would flatter the gain by their own misses.
       before <- if (isTRUE(repair$doubted)) {
         amend_study(study, imputed = study$imputed | !mended$live)

@@ -7,6 +7,10 @@ data_faults <- function(record, data, new = NULL, skipped = NULL) {
   if (record$solution$exact || record$df < 3) {
     return(NULL)
   }
+  if (!is.null(origin_of(record$model))) {
+    record <- studied_record(record$model, "This")
+    data <- record_data(record)
+  }
   study <- new_study(record, data, new)
   skipped <- c("extrapolation", skipped)
   found <- investigate(study, skipped, of_model = FALSE)

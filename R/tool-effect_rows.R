@@ -10,7 +10,7 @@ effect_in <- function(model, name) {
 
 # Its row of the table, or NULL if it has no finite estimate.
 effect_row <- function(model, name) {
-  fields <- tested_fields(model)
+  fields <- tested_fields(whole_fit(model))
   j <- match(effect_in(model, name), fields$spec$names)
   if (
     length(j) == 1 &&

@@ -16,7 +16,7 @@ input_effects <- function(model) {
   rows[unused] <- list(numeric(NROW(rows[[1]])))
   inputs <- setdiff(predictor_inputs(record$spec), record$spec$uses[[1]])
   inputs <- intersect(inputs, names(Filter(is_plain_column, data)))
-  model <- without_preparation(model)
+  model <- without_preparation(whole_fit(model))
   effects <- with_progress("Trying the model", length(inputs), function(done) {
     lapply(seq_along(inputs), function(k) {
       done(k)

@@ -9,17 +9,14 @@ without_unchecked_rows <- function(rows, given, spec) {
   seen <- given$rows %in% given$fitted
   response <- spec$uses[[1]]
   seen <- seen & stats::complete.cases(rows[intersect(response, names(rows))])
-  transformed <- unlist(spec$uses[!vapply(spec$calls, is.symbol, NA)])
   doubted <- logical(nrow(rows))
   for (name in intersect(c(response, predictor_inputs(spec)), names(rows))) {
     x <- unused_by_value(rows[[name]])
-    if (!is.numeric(x) || !is_plain_column(x) || !any(is.finite(x[seen]))) {
+    limits <- checked_limits(take_rows(x, which(seen)), name, spec)
+    if (is.null(limits)) {
       next
     }
-    ends <- range(x[seen], finite = TRUE)
-    limits <- ends + c(-1, 1) * most_beyond_range * diff(ends)
-    logged <- ends[[1]] > 0 && name %in% transformed
-    far <- x < limits[[1]] | x > limits[[2]] | logged & x <= 0
+    far <- x <= limits[[1]] | x > limits[[2]]
     far <- which(far & !given$rows %in% given$fitted)
     rows <- set_cells(rows, name, far, NA)
     doubted[far] <- TRUE
@@ -33,6 +30,21 @@ without_unchecked_rows <- function(rows, given, spec) {
     )
   }
   without_response(rows, which(doubted), response)
+}
+
+# What a dropped row's value must exceed, and must not, beside those `seen`. NULL
+# unless they are numbers that vary.
+checked_limits <- function(seen, name, spec) {
+  if (!is.numeric(seen) || !is_plain_column(seen) || !any(is.finite(seen))) {
+    return(NULL)
+  }
+  ends <- range(seen, finite = TRUE)
+  limits <- ends + c(-1, 1) * most_beyond_range * diff(ends)
+  transformed <- unlist(spec$uses[!vapply(spec$calls, is.symbol, NA)])
+  if (ends[[1]] > 0 && name %in% transformed) {
+    limits[[1]] <- max(limits[[1]], 0)
+  }
+  if (diff(ends) > 0) limits
 }
 
 # A fill for each of the `names` in `rows` whose gaps the model cannot read,

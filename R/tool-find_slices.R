@@ -59,11 +59,20 @@ find_slices <- function(
   check_number(min_size, 5, .Machine$integer.max, whole = TRUE)
   check_number(conditions, 1, 3, whole = TRUE)
   check_number(seed, 0, .Machine$integer.max, whole = TRUE)
-  record <- algebra_of(prediction_record(fit, "`find_slices()`"))
+  model <- sampled_model(
+    fit,
+    size = if (is.null(newdata)) sliced_sample else usual_sample
+  )
+  # New rows are scored by the whole fit, and a source's own are sampled.
+  record_for <- if (is.null(newdata)) prediction_record else studied_record
+  record <- algebra_of(record_for(model, "`find_slices()`"))
   check_has_noise(record, "`find_slices()`")
   prepared <- prepared_rows(record$fit, newdata)
   settings <- mget(c("alpha", "min_size", "conditions", "seed"))
-  if (is.null(newdata) || is_training_data(record, prepared)) {
+  if (is.null(newdata)) {
+    return(measured_slices(outcome_slices(record, NULL, NULL, settings), model))
+  }
+  if (is_training_data(record, prepared)) {
     return(outcome_slices(record, NULL, newdata, settings))
   }
   block <- predict_rows(record$model, prepared, "required")

@@ -10,6 +10,10 @@ finding_fields <- list(
   # new ones, or the names of rows that the fit never had.
   everywhere = "integer",
   dropped = "character",
+  # How many rows it has in a source, which names only some, and whether its
+  # standard errors are those of the `whole` source.
+  count = "double",
+  whole = "logical",
   # A p-value that allows for the search, or the log odds for a repair.
   p = "double",
   log_odds = "double",
@@ -148,8 +152,9 @@ value_rule <- function(name, values) {
 
 # How many rows a rule covers, in all the data and not only the study's part.
 rule_count <- function(study, rule) {
-  sum(rule_rows(rule, study$whole, study$record$block$rows)) +
-    sum(rule_rows(rule, study$data, length(study$y))[!is.na(study$fresh)])
+  own <- population_tally(study$record, rule)$count %||%
+    sum(rule_rows(rule, study$whole, study$record$block$rows))
+  own + sum(rule_rows(rule, study$data, length(study$y))[!is.na(study$fresh)])
 }
 
 # A level, or one side of a cut, that picks out nearly the `inside` rows alone.

@@ -16,6 +16,11 @@ finding_repairs <- function(findings, study, given) {
       own = FALSE
     )
   )
+  of_source <- is_of_source(study$record)
+  if (of_source) {
+    tables$training$pick <- portable_rule
+    tables$training$id <- source_id(study$record)
+  }
   lapply(seq_along(findings), function(k) {
     finding <- findings[[k]]
     repair <- finding$repair
@@ -24,7 +29,8 @@ finding_repairs <- function(findings, study, given) {
       table$predictors <- study$predictors
       repair_edits(repair, table)
     })
-    c(edited, model_repair(finding))
+    repair <- c(edited, model_repair(finding))
+    if (of_source) source_repair(repair, finding) else repair
   })
 }
 
@@ -171,6 +177,13 @@ cell_edits <- function(row, k, values, table) {
 # that equal them throughout. It reads the `first` columns, and two at least, so
 # that other data is unlikely to meet it.
 picking_rule <- function(table, rows, first) {
+  if (!is.null(table$pick)) {
+    return(table$pick(table, rows, first))
+  }
+  values_rule(picking_columns(table, rows, first), rows)
+}
+
+picking_columns <- function(table, rows, first) {
   columns <- list()
   alike <- seq_len(nrow(table$data))
   for (name in union(first, table$keys)) {
@@ -186,24 +199,63 @@ picking_rule <- function(table, rows, first) {
       break
     }
   }
-  values_rule(columns, rows)
+  columns
+}
+
+# The same in code that a database or Arrow can run too, and by the table's `id`
+# if it has one.
+portable_rule <- function(table, rows, first) {
+  id <- table$id
+  ids <- if (!is.null(id)) unused_by_value(table$data[[id]])[rows]
+  # Code cannot hold a whole number of over 15 digits.
+  long <- is.numeric(table$data[[id %||% NA_character_]]) &&
+    any(abs(as.double(ids)) >= 1e15)
+  if (is.null(id) || long) {
+    id <- NULL
+  } else if (length(rows) > most_spelt_out) {
+    return(paste(name_code(id), "%in%", value_code(ids)))
+  }
+  columns <- picking_columns(table, rows, c(id, first))
+  each_row_rule(columns, rows, function(code, value) {
+    # Engines keep 15 digits of a number in code, and may store fewer.
+    if (
+      !is.numeric(value) ||
+        value %% 1 == 0 ||
+        as.double(sprintf("%.7g", value)) == value
+    ) {
+      return(paste(code, "==", value_code(value)))
+    }
+    sprintf(
+      "abs(%s %s %.10g) < %.0e",
+      code,
+      if (value > 0) "-" else "+",
+      abs(value),
+      10^(floor(log10(abs(value))) - 9)
+    )
+  })
 }
 
 values_rule <- function(columns, rows) {
-  codes <- vapply(names(columns), name_code, "")
   if (length(rows) > most_spelt_out) {
     return(sprintf(
       "sprintf(%s, %s) %%in%% %s",
       as_code(row_format(columns)),
-      toString(codes),
+      toString(vapply(names(columns), name_code, "")),
       as_code(unique(row_texts(columns, rows)))
     ))
   }
+  each_row_rule(columns, rows, function(code, value) {
+    paste(code, "==", value_code(value))
+  })
+}
+
+# `test(code, value)` gives the condition that a column has a value.
+each_row_rule <- function(columns, rows, test) {
+  codes <- vapply(names(columns), name_code, "")
   each <- vapply(
     rows,
     function(row) {
-      values <- vapply(columns, function(x) value_code(x[row]), "")
-      paste(codes, "==", values, collapse = " & ")
+      paste(Map(test, codes, lapply(columns, `[`, row)), collapse = " & ")
     },
     ""
   )

@@ -21,6 +21,7 @@ user_names <- function(objects, code, env, given, spec) {
   ) {
     names$data <- name_code(name)
   }
+  names$query <- if (ours && is_streamed(fit)) query_name(fit, env)
   c(
     names,
     updates = !is.null(names[["data"]]) ||
@@ -154,10 +155,12 @@ without_rows_code <- function(where, data) {
   }
 }
 
-# It stops unless the old values are there.
+# It stops unless the old values are there, which a chunk need not have.
 edits_code <- function(edited, data) {
   c(
-    sprintf("stopifnot(any(%s))", in_table(edited$check, data)),
+    if (!is.null(edited$check)) {
+      sprintf("stopifnot(any(%s))", in_table(edited$check, data))
+    },
     vapply(edited$edits, edit_code, "", data)
   )
 }
@@ -213,8 +216,13 @@ refit_code <- function(repair, names) {
   assign <- function(call, ...) {
     c(names$setup, sprintf("%s <- %s(%s)", fit, call, toString(c(...))))
   }
+  verbs <- query_code(repair, names[["query"]])
   if (repair$fill) {
     assign("revise", fit, "fill = TRUE")
+  } else if (!is.null(verbs)) {
+    c(verbs, assign("update", fit, paste("data =", names$query)))
+  } else if (!is.null(repair[["distinct"]])) {
+    "# Remove the copies where the rows are stored, and fit again."
   } else if (!is.null(repair$training) && !is.null(names[["data"]])) {
     data <- names[["data"]]
     c(

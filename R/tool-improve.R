@@ -74,7 +74,7 @@ improve <- function(fit, add = NULL, max_terms = Inf) {
   if (!identical(max_terms, Inf)) {
     check_number(max_terms, min = 1, whole = TRUE)
   }
-  model <- as_model(fit)
+  model <- sampled_model(fit, size = improved_sample, named = FALSE)
   if (!is.null(model_parts(model))) {
     return(improve_by_parts(model, add, max_terms))
   }
@@ -108,7 +108,7 @@ improve <- function(fit, add = NULL, max_terms = Inf) {
     add = if (!is.null(add)) stats::as.formula(call("~", add[[2]]), baseenv()),
     rmse = found$rmse,
     faults = faults,
-    notes = widened$notes,
+    notes = c(widened$notes, describe_sample(model)),
     restored = widened$restored
   )
   if (is.finite(max_terms)) {

@@ -84,7 +84,7 @@ mend <- function(found, which = found$sure) {
     any(kinds != "inference") &&
     !"missing rows" %in% unsuited_causes(model)
   fill <- predicts || any(field_of(repairs, "fill", NA))
-  mended_model(model, repairs, held$data, fill)
+  on_source(mended_model(sampled_model(model), repairs, held$data, fill))
 }
 
 chosen_findings <- function(which, count) {

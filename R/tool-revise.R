@@ -29,7 +29,6 @@ revise <- function(
   family = NULL,
   vcov = NULL
 ) {
-  model <- as_model(fit)
   if (!is.function(change)) {
     abort("argument", "{.arg change} must be a {.code function(d)}.")
   }
@@ -40,6 +39,8 @@ revise <- function(
     )
   }
   check_flag(fill)
+  model <- sampled_model(fit)
+  check_row_by_row(change, model)
   changed <- function(rows, response) {
     # A recipe's engine knows the response by a name of its own.
     shown <- if (identical(response, "..y")) model$spec$response else response
@@ -52,13 +53,14 @@ revise <- function(
     family = written_setting(family, substitute(family), NULL),
     vcov = written_setting(vcov, substitute(vcov), candidate_names(model))
   )
-  revised_model(
+  revised <- revised_model(
     model,
     changed,
     c(formula),
     fill,
     settings = without_nulls(settings)
   )
+  on_source(revised, change)
 }
 
 # The code, if that alone gives the value, so that the new call shows it.
@@ -73,37 +75,6 @@ written_setting <- function(value, code, columns) {
       inherits = FALSE
     ))
   if (plain && !is.character(value)) code else value
-}
-
-# Rows that were left out stay in their places, without a response.
-with_changed_rows <- function(rows, changed, response) {
-  at <- if (is.data.frame(changed)) match(rownames(changed), rownames(rows))
-  if (length(at) == 0 || anyNA(at) || !all(names(rows) %in% names(changed))) {
-    abort(
-      "argument",
-      "{.arg change} must return some of the rows that it was given, with their
-       names and all their columns.",
-      i = "To fit other rows, give {.fn update} their {.arg data}."
-    )
-  }
-  without_response(put_rows(rows, at, changed), -at, response)
-}
-
-# `data` with its rows `at` replaced.
-put_rows <- function(data, at, rows) {
-  if (identical(at, seq_len(nrow(data)))) {
-    return(new_data_frame(as.list(rows), attr(data, "row.names")))
-  }
-  for (name in names(rows)) {
-    x <- rows[[name]]
-    old <- take_rows(data[[name]], at)
-    if (is.null(old) || is.numeric(x) != is.numeric(old) || is.factor(x)) {
-      data[[name]] <- take_rows(x, match(seq_len(nrow(data)), at))
-    } else if (!identical(x, old)) {
-      data <- set_cells(data, name, at, by_value(x))
-    }
-  }
-  data
 }
 
 # The model, refitted once `change(rows, response)` and some `formulas` are

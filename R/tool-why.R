@@ -70,7 +70,12 @@
 #' plot(worst)
 #' @export
 why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
-  record <- prediction_record(fit, "`why()`", folds)
+  model <- as_model(fit)
+  if (is_streamed(model)) {
+    model <- sampled_model(model, data)
+    data <- NULL
+  }
+  record <- studied_record(model, "`why()`", folds)
   newdata <- prepared_rows(record$fit, newdata)
   check_has_noise(record, "`why()`")
   data <- record_data(record, data)
@@ -78,7 +83,14 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
     record$note,
     attr(data, "note"),
     describe_one_step(record, "Held-out predictions are"),
-    predictions_note(record)
+    predictions_note(record),
+    describe_naming(record),
+    if (is_excerpt(record)) {
+      squish(
+        "Predictions are those of the fit to all the rows. Causes were sought in
+         a random sample, with the worst rows and the ends of each column."
+      )
+    }
   )
   if (is.null(newdata)) {
     sizes <- abs(weigh_by_root(record$errors, record$weights)) /
@@ -86,7 +98,7 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
     newdata <- data[top_positions(sizes, 3), , drop = FALSE]
   }
   block <- predict_rows(record$fit, newdata, "optional")
-  among <- among %||% max(record$block$rows, length(block$all_names))
+  among <- among %||% max(population_size(record), length(block$all_names))
   check_number(among, min = 1, whole = TRUE)
 
   cases <- vector("list", length(block$all_names))
@@ -148,7 +160,8 @@ new_why <- function(cases, names, record, shared) {
   }
   text <- function(name) vapply(cases, function(case) squish(case[[name]]), "")
   near <- if (length(cases) == 1) cases[[1]]$neighbours
-  shown <- union(thin(record$block$rows, 2000), near)
+  typical <- typical_rows(record)
+  shown <- union(typical[thin(length(typical), 2000)], near)
   figures <- why_figures(record, number, shown)
   structure(
     list(

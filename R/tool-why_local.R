@@ -89,6 +89,9 @@ nearest_rows <- function(study, pool, rows) {
 # correlation, and means nothing.
 adjacent_shifts <- function(study, errors, pool, rows) {
   record <- study$record
+  if (is_excerpt(record)) {
+    return(NULL)
+  }
   errors <- if (study$share < 1) {
     record$errors
   } else {

@@ -12,7 +12,9 @@ match_training_rows <- function(record, block) {
   same <- fitted[by_name] == prediction & training$y[by_name] == block$y
   found <- replace(by_name, !same %in% TRUE, NA)
   # Subsets of tibbles lose their row names, so those are matched by value.
-  if (identical(block$all_names, seq_along(block$all_names))) {
+  # A source's rows have names of our making.
+  numbered <- identical(block$all_names, seq_along(block$all_names))
+  if (numbered || is_of_source(record)) {
     pool <- which(fitted %in% prediction)
     key <- function(a, b) complex(real = a, imaginary = b)
     by_value <- pool[match(

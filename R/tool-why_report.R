@@ -1,7 +1,8 @@
 # The model's own figures for a row, in words. Every count is one of the data.
 
 miss_facts <- function(record, asked) {
-  known <- which(!is.na(record$errors))
+  known <- typical_rows(record)
+  known <- known[!is.na(record$errors[known])]
   y <- record$block$y[known]
   errors <- record$errors[known]
   list(
@@ -48,7 +49,7 @@ with_numbers <- function(case, record, asked, facts, i) {
 }
 
 describe_training_row <- function(record, asked, i) {
-  if (asked$trained[[i]]) {
+  if (asked$trained[[i]] && !inherits(record$fit, "whylm_unheld")) {
     paste(
       "It is a training row, so it is judged by the fit to",
       describe_others(record, asked$own[[i]])
@@ -86,7 +87,7 @@ describe_miss.whylm_outcome <- function(
     if (!inside) {
       sentence(
         " Of %s, %s missed by as much.",
-        count_of(count, paste(record$rows_name, "row")),
+        count_of(count, typical_row_noun(record)),
         count_of(as_bad, "is", "are")
       )
     }
@@ -126,7 +127,7 @@ describe_miss.whylm_classes <- function(
       seconds <- diff(facts$seconds[from + c(0, size) + 1])
       sentence(
         "Of the %s whose predictions rank nearest, %s %s.",
-        count_of(size, paste(record$rows_name, "row")),
+        count_of(size, typical_row_noun(record)),
         count_of(if (high) size - seconds else seconds, "is", "are"),
         class_of(outcome, case$truth)
       )

@@ -6,8 +6,9 @@ shared_traits <- function(study, rows) {
   }
   columns <- Filter(is_plain_column, study$data)
   columns <- columns[setdiff(names(columns), study$record$spec$uses[[1]])]
+  typical <- typical_rows(study$record)
   traits <- without_nulls(Map(
-    function(x, name) shared_trait(x[rows], study$whole[[name]], name),
+    function(x, name) shared_trait(x[rows], study$whole[[name]][typical], name),
     columns,
     names(columns)
   ))
@@ -42,7 +43,7 @@ shared_traits <- function(study, rows) {
           if (trait$count == 1) "does" else "do",
           format_count(trait$count)
         ),
-        count_of(study$record$block$rows, paste(study$record$rows_name, "row"))
+        count_of(length(typical), typical_row_noun(study$record))
       )
     },
     ""

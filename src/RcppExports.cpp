@@ -102,6 +102,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_column_ends
+SEXP core_column_ends(SEXP values, int depth);
+RcppExport SEXP _whylm_core_column_ends(SEXP valuesSEXP, SEXP depthSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type depth(depthSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_column_ends(values, depth));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_greedy_deletion
 SEXP core_greedy_deletion(SEXP rows, SEXP residuals, SEXP target, double needed, int most);
 RcppExport SEXP _whylm_core_greedy_deletion(SEXP rowsSEXP, SEXP residualsSEXP, SEXP targetSEXP, SEXP neededSEXP, SEXP mostSEXP) {
@@ -624,6 +635,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_row_hashes
+SEXP core_row_hashes(SEXP view);
+RcppExport SEXP _whylm_core_row_hashes(SEXP viewSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type view(viewSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_row_hashes(view));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_checksum
 SEXP core_checksum(SEXP view);
 RcppExport SEXP _whylm_core_checksum(SEXP viewSEXP) {
@@ -1111,6 +1132,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_deletion_changes", (DL_FUNC) &_whylm_core_deletion_changes, 5},
     {"_whylm_core_held_out_errors", (DL_FUNC) &_whylm_core_held_out_errors, 6},
     {"_whylm_core_largest_values", (DL_FUNC) &_whylm_core_largest_values, 4},
+    {"_whylm_core_column_ends", (DL_FUNC) &_whylm_core_column_ends, 2},
     {"_whylm_core_greedy_deletion", (DL_FUNC) &_whylm_core_greedy_deletion, 5},
     {"_whylm_core_jackknife_quantiles", (DL_FUNC) &_whylm_core_jackknife_quantiles, 4},
     {"_whylm_core_nearest_rows", (DL_FUNC) &_whylm_core_nearest_rows, 4},
@@ -1156,6 +1178,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_whylm_core_outer_gram", (DL_FUNC) &_whylm_core_outer_gram, 1},
     {"_whylm_core_row_squares", (DL_FUNC) &_whylm_core_row_squares, 1},
     {"_whylm_core_triangle_norm", (DL_FUNC) &_whylm_core_triangle_norm, 1},
+    {"_whylm_core_row_hashes", (DL_FUNC) &_whylm_core_row_hashes, 1},
     {"_whylm_core_checksum", (DL_FUNC) &_whylm_core_checksum, 1},
     {"_whylm_core_mixed_sums", (DL_FUNC) &_whylm_core_mixed_sums, 5},
     {"_whylm_core_mixed_maximum", (DL_FUNC) &_whylm_core_mixed_maximum, 1},

@@ -3,6 +3,7 @@
 #include "bind.h"
 #include "core/debug/added_terms.h"
 #include "core/debug/deletion.h"
+#include "core/debug/ends.h"
 #include "core/debug/held_out.h"
 #include "core/debug/neighbours.h"
 #include "core/debug/scores.h"
@@ -102,6 +103,16 @@ SEXP core_largest_values(SEXP values, int column, double sign, int count) {
     const MatrixIn all = as_matrix(values);
     require(column >= 1 && column <= all.columns);
     return to_r(largest_values({all.column(column - 1), all.rows, 1}, sign, count));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP core_column_ends(SEXP values, int depth) {
+  return guarded([&] {
+    const MatrixIn column = as_matrix(values);
+    require(depth >= 1);
+    const Ends found = column_ends(column.data, column.rows, depth);
+    return named_list({{"rows", to_r(found.rows)}, {"sums", to_r(Vector{found.sum, found.count})}});
   });
 }
 

@@ -146,6 +146,16 @@ SEXP core_triangle_norm(SEXP upper) {
 
 // The low 48 bits, so that R can add checksums exactly.
 // [[Rcpp::export(rng = false)]]
+SEXP core_row_hashes(SEXP view) {
+  return guarded([&] {
+    const Design design = as_design(view);
+    const Output hashes(design.all_rows().count);
+    row_hashes(design, hashes.span.data);
+    return hashes.object;
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
 SEXP core_checksum(SEXP view) {
   return guarded([&] {
     const Checksum found = checksum(as_design(view));

@@ -96,7 +96,12 @@ test_that("other packages say of a mixed model what they say of lmer's", {
 test_that("the tools read a fit from lmer()", {
   skip_if_not_installed("lmerTest")
   d <- mixed_data()
-  theirs <- lme4::lmer(y ~ x + log(t) + (1 | id), d, weights = w, subset = x < 2)
+  theirs <- lme4::lmer(
+    y ~ x + log(t) + (1 | id),
+    d,
+    weights = w,
+    subset = x < 2
+  )
   scores <- explain(theirs)
   expect_equal(
     scores$bias + rowSums(scores$scores),

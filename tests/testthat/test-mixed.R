@@ -149,9 +149,13 @@ test_that("fits are compared by maximum likelihood, if nested", {
   d <- mixed_data()
   small <- fit_mixed(y ~ t + (1 | id), d)
   large <- update(small, . ~ t + x + (t | id))
-  log_liks <- vapply(list(small, large), function(fit) {
-    dense_mixed(update(fit, REML = FALSE), d)$log_lik
-  }, 0)
+  log_liks <- vapply(
+    list(small, large),
+    function(fit) {
+      dense_mixed(update(fit, REML = FALSE), d)$log_lik
+    },
+    0
+  )
   table <- anova(small, large)
   expect_close(table$LRT[[2]], 2 * diff(log_liks), 1e-7)
   expect_equal(table$Df[[2]], 3)
@@ -176,7 +180,8 @@ test_that("known and new groups are evaluated apart", {
   dense <- dense_mixed(fit, d)
   x <- model.matrix(fit)
   inverse <- solve(dense$v)
-  projection <- inverse - inverse %*% x %*% dense$covariance %*% t(x) %*% inverse
+  projection <- inverse -
+    inverse %*% x %*% dense$covariance %*% t(x) %*% inverse
   held_out <- c(projection %*% d$y) / diag(projection)
   found <- evaluate(fit)
   expect_equal(found$set, c("training", "known groups", "new groups"))
@@ -218,9 +223,15 @@ test_that("groups are offered a mixed model, whose audit passes them", {
 test_that("each wrong door names the right one", {
   d <- mixed_data()
   for (fitter in c(fit_ols, fit_glm, fit_lasso, fit_iv)) {
-    expect_error(fitter(y ~ x + (1 | id), d), "fit_mixed", class = "whylm_error")
+    expect_error(
+      fitter(y ~ x + (1 | id), d),
+      "fit_mixed",
+      class = "whylm_error"
+    )
   }
-  refusal <- function(code, text) expect_error(code, text, class = "whylm_error")
+  refusal <- function(code, text) {
+    expect_error(code, text, class = "whylm_error")
+  }
   refusal(fit_mixed(y ~ x, d), "fit_ols")
   refusal(fit_mixed(y ~ x + (1 | id), d, family = poisson), "glmer")
   refusal(fit_mixed(I(y > 4) ~ x + (1 | id), d), "glmer")

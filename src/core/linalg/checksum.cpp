@@ -51,6 +51,17 @@ Checksum checksum(const Design& design) {
   return reduce_parts(design.all_rows(), 4 * design.width(), 0, sum_part, merge);
 }
 
+void row_hashes(const Design& design, double* out) {
+  for_each_tile(design.all_rows(), [&](Rows rows) {
+    std::array<std::uint64_t, kTileRows> hashes{};
+    for (Index j = 0; j < design.width(); ++j) mix_column(design.column(j), rows, hashes.data());
+    for (Index i = 0; i < rows.count; ++i) {
+      const std::uint64_t bits = mix(hashes[i], 1) >> 2U;
+      std::memcpy(out + rows.begin + i, &bits, sizeof(bits));
+    }
+  });
+}
+
 std::uint64_t hash_text(const char* text) {
   std::uint64_t hash = 1;
   for (; *text != '\0'; ++text) hash = mix(hash, static_cast<unsigned char>(*text));

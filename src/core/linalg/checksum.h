@@ -18,6 +18,9 @@ struct Checksum {
 
 Checksum checksum(const Design& design);
 
+// The same hash of each row, as 62 bits of a finite double.
+void row_hashes(const Design& design, double* out);
+
 std::uint64_t hash_text(const char* text);
 
 }  // namespace whylm

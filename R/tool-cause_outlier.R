@@ -32,7 +32,7 @@ most_outliers <- function(count) {
 
 # The rows beyond a gap at either end. It must hold on each of the `scales`, the
 # columns of a matrix, and lie beyond `least` on one.
-beyond_gaps <- function(scales, most, bound, least = -Inf) {
+beyond_gaps <- function(study, scales, most, bound, least = -Inf) {
   rows <- which(is.finite(rowSums(scales)))
   unlist(lapply(c(-1, 1), function(side) {
     x <- side * scales[rows, , drop = FALSE]
@@ -43,6 +43,9 @@ beyond_gaps <- function(scales, most, bound, least = -Inf) {
     for (j in seq_len(ncol(x))) {
       p <- if (any(open)) core_gap_p_values(x[, j], length(top)) else 1
       open <- open & 2 * p * counts * sum(1 / seq_len(most)) < bound
+    }
+    if (any(open)) {
+      open <- open & beyond_reach(study, x[, 1], study$sampled[rows], length(top))
     }
     rows[head(top, max(which(open), 0))]
   }))
@@ -55,6 +58,7 @@ far_values <- function(name, study, looks) {
   scales[is.na(study$own) | study$removed, ] <- NA
   most <- min(most_outliers(nrow(scales)), max(nrow(scales) %/% 10, 1))
   rows <- sort(beyond_gaps(
+    study,
     scales,
     most,
     outlier_bounds[["predictors"]] / looks,
@@ -138,6 +142,7 @@ far_residuals.whylm_outcome <- function(study, taken) {
   beyond <- function(x) {
     bound <- outlier_bounds[["response"]] / 3
     beyond_gaps(
+      study,
       cbind(replace(x, !judged, NA)),
       most_outliers(sum(judged)),
       bound

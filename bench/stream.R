@@ -74,6 +74,27 @@ if (identical(commandArgs(TRUE)[1], "child")) {
   quit()
 }
 
+# Fits and audits one source in this process, and saves the figures.
+if (identical(commandArgs(TRUE)[1], "audit_child")) {
+  arguments <- commandArgs(TRUE)
+  data <- switch(
+    arguments[[2]],
+    Memory = as.data.frame(dplyr::collect(arrow::open_dataset(arguments[[3]]))),
+    Parquet = arrow::open_dataset(arguments[[3]]),
+    DuckDB = duckdb_table(arguments[[3]])
+  )
+  formula <- reformulate(paste0("x", 1:20), "y")
+  fitting <- system.time(fit <- fit_ols(formula, data))
+  auditing <- system.time(found <- audit(fit))
+  figures <- list(
+    times = rbind(fitting, auditing),
+    peak = memory_field("VmHWM"),
+    found = as.data.frame(found)[c("cause", "variable", "n")]
+  )
+  saveRDS(figures, arguments[[4]])
+  quit()
+}
+
 write_parquet_files <- function(rows) {
   folder <- tempfile()
   dir.create(folder)
@@ -135,6 +156,73 @@ duckdb_scale <- function() {
       rep(c("DuckDB", "DuckDB_query"), each = 2),
       sizes,
       paths
+    ))
+  )
+}
+
+# The `k`-th million rows, with a typo in the first. `planted` counts the faults.
+spoilt_rows <- function(k, rows = 1e6) {
+  set.seed(k)
+  d <- replicate(20, round(rnorm(rows, 50, 10), 1), simplify = FALSE)
+  names(d) <- paste0("x", 1:20)
+  d$y <- round(Reduce(`+`, d) / 10 + (d$x4 - 50)^2 / 500 + rnorm(rows), 2)
+  d$id <- as.integer((k - 1) * rows) + seq_len(rows)
+  typo <- if (k == 1) 654321
+  coded <- which(runif(rows) < 0.001)
+  converted <- which(runif(rows) < 0.01)
+  d$x1[typo] <- 10 * d$x1[typo]
+  d$x2[coded] <- -999
+  d$x3[converted] <- 1000 * d$x3[converted]
+  planted <- lengths(list(typo, coded, converted))
+  structure(list2DF(d), planted = planted)
+}
+
+audits <- function() {
+  rows <- as.numeric(Sys.getenv("WHYLM_ROWS", 2e7))
+  folder <- tempfile()
+  database <- tempfile(fileext = ".duckdb")
+  dir.create(folder)
+  on.exit(unlink(c(folder, database), recursive = TRUE))
+  planted <- 0
+  for (k in seq_len(rows / 1e6)) {
+    d <- spoilt_rows(k)
+    planted <- planted + attr(d, "planted")
+    path <- file.path(folder, sprintf("%02d.parquet", k))
+    arrow::write_parquet(list2DF(d), path)
+  }
+  connection <- DBI::dbConnect(duckdb::duckdb(), database)
+  DBI::dbExecute(
+    connection,
+    sprintf("CREATE TABLE rows AS FROM '%s/*.parquet'", folder)
+  )
+  DBI::dbDisconnect(connection)
+  faults <- c("typo x1", "missing code x2", "units x3", "curve x4")
+  audited <- function(kind, path) {
+    file <- tempfile()
+    system2("Rscript", c("bench/stream.R", "audit_child", kind, path, file))
+    figures <- readRDS(file)
+    found <- figures$found
+    at <- match(faults, paste(found$cause, found$variable))
+    times <- figures$times
+    cpu <- rowSums(times[, 1:2])
+    list(
+      Source = kind,
+      "Fit, s" = times[[1, 3]],
+      "audit(), s" = times[[2, 3]],
+      Fits = times[[2, 3]] / times[[1, 3]],
+      "By CPU time" = cpu[[2]] / cpu[[1]],
+      "Peak MB" = round(figures$peak),
+      "Found, of 4" = sum(!is.na(at)),
+      "Exact counts, of 3" = sum(found$n[at[1:3]] == planted, na.rm = TRUE),
+      Others = toString(found$cause[!seq_len(nrow(found)) %in% at])
+    )
+  }
+  report(
+    paste("Planted faults in", rows, "rows of 20 columns, in a fresh process"),
+    unname(Map(
+      audited,
+      c("Parquet", "DuckDB", "Memory"),
+      c(folder, database, folder)
     ))
   )
 }
@@ -229,6 +317,7 @@ against_spark <- function() {
 run_parts(
   scale = scale,
   duckdb = duckdb_scale,
+  audit = audits,
   biglm = against_biglm,
   spark = against_spark
 )

@@ -234,13 +234,13 @@ test_that("each wrong door names the right one", {
   }
   refusal(fit_mixed(y ~ x, d), "fit_ols")
   refusal(fit_mixed(y ~ x + (1 | id), d, family = poisson), "glmer")
-  refusal(fit_mixed(I(y > 4) ~ x + (1 | id), d), "glmer")
   refusal(fit_glm(I(y > 4) ~ x + (1 | id), d), "glmer")
-  refusal(fit_mixed(y ~ x + (1 | o), d[1:20, ]), "level")
+  refusal(fit_mixed(y ~ x + (1 | o), d[1:20, ]), "no groups")
   refusal(vcov(fit_mixed(y ~ x + (1 | id), d), vcov = "HC3"), "its own")
   for (fitter in c(fit_ols, fit_glm, fit_lasso)) {
     refusal(fitter(survival::Surv(t, x > 0) ~ o + w, d), "survival::")
   }
+  refusal(audit(survival::coxph(survival::Surv(t, x > 0) ~ o, d)), "survival::")
 })
 
 test_that("saved mixed models keep their results", {

@@ -106,6 +106,9 @@ lasso_streamed <- function(source, request, na_action, settings, folds) {
       list(spec = spec, solution = list(total_weight = sum(weights))),
       fold
     ),
-    fields = list(omitted = stream$state$omitted, transient = new_transient())
+    fields = list(
+      omitted = stream$state$omitted,
+      transient = new_transient(stream = stream)
+    )
   )
 }

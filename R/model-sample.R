@@ -57,14 +57,22 @@ is_streamed <- function(fit) {
   !is.null(fit[["omitted"]]) && is.null(.subset2(fit, "model"))
 }
 
-# The model that the tools study, which for a lasso is another.
+# The model that the tools study. For a lasso, it is the refit of its selection.
 studied_fit <- function(fit) {
-  UseMethod("studied_fit")
-}
-
-#' @export
-studied_fit.whylm_fit <- function(fit) {
-  fit
+  if (!inherits(fit, "whylm_lasso")) {
+    return(fit)
+  }
+  chosen <- fit$spec$assign[one_solution(fit)$columns]
+  labels <- labels(fit$spec$terms)
+  left <- c(". ~ .", labels[!seq_along(labels) %in% chosen])
+  formula <- stats::as.formula(paste(left, collapse = " - "), baseenv())
+  source <- repaired_source(transient(fit)$stream$source, NULL)
+  changes <- list(data = as_change(source, data_name(fit) %||% "data"))
+  foreign <- setdiff(names(fit$call)[-1], names(formals(fit_ols)))
+  changes[foreign] <- list(list(expr = NULL))
+  call <- refit_call(fit, updated_formula(fit, formula), changes)
+  call[[1]] <- quote(whylm::fit_ols)
+  with_preparation(as_selected(eval(call)), fit)
 }
 
 # The fit with its source, which a saved fit has lost.

@@ -45,7 +45,8 @@ beyond_gaps <- function(study, scales, most, bound, least = -Inf) {
       open <- open & 2 * p * counts * sum(1 / seq_len(most)) < bound
     }
     if (any(open)) {
-      open <- open & beyond_reach(study, x[, 1], study$sampled[rows], length(top))
+      open <- open &
+        beyond_reach(study, x[, 1], study$sampled[rows], length(top))
     }
     rows[head(top, max(which(open), 0))]
   }))

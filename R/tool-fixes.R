@@ -21,14 +21,15 @@ user_names <- function(objects, code, env, given, spec) {
   ) {
     names$data <- name_code(name)
   }
+  selects <- inherits(fit, "whylm_lasso")
   names$query <- if (ours && is_streamed(fit)) query_name(fit, env)
   c(
     names,
     updates = !is.null(names[["data"]]) ||
-      ours && !is.null(fit[["call"]]$formula),
+      ours && !is.null(fit[["call"]]$formula) && !(selects && is_streamed(fit)),
     refits = !inherits(fit, "whylm_wrapped"),
     fills = "poly" %in% all.names(spec$terms),
-    selects = inherits(fit, "whylm_lasso")
+    selects = selects
   )
 }
 

@@ -1,4 +1,6 @@
 // Rows in other units, against the column's own accounts and against a second population.
+#include <iterator>
+
 #include "core/repair/priors.h"
 #include "core/repair/scorer.h"
 
@@ -16,6 +18,9 @@ constexpr double kFarShare = 0.02;
 
 // This many rows decide which conversion they need.
 constexpr Index kMostCompared = 60;
+
+// So many sampled rows show where converted ones land.
+constexpr Index kFewestDrawn = 3;
 
 // No model is exact, so rows land on it to within this many standard deviations at best.
 constexpr double kLandingError = 0.12;
@@ -58,6 +63,15 @@ double independence(const ColumnModel& given, Index row) {
 
 double log_density(const Student& shape, double value, double width) {
   return shape.log_density(value / width) - std::log(width);
+}
+
+// Rows that were taken in for being extreme would land off centre, so they are left out if enough
+// others remain. Both lists rise.
+Indices unselected(const Table& table, const Indices& rows) {
+  Indices drawn;
+  std::set_intersection(rows.begin(), rows.end(), table.fitted().begin(), table.fitted().end(),
+                        std::back_inserter(drawn));
+  return length(drawn) < kFewestDrawn ? rows : drawn;
 }
 
 // The log Bayes factor for converted rows being like the `rest`, against their having a mean,
@@ -295,7 +309,7 @@ Converted Scorer::convert(Index column, const std::vector<Conversion>& conversio
       if (!labelled) found.strays += 1 - chance_of(recording.ratios[row], recording.share);
     }
     const double population =
-        landing_score(table_, given, rest, conversion, rows) +
+        landing_score(table_, given, rest, conversion, unselected(table_, rows)) +
         grid_score(given, rest, conversion, rows) -
         std::log(labelled ? priors::kLabelledPopulation : priors::kSecondPopulation);
     // The column's own accounts may use a label, and then are that second population.

@@ -89,15 +89,20 @@ with_source <- function(fit, data) {
   }
   source <- as_source(data) %||%
     as_source(chunks(function(i) if (i == 1) as_model_data(data)))
-  again <- fit_to(fit, repaired_source(source, fit[["repairs"]]))
-  if (!isTRUE(all.equal(coef(again), coef(fit), tolerance = 1e-6))) {
+  again <- with_own_seed(
+    1,
+    fit_to(fit, repaired_source(source, fit[["repairs"]]))
+  )
+  figures <- function(fit) c(nobs(fit), fit$solution$means)
+  if (!isTRUE(all.equal(figures(again), figures(fit), tolerance = 1e-10))) {
     abort(
       "data_changed",
       "{.arg data} does not hold the rows that the model was fitted to.",
       i = "Use the training data, or fit the model again."
     )
   }
-  again
+  fit$transient <- again$transient
+  fit
 }
 
 # The same model and repairs, on other `data` that needs no repair.

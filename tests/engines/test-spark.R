@@ -30,6 +30,13 @@ test_that("Spark gives the logistic fit in memory", {
   )
 })
 
+test_that("a fit on Spark is audited, and its fixes are queries", {
+  d <- spoilt_table()
+  table <- spark_table(spark, d, 2)
+  table <- dplyr::mutate(table, several = dplyr::sql("array(1, 2)"))
+  expect_match(expect_audits_table(table, d)$fix, "dplyr::mutate")
+})
+
 test_that("a failing partition is reported by its number", {
   table <- spark_table(spark, data.frame(y = sin(1:3000), x = 2999:0), 0)
   expect_refusal(fit_ols(y ~ log(x), table), "chunk", "partition 1.*infinite")

@@ -52,3 +52,54 @@ expect_same_answers <- function(source, d, columns = names(typed_terms)) {
     expect_equal(evaluate(fit, source), evaluate(whole, d))
   }
 }
+
+# More rows than a source's sample takes, from a sound model.
+sound_table <- function(n = 64000, seed = 1) {
+  withr::with_seed(seed, {
+    d <- data.frame(
+      id = 1000000L + seq_len(n),
+      weight = round(rnorm(n, 70, 10), 1),
+      height = as.integer(round(rnorm(n, 170, 9))),
+      dose = rnorm(n),
+      region = sample(c("north", "south", "east"), n, TRUE),
+      secret = round(runif(n), 6)
+    )
+    signal <- d$weight / 2 + d$height / 5 + d$dose + (d$region == "east")
+    d$y <- round(signal + rnorm(n), 2)
+    d
+  })
+}
+table_formula <- y ~ weight + height + dose + region
+
+# With a typo, a code and another spelling.
+spoilt_table <- function(d = sound_table()) {
+  d$weight[43210] <- 10 * d$weight[43210]
+  d$height[seq(7, nrow(d), 900)] <- -999L
+  d$region[c(11, 60001)] <- paste0(d$region[[11]], " ")
+  d
+}
+
+repaired_table <- function(d) {
+  d$weight[43210] <- d$weight[43210] / 10
+  d$height[d$height == -999] <- NA
+  d$region <- trimws(d$region)
+  d
+}
+
+fit_table <- function(source) {
+  suppressWarnings(fit_ols(table_formula, source), "whylm_warning")
+}
+
+# `source` holds the spoilt_table() `d`. Its faults are found and counted, and
+# their fixes give the fit to rows that plain R repaired.
+expect_audits_table <- function(source, d) {
+  fit <- fit_table(source)
+  found <- audit(fit)
+  counts <- c(label = 2, "missing code" = sum(d$height == -999), typo = 1)
+  expect_equal(setNames(found$n, found$cause)[order(found$cause)], counts)
+  rule <- found$rule[found$cause == "typo"]
+  expect_equal(which(eval(str2lang(rule), d)), 43210)
+  suppressWarnings(eval(str2expression(found$fix)), "whylm_warning")
+  expect_same_fit(fit, lm(table_formula, repaired_table(d)))
+  invisible(found)
+}

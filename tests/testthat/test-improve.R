@@ -260,10 +260,6 @@ test_that("what cannot be improved is refused", {
     improve(wrap_model(fit, test, "y")),
     class = "whylm_error_no_algebra"
   )
-  expect_error(
-    improve(fit_ols(bent_formula, chunks_of(train, 100))),
-    class = "whylm_error_streamed"
-  )
 })
 
 test_that("effects of gaps get no credit for the rows without gaps", {

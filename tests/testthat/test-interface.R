@@ -142,8 +142,8 @@ for (kind in names(interface_models)) {
     )
     for (name in names(tools)) {
       tool <- tools[[name]]
-      if (!keeps_rows) {
-        refused <- !has_algebra && !name %in% names(tools)[1:4]
+      if (!keeps_rows && !name %in% names(tools)[1:3]) {
+        refused <- !has_algebra && name != "check_data"
         kind <- if (refused) "no_algebra" else "streamed"
         expect_error(tool(given), class = paste0("whylm_error_", kind))
       } else if (has_algebra || name %in% names(tools)[1:4]) {

@@ -194,18 +194,16 @@ test_that("what needs the rows says so", {
     augment,
     hatvalues,
     diagnose,
-    why,
     as_lm,
-    find_slices,
     suggest_terms,
     plot,
     model.frame,
     function(fit) predict(fit, d, interval = "conformal"),
-    function(fit) vcov(fit, vcov = "HAC"),
-    function(fit) vcov(fit, vcov = ~cl)
+    function(fit) vcov(fit, vcov = "HAC")
   )) {
     expect_error(needs_rows(fit), class = "whylm_error_streamed")
   }
+  expect_close(vcov(fit, vcov = ~cl), vcov(fit_ols(y ~ x, d, vcov = ~cl)))
   expect_true(all(is.na(summary(fit)$diagnostics[1:7])))
   expect_lt(length(serialize(fit, NULL)), 10000)
 })

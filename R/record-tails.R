@@ -9,6 +9,11 @@ end_gap_level <- 0.002
 tail_values <- 100
 tail_excess <- 100
 
+# How many rows it has at either end of a column.
+study_depth <- function(study) {
+  min(end_depths(length(study$numeric) + 1))
+}
+
 # For each count up to `most`, whether so many of the largest `x` lie beyond what
 # the tail below them would reach in all the rows. Tails are taken to fall as a
 # power, which overstates the lighter ones.
@@ -19,7 +24,7 @@ beyond_reach <- function(study, x, sampled, most) {
   top <- top_positions(x)
   logs <- log(pmax(x[top] - stats::median(x[sampled]), 1e-300))
   sampled <- sampled[top]
-  depth <- min(end_depths(length(study$numeric) + 1))
+  depth <- study_depth(study)
   vapply(
     seq_len(most),
     function(k) {

@@ -209,7 +209,8 @@ effect_verdict <- function(model, name, found, inquiry, data) {
 most_dropped_share <- 0.05
 
 describe_effect_gaps <- function(model, causes) {
-  dropped <- length(model[["na.action"]])
+  model <- whole_fit(model)
+  dropped <- model[["omitted"]] %||% length(model[["na.action"]])
   filled <- length(gap_indicators(model)) > 0
   what <- if (filled) {
     "Gaps were filled with typical values, which biases coefficients"

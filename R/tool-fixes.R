@@ -14,7 +14,8 @@ user_names <- function(objects, code, env, given, spec) {
   }
   fit <- objects$fit
   ours <- !is.null(current_fit(fit))
-  name <- if (can_update_data(fit, env)) data_name(fit)
+  streamed <- ours && is_streamed(fit)
+  name <- if (!streamed && can_update_data(fit, env)) data_name(fit)
   value <- if (!is.null(name)) value_of(name, env)
   if (
     is.data.frame(value) && !given$stored && has_same_rows(value, given$data)
@@ -22,11 +23,11 @@ user_names <- function(objects, code, env, given, spec) {
     names$data <- name_code(name)
   }
   selects <- inherits(fit, "whylm_lasso")
-  names$query <- if (ours && is_streamed(fit)) query_name(fit, env)
+  names$query <- if (streamed) query_name(fit, env)
   c(
     names,
     updates = !is.null(names[["data"]]) ||
-      ours && !is.null(fit[["call"]]$formula) && !(selects && is_streamed(fit)),
+      ours && !is.null(fit[["call"]]$formula) && !(selects && streamed),
     refits = !inherits(fit, "whylm_wrapped"),
     fills = "poly" %in% all.names(spec$terms),
     selects = selects

@@ -46,14 +46,35 @@ with_picking_rule <- function(finding, study, rows) {
   first <- if (!isTRUE(repair$remove)) names(repair$values)
   finding$rule <- portable_rule(table, rows, first)
   count <- population_tally(study$record, finding$rule)$count
-  if (isTRUE(count > length(rows))) {
-    finding$sure <- FALSE
-    finding$evidence <- paste(
+  shared <- isTRUE(count > length(rows))
+  finding$sure <- finding$sure && !shared
+  finding$evidence <- paste(
+    c(
       finding$evidence,
-      sentence("In all, %s have those values.", count_of(count, "row"))
-    )
-  }
+      if (shared) {
+        sentence("In all, %s have those values.", count_of(count, "row"))
+      },
+      if (is_excerpt(study$record)) describe_unseen_rows(study, rows)
+    ),
+    collapse = " "
+  )
   finding
+}
+
+# Rows that are picked one by one may be only those that the study happened on.
+describe_unseen_rows <- function(study, rows) {
+  drawn <- study$sampled[rows]
+  at_end <- study$own[rows] %in% study$record$population$ends
+  if (any(drawn & !at_end)) {
+    sentence(
+      "The random sample has %s of these, so the source may have about %s. Only
+       those that were studied are listed and mended.",
+      format_count(sum(drawn)),
+      format_count(max(signif(sum(drawn) / study$share, 1), length(rows)))
+    )
+  } else if (length(rows) >= study_depth(study) / 2) {
+    "Only the most extreme rows were studied, so the source may have more."
+  }
 }
 
 describe_naming <- function(record) {
@@ -122,10 +143,10 @@ find_window_duplicates <- function(study) {
 describe_excerpt <- function(study) {
   sentence(
     "Of the %s, a random %s were studied, with the worst rows and the ends of
-     each column. Counts are of all the rows. Gains, tests and errors are
-     estimated from samples, and a finding without a rule lists only rows that
-     were studied. A sample cannot show rows that depend on their neighbours or
-     on small groups, a few rows that decide a conclusion, or %s.",
+     each column. The rows that a rule picks out were then counted in full. Gains,
+     tests and errors are estimated from samples. A sample cannot show rows that
+     depend on their neighbours or on small groups, a few rows that decide a
+     conclusion, or %s.",
     count_of(population_size(study$record), "row"),
     format_count(sum(study$sampled & !is.na(study$own))),
     if (is.null(study$record$population$window)) {

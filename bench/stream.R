@@ -79,7 +79,7 @@ if (identical(commandArgs(TRUE)[1], "audit_child")) {
   arguments <- commandArgs(TRUE)
   data <- switch(
     arguments[[2]],
-    Memory = as.data.frame(dplyr::collect(arrow::open_dataset(arguments[[3]]))),
+    Memory = as.data.frame(arrow::read_parquet(arguments[[3]])),
     Parquet = arrow::open_dataset(arguments[[3]]),
     DuckDB = duckdb_table(arguments[[3]])
   )
@@ -183,10 +183,10 @@ audits <- function() {
   database <- tempfile(fileext = ".duckdb")
   dir.create(folder)
   on.exit(unlink(c(folder, database), recursive = TRUE))
-  planted <- 0
+  planted <- NULL
   for (k in seq_len(rows / 1e6)) {
     d <- spoilt_rows(k)
-    planted <- planted + attr(d, "planted")
+    planted <- cbind(planted, attr(d, "planted"))
     path <- file.path(folder, sprintf("%02d.parquet", k))
     arrow::write_parquet(list2DF(d), path)
   }
@@ -197,7 +197,7 @@ audits <- function() {
   )
   DBI::dbDisconnect(connection)
   faults <- c("typo x1", "missing code x2", "units x3", "curve x4")
-  audited <- function(kind, path) {
+  audited <- function(kind, path, millions) {
     file <- tempfile()
     system2("Rscript", c("bench/stream.R", "audit_child", kind, path, file))
     figures <- readRDS(file)
@@ -205,24 +205,27 @@ audits <- function() {
     at <- match(faults, paste(found$cause, found$variable))
     times <- figures$times
     cpu <- rowSums(times[, 1:2])
+    counts <- rowSums(planted[, seq_len(millions), drop = FALSE])
     list(
       Source = kind,
+      Rows = millions * 1e6,
       "Fit, s" = times[[1, 3]],
       "audit(), s" = times[[2, 3]],
       Fits = times[[2, 3]] / times[[1, 3]],
       "By CPU time" = cpu[[2]] / cpu[[1]],
       "Peak MB" = round(figures$peak),
       "Found, of 4" = sum(!is.na(at)),
-      "Exact counts, of 3" = sum(found$n[at[1:3]] == planted, na.rm = TRUE),
+      "Exact counts, of 3" = sum(found$n[at[1:3]] == counts, na.rm = TRUE),
       Others = toString(found$cause[!seq_len(nrow(found)) %in% at])
     )
   }
   report(
-    paste("Planted faults in", rows, "rows of 20 columns, in a fresh process"),
+    "Planted faults in 20 columns, in a fresh process",
     unname(Map(
       audited,
       c("Parquet", "DuckDB", "Memory"),
-      c(folder, database, folder)
+      c(folder, database, file.path(folder, "01.parquet")),
+      c(rows, rows, 1e6) / 1e6
     ))
   )
 }

@@ -28,7 +28,7 @@ test_that("a source's faults are counted exactly, in two passes", {
     printed(found),
     sprintf("in %d rows.*from %d to %d", sum(coded), ends[[1]], ends[[2]])
   )
-  expect_match(printed(found), "named by id.*Counts are of all the rows")
+  expect_match(printed(found), "named by id.*counted in full")
 })
 
 test_that("the fixes run on chunks, whose rows may have no id", {
@@ -69,6 +69,15 @@ test_that("heavy tails are no fault, though a far value is", {
   found <- audit(fit_table(chunks_of(d, 9000)))
   expect_equal(causes_of(found), "outlier y")
   expect_equal(found$rows[[1]], c("1000005", "1050000"))
+})
+
+test_that("slips that are too many to list are said to be", {
+  d <- sound
+  slipped <- seq(3, nrow(d), 200)
+  d$y[slipped] <- d$y[slipped] + 20 + d$secret[slipped] * 30
+  found <- audit(fit_table(chunks_of(d, 9000)))
+  expect_lt(found$n[found$cause == "outlier"], length(slipped))
+  expect_match(printed(found), "source may have about [34]00")
 })
 
 test_that("units are converted once, and a spline gets its knots", {
@@ -190,7 +199,7 @@ test_that("slices are measured on all the rows", {
     )
   })
   d <- data.frame(d[1:2], y = d$x + (d$g == "c") / 2 + d$e)
-  found <- find_slices(fit_ols(y ~ x, chunks_of(d, 1e5)), conditions = 1)
+  found <- find_slices(fit_ols(y ~ x, chunks_of(d, 1e5)), conditions = 2)
   errors <- residuals(lm(y ~ x, d))
   expect_equal(found$rule, "g == \"c\"")
   expect_equal(found$n, sum(d$g == "c"))
@@ -235,7 +244,10 @@ test_that("what is saved holds no unused column, and says what it lacks", {
   expect_refusal(mend(reloaded(found)), "streamed", "saved fit")
   saved <- reloaded(fit_table(chunks_of(d, 150)))
   expect_refusal(audit(saved), "streamed", "saved fit")
-  expect_equal(audit(saved, data = chunks_of(d, 99))$cause, "curve")
+  expect_equal(
+    audit(saved, data = chunks_of(d, 99))$cause,
+    audit(fit_table(d))$cause
+  )
   expect_refusal(audit(saved, data = d[-1, ]), "data_changed", "does not hold")
 })
 

@@ -105,7 +105,8 @@
 #' Only the model's own columns are searched for wrong values. Of over 10,000
 #' rows, a sample of that size is studied, with the worst rows and the ends of
 #' each column. With over 60 columns the sample is smaller, down to 3,000 rows.
-#' A factor of over 150 levels is studied as if it were absorbed.
+#' A factor of over 150 levels is studied as if it were absorbed. For a fit to
+#' files, a database or Spark, [chunks()] says what rests on a sample.
 #'
 #' @section Fixes:
 #' A `fix` picks rows by their values, and stops unless the old value is there.
@@ -123,7 +124,8 @@
 #' @return A data frame with a row per finding, and none for a passed check:
 #'   * `cause`, and `variable`: a column, two joined by `":"`, or `NA`.
 #'   * `rule`: R code that picks out the rows, or `NA`.
-#'   * `n` and `rows`: the number of rows concerned, and a list of their names.
+#'   * `n` and `rows`: the number of rows concerned, and a list of their names,
+#'     or of the first 1,000 in a large source.
 #'     For a fault of the model with no `rule`, they are the rows whose
 #'     predictions the fix moves most.
 #'   * `gain`: the share of the held-out RMSE that mending removes, once the

@@ -7,7 +7,7 @@ data_faults <- function(record, data, new = NULL, skipped = NULL) {
   if (record$solution$exact || record$df < 3) {
     return(NULL)
   }
-  if (!is.null(origin_of(record$model))) {
+  if (is_plain_sample(record$model)) {
     record <- studied_record(record$model, "This")
     data <- record_data(record)
   }

@@ -20,7 +20,8 @@
 #' wild bootstrap samples, which allows for unequal variances, and for clusters
 #' or serial correlation if the fit's `vcov` does. For large data, up to 100,000
 #' rows propose rules and up to 200,000 others test them. Finding nothing is
-#' weak evidence when there are few rows.
+#' weak evidence when there are few rows. Of a source such as [chunks()], a
+#' sample is searched, and each slice is then measured on all the rows.
 #'
 #' @inheritParams why
 #' @param newdata A data frame that includes the response. The default is the

@@ -8,7 +8,8 @@
 #' @inheritParams why
 #' @param change A function of one data frame, which has the rows that the model
 #'   took, and those that it dropped for gaps. It may change values, add columns
-#'   and leave rows out. Rows are matched by name.
+#'   and leave rows out. Rows are matched by name. For a source such as
+#'   [chunks()], it gets each chunk in turn, and must treat each row on its own.
 #' @param formula Changes to the formula, as for [update.formula()].
 #' @param fill `TRUE` or `FALSE`: keep the rows that lack a predictor, as
 #'   [mend()] does?

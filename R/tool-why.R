@@ -37,9 +37,10 @@
 #' against the source before you apply it. With two noisy classes, a wrong label
 #' can rarely be told from bad luck.
 #'
-#' @param fit A fit to data in memory, from [fit_ols()], [fit_glm()], [lm()] or
-#'   [glm()], a result of [improve()], or any model in [wrap_model()]. For a
-#'   lasso with one selection, its [refit()] is used.
+#' @param fit A fit from [fit_ols()], [fit_glm()], [lm()] or [glm()], a result of
+#'   [improve()], or any model in [wrap_model()]. For a lasso with one selection,
+#'   its [refit()] is used. [chunks()] says which tools take a fit to data that is
+#'   not in memory.
 #' @inheritParams evaluate.whylm_fit
 #' @param newdata A data frame of rows to ask about, with the response if it is
 #'   known, and any unused columns of the training data. The default is the
@@ -48,7 +49,8 @@
 #'   default is the number of training rows or of rows in `newdata`, whichever
 #'   is more. Use 1 for a row chosen before its error was seen.
 #' @param data The training data, with the unused columns to consider. The
-#'   default is the data that the fit was given, if it is still in memory.
+#'   default is the data that the fit was given, if it is still in memory. For a
+#'   saved fit to a source, it is that source.
 #' @return An object with `cause`, `variable` (a column, two joined by `":"`, or
 #'   `NA`), `verdict`, `evidence` and `next_step`, each with an entry per row.
 #'   The evidence starts with the cause in words. `shared` has sentences on what

@@ -30,11 +30,18 @@ test_that("Spark gives the logistic fit in memory", {
   )
 })
 
-test_that("a fit on Spark is audited, and its fixes are queries", {
-  d <- spoilt_table()
+test_that("a fit on Spark is audited, and its fix is a query", {
+  sound <- sound_table()[c("id", "weight", "height", "y")]
+  d <- sound
+  d$weight[[43210]] <- 10 * d$weight[[43210]]
   table <- spark_table(spark, d, 2)
   table <- dplyr::mutate(table, several = dplyr::sql("array(1, 2)"))
-  expect_match(expect_audits_table(table, d)$fix, "dplyr::mutate")
+  fit <- fit_ols(y ~ weight + height, table)
+  found <- audit(fit)
+  expect_equal(found$rows, list("1043210"))
+  expect_match(found$fix, "dplyr::mutate")
+  eval(str2expression(found$fix))
+  expect_same_fit(fit, lm(y ~ weight + height, sound))
 })
 
 test_that("a failing partition is reported by its number", {

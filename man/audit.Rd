@@ -10,15 +10,17 @@ audit(fit, newdata = NULL, data = NULL, effect = NULL)
 \method{plot}{whylm_audit}(x, finding = NULL, ...)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or
-\code{\link[=glm]{glm()}}, a result of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a
-lasso with one selection, its \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result of
+\code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one selection,
+its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to data that is
+not in memory.}
 
 \item{newdata}{A data frame of further rows to audit along with the training
 rows, such as a test set. It must have the response.}
 
 \item{data}{The training data, with the unused columns to consider. The
-default is the data that the fit was given, if it is still in memory.}
+default is the data that the fit was given, if it is still in memory. For a
+saved fit to a source, it is that source.}
 
 \item{effect}{\code{NULL}, or a string: the predictor or coefficient that the
 study is about.}
@@ -35,7 +37,8 @@ A data frame with a row per finding, and none for a passed check:
 \itemize{
 \item \code{cause}, and \code{variable}: a column, two joined by \code{":"}, or \code{NA}.
 \item \code{rule}: R code that picks out the rows, or \code{NA}.
-\item \code{n} and \code{rows}: the number of rows concerned, and a list of their names.
+\item \code{n} and \code{rows}: the number of rows concerned, and a list of their names,
+or of the first 1,000 in a large source.
 For a fault of the model with no \code{rule}, they are the rows whose
 predictions the fix moves most.
 \item \code{gain}: the share of the held-out RMSE that mending removes, once the
@@ -173,7 +176,8 @@ not listed.
 Only the model's own columns are searched for wrong values. Of over 10,000
 rows, a sample of that size is studied, with the worst rows and the ends of
 each column. With over 60 columns the sample is smaller, down to 3,000 rows.
-A factor of over 150 levels is studied as if it were absorbed.
+A factor of over 150 levels is studied as if it were absorbed. For a fit to
+files, a database or Spark, \code{\link[=chunks]{chunks()}} says what rests on a sample.
 }
 
 \section{Fixes}{

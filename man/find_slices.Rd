@@ -14,9 +14,10 @@ find_slices(
 )
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or
-\code{\link[=glm]{glm()}}, a result of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a
-lasso with one selection, its \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result of
+\code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one selection,
+its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to data that is
+not in memory.}
 
 \item{newdata}{A data frame that includes the response. The default is the
 training data, with the columns that the model does not use. A column that
@@ -68,7 +69,8 @@ about \code{alpha}, shared between the two kinds. The whole search is repeated o
 wild bootstrap samples, which allows for unequal variances, and for clusters
 or serial correlation if the fit's \code{vcov} does. For large data, up to 100,000
 rows propose rules and up to 200,000 others test them. Finding nothing is
-weak evidence when there are few rows.
+weak evidence when there are few rows. Of a source such as \code{\link[=chunks]{chunks()}}, a
+sample is searched, and each slice is then measured on all the rows.
 }
 
 \examples{

@@ -14,13 +14,15 @@ revise(
 )
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or
-\code{\link[=glm]{glm()}}, a result of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a
-lasso with one selection, its \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result of
+\code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one selection,
+its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to data that is
+not in memory.}
 
 \item{change}{A function of one data frame, which has the rows that the model
 took, and those that it dropped for gaps. It may change values, add columns
-and leave rows out. Rows are matched by name.}
+and leave rows out. Rows are matched by name. For a source such as
+\code{\link[=chunks]{chunks()}}, it gets each chunk in turn, and must treat each row on its own.}
 
 \item{formula}{Changes to the formula, as for \code{\link[=update.formula]{update.formula()}}.}
 

@@ -7,9 +7,10 @@
 why(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or
-\code{\link[=glm]{glm()}}, a result of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a
-lasso with one selection, its \code{\link[=refit]{refit()}} is used.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result of
+\code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one selection,
+its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to data that is
+not in memory.}
 
 \item{newdata}{A data frame of rows to ask about, with the response if it is
 known, and any unused columns of the training data. The default is the
@@ -20,7 +21,8 @@ default is the number of training rows or of rows in \code{newdata}, whichever
 is more. Use 1 for a row chosen before its error was seen.}
 
 \item{data}{The training data, with the unused columns to consider. The
-default is the data that the fit was given, if it is still in memory.}
+default is the data that the fit was given, if it is still in memory. For a
+saved fit to a source, it is that source.}
 
 \item{folds}{How to hold out training rows, in place of the default: as for
 \code{\link[=cv_lasso]{cv_lasso()}}, or \code{"rows"} for leave-one-out, or \code{"time"} for a rolling

@@ -1,4 +1,5 @@
-# Which of a source's rows and columns to gather for a fit, and what to call them.
+# Which of a source's rows and columns to gather for a fit, and what to call
+# them.
 
 # A wide table has a smaller sample, to bound the memory.
 smallest_sample <- 20000
@@ -47,7 +48,8 @@ group_plan <- function(spec, count, rate) {
   )
 }
 
-# An extreme row is judged beside others of its group, which a second pass finds.
+# An extreme row is judged beside others of its group, which a second pass
+# finds.
 gather_with_groups <- function(stream, plan) {
   found <- gather_excerpt(stream, plan)
   shares <- plan$groups$shares
@@ -81,11 +83,8 @@ row_naming <- function(fit, data, marks) {
   used <- c(fit$spec$uses[[1]], predictor_inputs(fit$spec))
   is_id <- function(name) {
     x <- unused_by_value(data[[name]])
-    counts <- is.numeric(x) && isTRUE(diff(range(x)) < 3 * source_size(fit))
-    is_label(x) &&
-      !anyNA(x) &&
-      (is_key_name(name) || counts || is_categorical(x) && !is_time(x)) &&
-      # A copy of a row has the same name.
+    # A copy of a row has the same name.
+    may_be_id(x, name, source_size(fit)) &&
       sum(duplicated(x)) == sum(duplicated(data[c(name, head(used, 2))]))
   }
   plain <- names(Filter(is_plain_column, data))
@@ -96,6 +95,14 @@ row_naming <- function(fit, data, marks) {
   }
   numbered <- !anyNA(marks$place) && !isTRUE(transient(fit)$stream$source$table)
   list(columns = if (!numbered) head(intersect(used, plain), 2), id = FALSE)
+}
+
+# Labels, or whole numbers that are named as a key or could count the rows.
+may_be_id <- function(x, name, size) {
+  if (!is_label(x) || anyNA(x) || is_time(x)) {
+    return(FALSE)
+  }
+  is_key_name(name) || is_categorical(x) || diff(range(as.double(x))) < 3 * size
 }
 
 source_size <- function(fit) {

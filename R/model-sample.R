@@ -153,8 +153,8 @@ new_population <- function(origin, found) {
   list(
     size = nobs(origin$whole),
     sampled = marks$sampled | marks$witness,
-    witnesses = which(marks$witness),
-    ends = which(marks$end),
+    witnesses = marks$witness,
+    ends = marks$end,
     sums = found$sums,
     window = if (!is.null(window)) {
       names <- source_row_names(

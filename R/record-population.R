@@ -17,6 +17,14 @@ studied_record <- function(model, purpose, folds = "rows") {
   }
   record <- prediction_record(origin$excerpt, purpose)
   population <- origin$population
+  # The record lacks any rows that the model separates.
+  roles <- c("sampled", "witnesses", "ends")
+  population[roles] <- lapply(
+    population[roles],
+    take_rows,
+    record$block$counted
+  )
+  population[roles[-1]] <- lapply(population[roles[-1]], which)
   record <- amend_record(record, list(population = population), record_fields)
   if (!inherits(record, "whylm_linear")) {
     record$df <- population$size
@@ -86,7 +94,8 @@ population_repeats <- function(record, columns) {
   counts$repeats
 }
 
-# Makes all the counts that were asked for, in one pass. FALSE if there are none.
+# Makes all the counts that were asked for, in one pass. FALSE if there are
+# none.
 count_asked <- function(record) {
   population <- record[["population"]]
   counts <- population$counts
@@ -105,8 +114,8 @@ count_asked <- function(record) {
   TRUE
 }
 
-# What is outside the excerpt adds these `sums` and `counts` to the excerpt's own
-# `columns`.
+# What is outside the excerpt adds these `sums` and `counts` to the excerpt's
+# own `columns`.
 outside_totals <- function(record, columns) {
   known <- record[["population"]]$sums
   if (is.null(known)) {

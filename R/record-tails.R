@@ -14,9 +14,9 @@ study_depth <- function(study) {
   min(end_depths(length(study$numeric) + 1))
 }
 
-# For each count up to `most`, whether so many of the largest `x` lie beyond what
-# the tail below them would reach in all the rows. Tails are taken to fall as a
-# power, which overstates the lighter ones.
+# For each count up to `most`, whether so many of the largest `x` lie beyond
+# what the tail below them would reach in all the rows. Tails are taken to fall
+# as a power, which overstates the lighter ones.
 beyond_reach <- function(study, x, sampled, most) {
   if (study$share == 1) {
     return(rep(TRUE, most))

@@ -55,8 +55,8 @@
 #' summary, tests, intervals, predictions, explanations and tidiers work.
 #' Residuals, HAC covariances, conformal intervals, [diagnose()],
 #' [suggest_terms()], [influential_rows()], [confounders()] and [check_data()]
-#' give an error: fit a sample in memory for those. A lasso holds a square matrix
-#' of sums per fold.
+#' give an error: fit a sample in memory for those. A lasso holds a square
+#' matrix of sums per fold.
 #'
 #' @section Debugging:
 #' [audit()], [why()], [find_slices()], [improve()], [mend()], [revise()] and
@@ -68,27 +68,27 @@
 #'
 #' * From all the rows: the count of rows that a rule picks out, predictions, an
 #'   `effect`, the standard errors in findings about noise, groups and
-#'   collinearity, and each slice's size and errors. Each of these standard errors
-#'   takes further passes.
+#'   collinearity, and each slice's size and errors. Each of these standard
+#'   errors takes further passes.
 #' * From the sample: gains, p-values, plots, and the search for terms and
-#'   slices. [improve()] fits its model to up to 200,000 rows, and [find_slices()]
-#'   searches up to 300,000.
+#'   slices. [improve()] fits its model to up to 200,000 rows, and
+#'   [find_slices()] searches up to 300,000.
 #' * Not seen: rows that depend on their neighbours or on small groups, a few
 #'   rows that decide a conclusion, and rare repeats. Of many typos or outliers,
-#'   only those gathered are listed and mended. Repeats are counted exactly in up
-#'   to 40 million rows.
+#'   only those gathered are listed and mended. Repeats are counted exactly in
+#'   up to 40 million rows.
 #'
 #' Rows are named by an unused column that tells them apart, such as `id`.
 #' Without one, those of files and chunks are numbered as they are read, and
 #' those of a database or Spark are named by their values. A finding names up to
 #' 1,000 rows, and its `rule` picks out all of them.
 #'
-#' Nothing is written to the source. A `fix` is a dplyr query where the table has
-#' a name, and otherwise a call to [revise()]. It does not check that the old
-#' values are there, so run it once. [mend()] and [revise()] give a fit to the
-#' source with each chunk repaired as it is read. They cannot remove repeats,
-#' which lie in different chunks. For a lasso, they give the refit of its
-#' selection.
+#' Nothing is written to the source. A `fix` is a dplyr query where the table
+#' has a name, and otherwise a call to [revise()]. It does not check that the
+#' old values are there, so run it once. [mend()] and [revise()] give a fit to
+#' the source with each chunk repaired as it is read. They cannot remove
+#' repeats, which lie in different chunks. For a lasso, they give the refit of
+#' its selection.
 #'
 #' A saved fit or audit has lost its source. Give it again as `data` to
 #' [audit()] or [why()], or fit again.

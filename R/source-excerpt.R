@@ -2,9 +2,10 @@
 # that a sample must not miss.
 #
 # A `plan` has the stream's `columns` and those to read `beside` them, of which
-# some are `measured`; `predict(frame)`, which gives a block with residuals; whether its response
-# has `classes`; the `rates` at which fitted and dropped rows are sampled; the
-# `sizes` of any absorbed `groups`, and their own `shares`; and a `window`.
+# some are `measured`; `predict(frame)`, which gives a block with residuals;
+# whether its response has `classes`; the `rates` at which fitted and dropped
+# rows are sampled; the `sizes` of any absorbed `groups`, and their own
+# `shares`; and a `window`.
 
 # A table has `columns`, and `marks` for the same rows: each one's `chunk`, its
 # `row` in that, its `place` in the source if that is known, its `error`, and
@@ -183,8 +184,8 @@ dropped_sums <- function(table, plan, dropped) {
   if (length(dropped) == 0) 0 else table_ends(table, plan, dropped)$sums
 }
 
-# A window holds all the rows whose value of one `column` is near a `centre`, and
-# so holds their copies. It is given up if ties make it too large.
+# A window holds all the rows whose value of one `column` is near a `centre`,
+# and so holds their copies. It is given up if ties make it too large.
 most_in_window <- 60000
 
 window_rows <- function(table, window, fitted) {

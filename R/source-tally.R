@@ -6,8 +6,8 @@ most_tallied_names <- 1000
 # Counting repeats takes eight bytes for each row.
 most_hashed_rows <- 4e7
 
-# `naming` has the `columns` that name a row, and whether one of them is an `id`.
-# With none, a row is named by its `place`.
+# `naming` has the `columns` that name a row, and whether one of them is an
+# `id`. With none, a row is named by its `place`.
 source_row_names <- function(naming, columns, places) {
   values <- lapply(.subset(columns, naming$columns), unused_by_value)
   if (length(values) == 0) {

@@ -32,8 +32,8 @@ without_unchecked_rows <- function(rows, given, spec) {
   without_response(rows, which(doubted), response)
 }
 
-# What a dropped row's value must exceed, and must not, beside those `seen`. NULL
-# unless they are numbers that vary.
+# What a dropped row's value must exceed, and must not, beside those `seen`.
+# NULL unless they are numbers that vary.
 checked_limits <- function(seen, name, spec) {
   if (!is.numeric(seen) || !is_plain_column(seen) || !any(is.finite(seen))) {
     return(NULL)

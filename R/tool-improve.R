@@ -43,9 +43,9 @@
 #' commonest levels of a factor have effects of their own. A model of over 1,500
 #' columns is refused, as is one with absorbed effects.
 #'
-#' @param fit A fit from [fit_ols()], [fit_glm()], [lm()] or [glm()]. For a lasso
-#'   with one selection, its [refit()] is used. Of a source such as [chunks()], a
-#'   sample of up to 200,000 rows is used.
+#' @param fit A fit from [fit_ols()], [fit_glm()], [lm()] or [glm()]. For a
+#'   lasso with one selection, its [refit()] is used. Of a source such as
+#'   [chunks()], a sample of up to 200,000 rows is used.
 #' @param add `NULL`, or a one-sided formula of further columns to use. `~ .` is
 #'   all the data's others. Identifiers, and columns that seem to be made from
 #'   the response, are left out.

@@ -36,8 +36,8 @@
 #' @return A fit that every tool takes, or with nothing to mend, the fit as it
 #'   was. An [lm()] or [glm()] comes back as from [fit_ols()] or [fit_glm()]. A
 #'   wrapped model is not refitted, and only reads mended rows. A fit to a
-#'   source such as [chunks()] is fitted to it again, with each chunk repaired as
-#'   it is read.
+#'   source such as [chunks()] is fitted to it again, with each chunk repaired
+#'   as it is read.
 #' @seealso [revise()] for repairs of your own, and `vignette("messy")`.
 #' @examples
 #' flowers <- iris

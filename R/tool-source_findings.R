@@ -1,8 +1,8 @@
 # The findings of a study of a source: counted among all its rows, and in code
 # that can be run a chunk at a time.
 
-# `search()` gives findings, whose words hold counts. Its first run only asks for
-# them, so that one pass makes them all.
+# `search()` gives findings, whose words hold counts. Its first run only asks
+# for them, so that one pass makes them all.
 with_source_counts <- function(study, search) {
   record <- study$record
   run <- function() {
@@ -143,10 +143,10 @@ find_window_duplicates <- function(study) {
 describe_excerpt <- function(study) {
   sentence(
     "Of the %s, a random %s were studied, with the worst rows and the ends of
-     each column. The rows that a rule picks out were then counted in full. Gains,
-     tests and errors are estimated from samples. A sample cannot show rows that
-     depend on their neighbours or on small groups, a few rows that decide a
-     conclusion, or %s.",
+     each column. The rows that a rule picks out were then counted in full.
+     Gains, tests and errors are estimated from samples. A sample cannot show
+     rows that depend on their neighbours or on small groups, a few rows that
+     decide a conclusion, or %s.",
     count_of(population_size(study$record), "row"),
     format_count(sum(study$sampled & !is.na(study$own))),
     if (is.null(study$record$population$window)) {

@@ -14,7 +14,7 @@ source_repair <- function(repair, finding) {
     any(startsWith(as.character(repair[["settings"]]), "newey_west("))
   if (in_order) {
     repair[c("change", "settings", "formula")] <- NULL
-    repair$code <- "# This needs the rows in order. Collect them, and audit that fit."
+    repair$code <- "# This needs the rows in order, and so in memory."
   }
   repair
 }
@@ -35,7 +35,8 @@ dplyr_names <- function(table) {
   if (inherits(table, "tbl_lazy")) colnames(table) else names(table)
 }
 
-# The lines that repair the `query`, or NULL if it has no name or needs too many.
+# The lines that repair the `query`, or NULL if it has no name or needs too
+# many.
 query_code <- function(repair, query) {
   if (is.null(query)) {
     return(NULL)

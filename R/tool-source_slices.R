@@ -1,8 +1,8 @@
 # Slices that a sample of a source showed, measured on all of its rows.
 
-# For each of the `rules`, the sums inside it and then outside: of rows, weights,
-# truths, errors and squared errors. With several classes, each rule concerns one
-# of the `classes`.
+# For each of the `rules`, the sums inside it and then outside: of rows,
+# weights, truths, errors and squared errors. With several classes, each rule
+# concerns one of the `classes`.
 slice_sums <- function(frame, predict, rules, classes) {
   block <- predict(frame)
   weights <- block$weights %||% rep(1, block$rows)

@@ -36,8 +36,8 @@ top_positions <- function(x, count = length(x)) {
   core_largest_values(as.double(x), 1L, 1, min(count, length(x)))
 }
 
-# How many rows to keep at either end of so many columns, the last of which holds
-# errors. Many columns share a budget, but each keeps a few.
+# How many rows to keep at either end of so many columns, the last of which
+# holds errors. Many columns share a budget, but each keeps a few.
 end_depths <- function(count) {
   c(rep(as.integer(min(max(800 %/% count, 4), 25)), count - 1), 25L)
 }

@@ -160,7 +160,8 @@ duckdb_scale <- function() {
   )
 }
 
-# The `k`-th million rows, with a typo in the first. `planted` counts the faults.
+# The `k`-th million rows, with a typo in the first. `planted` counts the
+# faults.
 spoilt_rows <- function(k, rows = 1e6) {
   set.seed(k)
   d <- replicate(20, round(rnorm(rows, 50, 10), 1), simplify = FALSE)

@@ -165,6 +165,14 @@ test_that("counts are of the rows that the model was fitted to", {
   expect_equal(found$n, sum(d$height == -999 & d$w > 0 & d$secret < 0.98))
 })
 
+test_that("rare events and a separated level are no fault", {
+  d <- data.frame(sound[c("weight", "region")], event = 0)
+  d$event[seq(5000, 60000, 5000)] <- 1
+  d$region[3:4] <- "rare"
+  fit <- fit_glm(event ~ weight + region, chunks_of(d, 9000))
+  expect_equal(nrow(audit(fit)), 0)
+})
+
 test_that("an extreme row of a panel is judged beside its group", {
   d <- sound
   d$firm <- rep_len(1:16000, nrow(d))
@@ -251,7 +259,7 @@ test_that("what is saved holds no unused column, and says what it lacks", {
   expect_refusal(audit(saved, data = d[-1, ]), "data_changed", "does not hold")
 })
 
-test_that("a source that changed, or a change that needs other rows, is refused", {
+test_that("a changed source, or a change across rows, is refused", {
   d <- sound[1:400, ]
   fit <- fit_table(chunks(function(i) if (i <= 2) d[1:200 + 200 * (i - 1), ]))
   centred <- function(d) transform(d, dose = dose - mean(dose))

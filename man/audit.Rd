@@ -10,10 +10,10 @@ audit(fit, newdata = NULL, data = NULL, effect = NULL)
 \method{plot}{whylm_audit}(x, finding = NULL, ...)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result of
-\code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one selection,
-its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to data that is
-not in memory.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result
+of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one
+selection, its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to
+data that is not in memory.}
 
 \item{newdata}{A data frame of further rows to audit along with the training
 rows, such as a test set. It must have the response.}

@@ -75,8 +75,8 @@ A least-squares fit has the class \code{"whylm_stream"} and keeps no rows. Its
 summary, tests, intervals, predictions, explanations and tidiers work.
 Residuals, HAC covariances, conformal intervals, \code{\link[=diagnose]{diagnose()}},
 \code{\link[=suggest_terms]{suggest_terms()}}, \code{\link[=influential_rows]{influential_rows()}}, \code{\link[=confounders]{confounders()}} and \code{\link[=check_data]{check_data()}}
-give an error: fit a sample in memory for those. A lasso holds a square matrix
-of sums per fold.
+give an error: fit a sample in memory for those. A lasso holds a square
+matrix of sums per fold.
 }
 
 \section{Debugging}{
@@ -90,15 +90,15 @@ larger than the sample is studied whole.
 \itemize{
 \item From all the rows: the count of rows that a rule picks out, predictions, an
 \code{effect}, the standard errors in findings about noise, groups and
-collinearity, and each slice's size and errors. Each of these standard errors
-takes further passes.
+collinearity, and each slice's size and errors. Each of these standard
+errors takes further passes.
 \item From the sample: gains, p-values, plots, and the search for terms and
-slices. \code{\link[=improve]{improve()}} fits its model to up to 200,000 rows, and \code{\link[=find_slices]{find_slices()}}
-searches up to 300,000.
+slices. \code{\link[=improve]{improve()}} fits its model to up to 200,000 rows, and
+\code{\link[=find_slices]{find_slices()}} searches up to 300,000.
 \item Not seen: rows that depend on their neighbours or on small groups, a few
 rows that decide a conclusion, and rare repeats. Of many typos or outliers,
-only those gathered are listed and mended. Repeats are counted exactly in up
-to 40 million rows.
+only those gathered are listed and mended. Repeats are counted exactly in
+up to 40 million rows.
 }
 
 Rows are named by an unused column that tells them apart, such as \code{id}.
@@ -106,12 +106,12 @@ Without one, those of files and chunks are numbered as they are read, and
 those of a database or Spark are named by their values. A finding names up to
 1,000 rows, and its \code{rule} picks out all of them.
 
-Nothing is written to the source. A \code{fix} is a dplyr query where the table has
-a name, and otherwise a call to \code{\link[=revise]{revise()}}. It does not check that the old
-values are there, so run it once. \code{\link[=mend]{mend()}} and \code{\link[=revise]{revise()}} give a fit to the
-source with each chunk repaired as it is read. They cannot remove repeats,
-which lie in different chunks. For a lasso, they give the refit of its
-selection.
+Nothing is written to the source. A \code{fix} is a dplyr query where the table
+has a name, and otherwise a call to \code{\link[=revise]{revise()}}. It does not check that the
+old values are there, so run it once. \code{\link[=mend]{mend()}} and \code{\link[=revise]{revise()}} give a fit to
+the source with each chunk repaired as it is read. They cannot remove
+repeats, which lie in different chunks. For a lasso, they give the refit of
+its selection.
 
 A saved fit or audit has lost its source. Give it again as \code{data} to
 \code{\link[=audit]{audit()}} or \code{\link[=why]{why()}}, or fit again.

@@ -17,9 +17,9 @@ improve(fit, add = NULL, max_terms = Inf)
 \method{plot}{whylm_improved}(x, top = 9, ...)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}. For a lasso
-with one selection, its \code{\link[=refit]{refit()}} is used. Of a source such as \code{\link[=chunks]{chunks()}}, a
-sample of up to 200,000 rows is used.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}. For a
+lasso with one selection, its \code{\link[=refit]{refit()}} is used. Of a source such as
+\code{\link[=chunks]{chunks()}}, a sample of up to 200,000 rows is used.}
 
 \item{add}{\code{NULL}, or a one-sided formula of further columns to use. \code{~ .} is
 all the data's others. Identifiers, and columns that seem to be made from

@@ -16,8 +16,8 @@ or their row numbers.}
 A fit that every tool takes, or with nothing to mend, the fit as it
 was. An \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}} comes back as from \code{\link[=fit_ols]{fit_ols()}} or \code{\link[=fit_glm]{fit_glm()}}. A
 wrapped model is not refitted, and only reads mended rows. A fit to a
-source such as \code{\link[=chunks]{chunks()}} is fitted to it again, with each chunk repaired as
-it is read.
+source such as \code{\link[=chunks]{chunks()}} is fitted to it again, with each chunk repaired
+as it is read.
 }
 \description{
 Applies the repairs of some findings to a copy of the model's data, and gives

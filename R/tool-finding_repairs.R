@@ -217,23 +217,25 @@ portable_rule <- function(table, rows, first) {
     return(paste(name_code(id), "%in%", value_code(ids)))
   }
   columns <- picking_columns(table, rows, c(id, first))
-  each_row_rule(columns, rows, function(code, value) {
-    # Engines keep 15 digits of a number in code, and may store fewer.
-    if (
-      !is.numeric(value) ||
-        value %% 1 == 0 ||
-        as.double(sprintf("%.7g", value)) == value
-    ) {
-      return(paste(code, "==", value_code(value)))
-    }
-    sprintf(
-      "abs(%s %s %.10g) < %.0e",
-      code,
-      if (value > 0) "-" else "+",
-      abs(value),
-      10^(floor(log10(abs(value))) - 9)
-    )
-  })
+  each_row_rule(columns, rows, portable_test)
+}
+
+portable_test <- function(code, value) {
+  # Engines keep 15 digits of a number in code, and may store fewer.
+  if (
+    !is.numeric(value) ||
+      value %% 1 == 0 ||
+      as.double(sprintf("%.7g", value)) == value
+  ) {
+    return(paste(code, "==", value_code(value)))
+  }
+  sprintf(
+    "abs(%s %s %.10g) < %.0e",
+    code,
+    if (value > 0) "-" else "+",
+    abs(value),
+    10^(floor(log10(abs(value))) - 9)
+  )
 }
 
 values_rule <- function(columns, rows) {

@@ -14,23 +14,23 @@ user_names <- function(objects, code, env, given, spec) {
   }
   fit <- objects$fit
   ours <- !is.null(current_fit(fit))
-  streamed <- ours && is_streamed(fit)
-  name <- if (!streamed && can_update_data(fit, env)) data_name(fit)
+  if (ours && is_streamed(fit)) {
+    return(c(names, source_names(fit, env)))
+  }
+  name <- if (can_update_data(fit, env)) data_name(fit)
   value <- if (!is.null(name)) value_of(name, env)
   if (
     is.data.frame(value) && !given$stored && has_same_rows(value, given$data)
   ) {
     names$data <- name_code(name)
   }
-  selects <- inherits(fit, "whylm_lasso")
-  names$query <- if (streamed) query_name(fit, env)
   c(
     names,
     updates = !is.null(names[["data"]]) ||
-      ours && !is.null(fit[["call"]]$formula) && !(selects && streamed),
+      ours && !is.null(fit[["call"]]$formula),
     refits = !inherits(fit, "whylm_wrapped"),
     fills = "poly" %in% all.names(spec$terms),
-    selects = selects
+    selects = inherits(fit, "whylm_lasso")
   )
 }
 
@@ -218,13 +218,12 @@ refit_code <- function(repair, names) {
   assign <- function(call, ...) {
     c(names$setup, sprintf("%s <- %s(%s)", fit, call, toString(c(...))))
   }
-  verbs <- query_code(repair, names[["query"]])
+  in_source <- source_code(repair, names, assign)
+  if (!is.null(in_source)) {
+    return(in_source)
+  }
   if (repair$fill) {
     assign("revise", fit, "fill = TRUE")
-  } else if (!is.null(verbs)) {
-    c(verbs, assign("update", fit, paste("data =", names$query)))
-  } else if (!is.null(repair[["distinct"]])) {
-    "# Remove the copies where the rows are stored, and fit again."
   } else if (!is.null(repair$training) && !is.null(names[["data"]])) {
     data <- names[["data"]]
     c(
@@ -240,7 +239,15 @@ refit_code <- function(repair, names) {
     )
     fill <- if (names$fills && repair$cause == "missing code") "fill = TRUE"
     assign("revise", fit, sprintf("function(d) {\n%s}", body), fill)
-  } else if (!is.null(repair[["change"]])) {
+  } else {
+    model_code(repair, names, assign)
+  }
+}
+
+# The code for a repair that edits no cell. `assign()` writes the refit.
+model_code <- function(repair, names, assign) {
+  fit <- names$fit
+  if (!is.null(repair[["change"]])) {
     body <- paste0("  ", repair$change, "\n", collapse = "")
     assign("revise", fit, sprintf("function(d) {\n%s}", body))
   } else if (!is.null(repair[["settings"]])) {

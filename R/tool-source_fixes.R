@@ -19,6 +19,27 @@ source_repair <- function(repair, finding) {
   repair
 }
 
+# What user_names() says of a fit to a source. A lasso's has no refit().
+source_names <- function(fit, env) {
+  list(
+    query = query_name(fit, env),
+    updates = !inherits(fit, "whylm_lasso"),
+    refits = TRUE,
+    fills = FALSE,
+    selects = FALSE
+  )
+}
+
+# The lines for a repair that is made in the source's own terms, or NULL.
+source_code <- function(repair, names, assign) {
+  verbs <- query_code(repair, names[["query"]])
+  if (!is.null(verbs)) {
+    c(verbs, assign("update", names$fit, paste("data =", names$query)))
+  } else if (!is.null(repair[["distinct"]])) {
+    "# Remove the copies where the rows are stored, and fit again."
+  }
+}
+
 # The name of the table or query that the fit was given, if dplyr can change it
 # and that name still holds it.
 query_name <- function(fit, env) {

@@ -177,7 +177,7 @@ test_that("an extreme row of a panel is judged beside its group", {
   d <- sound
   d$firm <- rep_len(1:16000, nrow(d))
   d$y <- d$y + round(5 * sin(d$firm), 2)
-  wrong <- c(20001, 30002, 40003, 50004, 60005, 61006, 62007, 63008)
+  wrong <- seq(20001, by = 2001, length.out = 18)
   d$y[wrong] <- d$y[wrong] + 21.37
   found <- audit(fit_ols(y ~ weight + height + dose | firm, chunks_of(d, 9000)))
   expect_equal(

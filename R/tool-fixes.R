@@ -14,7 +14,7 @@ user_names <- function(objects, code, env, given, spec) {
   }
   fit <- objects$fit
   ours <- !is.null(current_fit(fit))
-  if (ours && is_streamed(fit)) {
+  if (is_source_fit(fit)) {
     return(c(names, source_names(fit, env)))
   }
   name <- if (can_update_data(fit, env)) data_name(fit)

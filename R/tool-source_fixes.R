@@ -19,6 +19,11 @@ source_repair <- function(repair, finding) {
   repair
 }
 
+# `fit` is as the user gave it, and may be another package's.
+is_source_fit <- function(fit) {
+  !is.null(current_fit(fit)) && is_streamed(fit)
+}
+
 # What user_names() says of a fit to a source. A lasso's has no refit().
 source_names <- function(fit, env) {
   list(

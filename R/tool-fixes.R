@@ -14,6 +14,9 @@ user_names <- function(objects, code, env, given, spec) {
   }
   fit <- objects$fit
   ours <- !is.null(current_fit(fit))
+  if (is_source_fit(fit)) {
+    return(c(names, source_names(fit, env)))
+  }
   name <- if (can_update_data(fit, env)) data_name(fit)
   value <- if (!is.null(name)) value_of(name, env)
   if (
@@ -154,10 +157,12 @@ without_rows_code <- function(where, data) {
   }
 }
 
-# It stops unless the old values are there.
+# It stops unless the old values are there, which a chunk need not have.
 edits_code <- function(edited, data) {
   c(
-    sprintf("stopifnot(any(%s))", in_table(edited$check, data)),
+    if (!is.null(edited$check)) {
+      sprintf("stopifnot(any(%s))", in_table(edited$check, data))
+    },
     vapply(edited$edits, edit_code, "", data)
   )
 }
@@ -213,6 +218,10 @@ refit_code <- function(repair, names) {
   assign <- function(call, ...) {
     c(names$setup, sprintf("%s <- %s(%s)", fit, call, toString(c(...))))
   }
+  in_source <- source_code(repair, names, assign)
+  if (!is.null(in_source)) {
+    return(in_source)
+  }
   if (repair$fill) {
     assign("revise", fit, "fill = TRUE")
   } else if (!is.null(repair$training) && !is.null(names[["data"]])) {
@@ -230,7 +239,15 @@ refit_code <- function(repair, names) {
     )
     fill <- if (names$fills && repair$cause == "missing code") "fill = TRUE"
     assign("revise", fit, sprintf("function(d) {\n%s}", body), fill)
-  } else if (!is.null(repair[["change"]])) {
+  } else {
+    model_code(repair, names, assign)
+  }
+}
+
+# The code for a repair that edits no cell. `assign()` writes the refit.
+model_code <- function(repair, names, assign) {
+  fit <- names$fit
+  if (!is.null(repair[["change"]])) {
     body <- paste0("  ", repair$change, "\n", collapse = "")
     assign("revise", fit, sprintf("function(d) {\n%s}", body))
   } else if (!is.null(repair[["settings"]])) {

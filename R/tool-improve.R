@@ -60,8 +60,9 @@
 #' effects of their own. A model of over 1,500 columns is refused, as is one
 #' with absorbed effects.
 #'
-#' @param fit A fit to data in memory, from [fit_ols()], [fit_glm()], [lm()] or
-#'   [glm()]. For a lasso with one selection, its [refit()] is used.
+#' @param fit A fit from [fit_ols()], [fit_glm()], [lm()] or [glm()]. For a
+#'   lasso with one selection, its [refit()] is used. Of a source such as
+#'   [chunks()], a sample of up to 200,000 rows is used.
 #' @param add `NULL`, or a one-sided formula of further columns to use. `~ .` is
 #'   all the data's others. Identifiers, and columns that seem to be made from
 #'   the response, are left out.
@@ -102,7 +103,7 @@ improve <- function(fit, add = NULL, max_terms = Inf, monotone = NULL) {
   if (!identical(max_terms, Inf)) {
     check_number(max_terms, min = 1, whole = TRUE)
   }
-  model <- as_model(fit)
+  model <- sampled_model(fit, size = improved_sample, named = FALSE)
   if (!is.null(model_parts(model))) {
     return(improve_by_parts(model, add, max_terms, monotone))
   }
@@ -144,7 +145,7 @@ improve <- function(fit, add = NULL, max_terms = Inf, monotone = NULL) {
     rmse = found$rmse,
     apart = found$apart,
     faults = faults,
-    notes = widened$notes,
+    notes = c(widened$notes, describe_sample(model)),
     restored = widened$restored
   )
   if (is.finite(max_terms)) {

@@ -35,7 +35,9 @@
 #'   or their row numbers.
 #' @return A fit that every tool takes, or with nothing to mend, the fit as it
 #'   was. An [lm()] or [glm()] comes back as from [fit_ols()] or [fit_glm()]. A
-#'   wrapped model is not refitted, and only reads mended rows.
+#'   wrapped model is not refitted, and only reads mended rows. A fit to a
+#'   source such as [chunks()] is fitted to it again, with each chunk repaired
+#'   as it is read.
 #' @seealso [revise()] for repairs of your own, and `vignette("messy")`.
 #' @examples
 #' flowers <- iris
@@ -84,7 +86,7 @@ mend <- function(found, which = found$sure) {
     any(kinds != "inference") &&
     !"missing rows" %in% unsuited_causes(model)
   fill <- predicts || any(field_of(repairs, "fill", NA))
-  mended_model(model, repairs, held$data, fill)
+  on_source(mended_model(sampled_model(model), repairs, held$data, fill))
 }
 
 chosen_findings <- function(which, count) {

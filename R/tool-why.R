@@ -37,9 +37,10 @@
 #' against the source before you apply it. With two noisy classes, a wrong label
 #' can rarely be told from bad luck.
 #'
-#' @param fit A fit to data in memory, from [fit_ols()], [fit_glm()], [lm()] or
-#'   [glm()], a result of [improve()], or any model in [wrap_model()]. For a
-#'   lasso with one selection, its [refit()] is used.
+#' @param fit A fit from [fit_ols()], [fit_glm()], [lm()] or [glm()], a result
+#'   of [improve()], or any model in [wrap_model()]. For a lasso with one
+#'   selection, its [refit()] is used. [chunks()] says which tools take a fit to
+#'   data that is not in memory.
 #' @inheritParams evaluate.whylm_fit
 #' @param newdata A data frame of rows to ask about, with the response if it is
 #'   known, and any unused columns of the training data. The default is the
@@ -48,7 +49,8 @@
 #'   default is the number of training rows or of rows in `newdata`, whichever
 #'   is more. Use 1 for a row chosen before its error was seen.
 #' @param data The training data, with the unused columns to consider. The
-#'   default is the data that the fit was given, if it is still in memory.
+#'   default is the data that the fit was given, if it is still in memory. For a
+#'   saved fit to a source, it is that source.
 #' @return An object with `cause`, `variable` (a column, two joined by `":"`, or
 #'   `NA`), `verdict`, `evidence` and `next_step`, each with an entry per row.
 #'   The evidence starts with the cause in words. `shared` has sentences on what
@@ -70,7 +72,12 @@
 #' plot(worst)
 #' @export
 why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
-  record <- prediction_record(fit, "`why()`", folds)
+  model <- as_model(fit)
+  if (is_streamed(model)) {
+    model <- sampled_model(model, data)
+    data <- NULL
+  }
+  record <- studied_record(model, "`why()`", folds)
   newdata <- prepared_rows(record$fit, newdata)
   check_has_noise(record, "`why()`")
   data <- record_data(record, data)
@@ -78,7 +85,14 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
     record$note,
     attr(data, "note"),
     describe_one_step(record, "Held-out predictions are"),
-    predictions_note(record)
+    predictions_note(record),
+    describe_naming(record),
+    if (is_excerpt(record)) {
+      squish(
+        "Predictions are those of the fit to all the rows. Causes were sought in
+         a random sample, with the worst rows and the ends of each column."
+      )
+    }
   )
   if (is.null(newdata)) {
     sizes <- abs(weigh_by_root(record$errors, record$weights)) /
@@ -86,7 +100,7 @@ why <- function(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL) {
     newdata <- data[top_positions(sizes, 3), , drop = FALSE]
   }
   block <- predict_rows(record$fit, newdata, "optional")
-  among <- among %||% max(record$block$rows, length(block$all_names))
+  among <- among %||% max(population_size(record), length(block$all_names))
   check_number(among, min = 1, whole = TRUE)
 
   cases <- vector("list", length(block$all_names))
@@ -148,7 +162,8 @@ new_why <- function(cases, names, record, shared) {
   }
   text <- function(name) vapply(cases, function(case) squish(case[[name]]), "")
   near <- if (length(cases) == 1) cases[[1]]$neighbours
-  shown <- union(thin(record$block$rows, 2000), near)
+  typical <- typical_rows(record)
+  shown <- union(typical[thin(length(typical), 2000)], near)
   figures <- why_figures(record, number, shown)
   structure(
     list(

@@ -10,9 +10,13 @@ logged_rows <- function(rows) {
 # grows.
 response_scale <- function(problem, rows, eta, logged) {
   scale <- list(family = problem$family, logged = logged, factor = 1, cap = Inf)
-  if (logged) {
-    ends <- log(range(rows$y))
+  # A larger exposure may rightly give a larger count than any seen.
+  rates <- problem$family$link == "log" && all(rows$offset == 0)
+  if (logged || rates && any(rows$y > 0)) {
+    ends <- log(range(rows$y[rows$y > 0]))
     scale$cap <- ends[[2]] + diff(ends) * if (problem$rolling) 1 else 0.05
+  }
+  if (logged) {
     scale$factor <- sum(rows$weights * rows$y) /
       sum(rows$weights * on_response_scale(scale, eta))
   }
@@ -25,7 +29,7 @@ on_response_scale <- function(scale, eta) {
   }
   known <- which(!is.na(eta))
   if (length(known) > 0) {
-    eta[known] <- scale$family$linkinv(eta[known])
+    eta[known] <- scale$family$linkinv(pmin(eta[known], scale$cap))
   }
   eta
 }

@@ -268,3 +268,14 @@ test_that("effects of gaps get no credit for the rows without gaps", {
   expect_lt(max(changes$gain[changes$change == "missing values"]), 1e-6)
   expect_gt(changes$gain[changes$change == "steadier lines"], 0.005)
 })
+
+test_that("an improved count does not run away where effects add up", {
+  withr::local_seed(1)
+  d <- data.frame(a = runif(600), b = runif(600))
+  d <- d[d$a + d$b < 1.1, ]
+  d$y <- rpois(nrow(d), exp(4 * d$a^2 + 4 * d$b^2))
+  better <- improve(fit_glm(y ~ a + b, d, poisson))
+  corner <- predict(better, data.frame(a = 1, b = 1), type = "response")
+  expect_s3_class(better, "whylm_improved")
+  expect_lt(corner, 1.5 * max(d$y))
+})

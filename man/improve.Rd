@@ -89,7 +89,10 @@ unchanged, with a message.
 Each effect is made of straight pieces, smoothed as much as the data suggest.
 Beyond the data, curves and interactions are flat, and a line goes on for a
 quarter of its variable's range, or a whole range for the time of a series. A
-few wild values set no range. Wild misses have little say in the shapes, but
+few wild values set no range. In logs, and with a log link but no offset,
+predictions stop a little above the largest response.
+
+Wild misses have little say in the shapes, but
 predictions are right on average, also for a skewed response. Rows that
 the fit dropped for missing predictors are used, and new ones are predicted.
 A level that the model has not seen gets the average effect.

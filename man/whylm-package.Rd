@@ -6,7 +6,7 @@
 \alias{whylm-package}
 \title{whylm: Fit Linear Models, Explain Their Predictions and Debug Their Errors}
 \description{
-Names what is wrong with a model or its data, with the column and the code that mends it, and improves linear models with readable curves and interactions. Fits least-squares, generalised linear, panel and lasso models on a threaded 'C++' core that never builds the model matrix, for data in memory, in files, in databases or on 'Spark'. Offers robust and clustered covariances, and splits each prediction exactly among its variables.
+Names what is wrong with a model or its data, with the column and the code that mends it, and improves linear models with readable curves and interactions. Fits least-squares, generalised linear, panel, mixed, instrumental-variable and lasso models on a threaded 'C++' core that never builds the model matrix, for data in memory, in files, in databases or on 'Spark'. Offers robust and clustered covariances, and splits each prediction exactly among its variables.
 }
 \section{Options}{
 

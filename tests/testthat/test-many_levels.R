@@ -17,7 +17,7 @@ level_data <- function(levels = 80, each = 12) {
 
 weighted_glm <- function(formula, d) {
   # glm() takes its tolerance for the rank from this one.
-  glm(formula, poisson, d, weights = w, control = list(epsilon = 1e-10))
+  glm(formula, poisson, d, weights = d$w, control = list(epsilon = 1e-10))
 }
 
 test_that("many levels give glm's and lm's fit, wherever they stand", {

@@ -7,6 +7,10 @@ most_deciding_rows <- 3
 deciding_move <- 1.5
 deciding_inflation <- 3
 
+# Long-tailed noise puts large residuals on ordinary rows. So those that move a
+# coefficient must also have this many times the average leverage on it.
+deciding_leverage <- 5
+
 find_influential <- function(inquiry) {
   record <- inquiry$record
   if (!is.null(record_trials(record)) || record$df < 6) {
@@ -92,9 +96,11 @@ deciding_rows <- function(inquiry, k, rows) {
     record$df - length(rows)
   )
   alone <- before$p_value < 0.05 &&
+    kept < 0.15 &&
     (is.null(after) || after$std_error > deciding_inflation * before$std_error)
   moved <- move > deciding_move * min(before$std_error, after$std_error) &
-    move > limit * usual
+    move > limit * usual &
+    1 - kept > deciding_leverage * length(rows) / record$block$rows
   changed <- is.null(after) || conclusion_of(after) != conclusion_of(before)
   if (!isTRUE(changed && (alone || moved))) {
     return(NULL)

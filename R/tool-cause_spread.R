@@ -23,10 +23,7 @@ find_spread <- function(inquiry) {
     return(NULL)
   }
   rows <- thin(length(noise), 20000)
-  # Small counts have few values, whose ranks follow the mean by themselves.
-  sizes <- standardise(
-    if (is_count_model(inquiry)) unbiased[rows] else rank(unbiased[rows])^2
-  )
+  sizes <- standardise(noise_sizes(inquiry, unbiased, rows))
   probes <- c(
     head(block_predictors(record$spec, record$block), 100),
     list("the fitted values" = inquiry_means(inquiry))
@@ -45,6 +42,20 @@ find_spread <- function(inquiry) {
     name <- names(which.min(if (isTRUE(min(named, 1) < 0.01)) named else p))
     list(spread_finding(inquiry, k, name, probes[[name]], rows, chance))
   }
+}
+
+# What a test of unequal noise compares, in some `rows`.
+noise_sizes <- function(inquiry, squares, rows) {
+  # Small counts have few values, whose ranks follow the mean by themselves.
+  if (is_count_model(inquiry)) {
+    return(squares[rows])
+  }
+  # A long tail tilts the fit, and so the sizes of all the other residuals.
+  record <- inquiry$record
+  misses <- list(y = record$residuals, weights = record$weights)
+  robust <- new_reweighting(misses, plain_family, "huber")
+  tilt <- reweighted_fit(record$view, robust, 0 * misses$y, 5)$eta
+  rank(abs(weigh_by_root(misses$y - tilt, record$weights))[rows])^2
 }
 
 # Whether the `sizes` of the residuals differ along `x`, or at its ends.

@@ -238,7 +238,9 @@ sound_responses <- c(
   )
 )
 
-# The causes of all the findings in one simulated data set with a true model.
+sound_responses$unequal$true_cause <- "spread"
+
+# The causes of the false findings in one simulated data set with a true model.
 sound_findings <- function(response) {
   n <- c(response$rows, pick(c(30, 100, 300, 1000)))[[1]]
   d <- data.frame(
@@ -257,7 +259,7 @@ sound_findings <- function(response) {
     response$family
   ))
   tryCatch(
-    paste(audit(fit)$cause, collapse = "+"),
+    paste(setdiff(audit(fit)$cause, response$true_cause), collapse = "+"),
     whylm_error_exact_fit = function(error) ""
   )
 }

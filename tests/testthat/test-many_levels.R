@@ -16,8 +16,14 @@ level_data <- function(levels = 80, each = 12) {
 }
 
 weighted_glm <- function(formula, d) {
-  # glm() takes its tolerance for the rank from this one.
-  glm(formula, poisson, d, weights = d$w, control = list(epsilon = 1e-10))
+  # glm() takes its tolerance for the rank from that for convergence. So a loose
+  # one serves, and restarts finish the descent.
+  loose <- list(formula, poisson, d, weights = d$w, epsilon = 1e-5)
+  fit <- do.call(glm, loose)
+  for (again in 1:3) {
+    fit <- do.call(glm, c(loose, list(mustart = fitted(fit))))
+  }
+  fit
 }
 
 test_that("many levels give glm's and lm's fit, wherever they stand", {

@@ -217,7 +217,7 @@ area_under_curve <- function(score, positive) {
 }
 
 local_german <- function(env = parent.frame()) {
-  withr::local_envvar(LANG = "en_US.UTF-8", .local_envir = env)
+  withr::local_envvar(LANG = "en_US.UTF-8", LC_ALL = NA, .local_envir = env)
   withr::local_language("de", env)
 }
 

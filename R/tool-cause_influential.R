@@ -95,8 +95,7 @@ deciding_rows <- function(inquiry, k, rows) {
     1 - 5 * inference_level / choose(record$block$rows, length(rows)),
     record$df - length(rows)
   )
-  alone <- before$p_value < 0.05 &&
-    kept < 0.15 &&
+  alone <- all(before$p_value < 0.05, kept < 0.15) &&
     (is.null(after) || after$std_error > deciding_inflation * before$std_error)
   moved <- move > deciding_move * min(before$std_error, after$std_error) &
     move > limit * usual &

@@ -83,9 +83,9 @@ Index RankDecision::first_missed_dependency() const {
   return -1;
 }
 
-Regression RankDecision::regress(Index j) const {
+ColumnFit RankDecision::regress(Index j) const {
   const Index earlier = std::lower_bound(kept_.begin(), kept_.end(), j) - kept_.begin();
-  Regression fit{Vector(earlier), {}, 0, noise_[j]};
+  ColumnFit fit{Vector(earlier), {}, 0, noise_[j]};
   for (Index k = 0; k < earlier; ++k) fit.projections[k] = entry(kept_[k], j);
   fit.slopes = fit.projections;
   back_substitute(triangle(), earlier, fit.slopes.data());

@@ -11,7 +11,7 @@ struct ColumnScales {
 };
 
 // One column regressed on the kept columns before it.
-struct Regression {
+struct ColumnFit {
   Vector projections;
   Vector slopes;
   double residual;
@@ -35,7 +35,7 @@ class RankDecision {
   MatrixOut inverse() const { return inverse_; }
 
   // For any column of the factor.
-  Regression regress(Index j) const;
+  ColumnFit regress(Index j) const;
 
  private:
   void sweep(const LevelFactor& factor, double rows, const std::vector<bool>& known_dependent);

@@ -68,7 +68,7 @@ LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem, Mat
 
   // A slope takes part in a dependency only if rounding error alone could not have produced it.
   const auto dependency = [&](Index j) {
-    Regression fit = rank.regress(j);
+    ColumnFit fit = rank.regress(j);
     unshift(problem, kept, j, fit.slopes);
     for (Index k = 0; k < length(fit.slopes); ++k) {
       if (std::abs(fit.slopes[k]) <= fit.noise * sensitivity[k]) fit.slopes[k] = 0;
@@ -85,7 +85,7 @@ LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem, Mat
   }
   if (!problem.intercept && rank.regress(width).dependent()) solution.constant = dependency(width);
 
-  const Regression fit = rank.regress(response);
+  const ColumnFit fit = rank.regress(response);
   solution.effects = fit.projections;
   solution.shifted_coefficients = fit.slopes;
   solution.coefficients = fit.slopes;

@@ -137,18 +137,7 @@ joint_of_frame <- function(model, settled, call, options) {
   shift <- choose_shift(spec, counted)
   fit <- joint_fields(fold_block(counted), spec, settled$family, shift, call)
   training <- glm_training_fields(frame, spec, block)
-  training$rows$witness <- lasso_witness(spec, block, fit$solution)
-  fit <- c(
-    fit,
-    training,
-    list(
-      terms = attr(training$model, "terms"),
-      xlevels = factor_levels(spec, frame$values),
-      transient = model$transient
-    )
-  )
-  fit$contrasts <- spec$contrasts
-  fit$na.action <- frame$na_action
+  fit <- with_training(fit, training, model, block)
   fit$covariance <- fit_covariance(fit, options$vcov, counted)
   structure(fit, class = c("whylm_joint", "whylm_fit"))
 }

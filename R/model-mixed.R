@@ -180,18 +180,7 @@ mixed_of_frame <- function(model, call, restricted) {
   check_has_rows(counted$rows)
   fit <- mixed_fields(fold_block(counted), counted, spec, call, restricted)
   training <- training_fields(frame, fit$spec, block)
-  training$rows$witness <- lasso_witness(fit$spec, block, fit$solution)
-  fit <- c(
-    fit,
-    training,
-    list(
-      terms = attr(training$model, "terms"),
-      xlevels = factor_levels(spec, frame$values),
-      transient = model$transient
-    )
-  )
-  fit$contrasts <- spec$contrasts
-  fit$na.action <- frame$na_action
+  fit <- with_training(fit, training, model, block)
   structure(fit, class = c("whylm_mixed", "whylm_fit"))
 }
 

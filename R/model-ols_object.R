@@ -98,3 +98,21 @@ residual_witness <- function(solution) {
     tolerance = 1e-12 * sqrt(solution$n) * size
   )
 }
+
+# A `fit` that is no lm, with its `training` rows and the fields that other
+# packages look for.
+with_training <- function(fit, training, model, block) {
+  training$rows$witness <- lasso_witness(fit$spec, block, fit$solution)
+  fit <- c(
+    fit,
+    training,
+    list(
+      terms = attr(training$model, "terms"),
+      xlevels = factor_levels(fit$spec, model$frame$values),
+      transient = model$transient
+    )
+  )
+  fit$contrasts <- fit$spec$contrasts
+  fit$na.action <- model$frame$na_action
+  fit
+}

@@ -1,3 +1,11 @@
+estimate_causes <- c(
+  "confounded",
+  "exposure",
+  "influential",
+  "trend",
+  "weak instrument"
+)
+
 # A finding with no gain to show is not a slight one, so it says why.
 gain_labels <- function(x) {
   labels <- ifelse(x$gain >= 0.0005, format_percent(x$gain, 1), "under 0.1%")
@@ -6,6 +14,7 @@ gain_labels <- function(x) {
   labels[x$cause == "capped"] <- "another family"
   labels[x$cause == "missing rows"] <- "biases the fit"
   labels[x$kind == "inference"] <- "affects the tests"
+  labels[x$cause %in% estimate_causes] <- "affects the estimates"
   labels
 }
 
@@ -51,14 +60,14 @@ print.whylm_audit <- function(x, top = 10, ...) {
   } else if (in_markdown()) {
     cat_table(list(
       finding = finding_titles(x),
-      rows = format_count(x$n),
+      rows = replace(format_count(x$n), x$n == 0, ""),
       gain = gain_labels(x)
     ))
   }
   for (k in shown) {
     if (k == match(TRUE, chances, 0) && is.null(attr(x, "effect"))) {
       cat_lines("")
-      cat_wrapped("No faults, but chances to predict better:")
+      cat_wrapped("Not faults, but chances to predict better:")
     }
     cat_finding(x, k)
   }
@@ -118,6 +127,9 @@ cat_finding <- function(x, k) {
 # What the unused columns and the errors by group add.
 audit_remarks <- function(x) {
   groups <- attr(x, "groups")
+  by <- attr(groups, "by")
+  # The error of a row or two says nothing of their group.
+  groups <- groups[groups$n >= 5, ]
   ends <- c(which.min(groups$rmse), which.max(groups$rmse))
   suspects <- x$variable[which(x$cause == "omitted" & x$gain > leaking_gain)]
   c(
@@ -127,9 +139,9 @@ audit_remarks <- function(x) {
       length(ends) == 2 && groups$rmse[ends[[2]]] > 1.5 * groups$rmse[ends[[1]]]
     ) {
       sentence(
-        "By %s, RMSE runs from %s (%s) to %s (%s).",
-        attr(groups, "by"),
+        "RMSE runs from %s where %s is %s, to %s where it is %s.",
         format_number(groups$rmse[ends[[1]]]),
+        by,
         groups$group[ends[[1]]],
         format_number(groups$rmse[ends[[2]]]),
         groups$group[ends[[2]]]

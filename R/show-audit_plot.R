@@ -1,7 +1,7 @@
 #' @rdname audit
 #' @param x A result of `audit()`.
-#' @param finding A whole number: the finding to show. The default ranks them
-#'   all.
+#' @param finding A whole number: the finding to show. The default gives an
+#'   overview.
 #' @param ... Must be empty.
 #' @export
 plot.whylm_audit <- function(x, finding = NULL, ...) {
@@ -13,7 +13,8 @@ plot.whylm_audit <- function(x, finding = NULL, ...) {
     check_number(finding, 1, nrow(x), whole = TRUE)
     return(finding_plot(
       attr(x, "pictures")[[finding]],
-      finding_titles(x)[[finding]]
+      finding_titles(x)[[finding]],
+      x$cause[[finding]]
     ))
   }
   if (!is.null(attr(x, "effect"))) {
@@ -22,28 +23,37 @@ plot.whylm_audit <- function(x, finding = NULL, ...) {
   if (nrow(x) == 0) {
     return(empty_plot("No fault was found."))
   }
+  gains_plot(x)
+}
+
+gains_plot <- function(x) {
+  chances <- x$cause == "omitted"
+  measured <- any(x$gain > 0, na.rm = TRUE)
   bar_plot(
-    finding_titles(x),
+    numbered_titles(x),
     100 * pmax(x$gain, 0, na.rm = TRUE),
-    "down",
-    x = "Held-out error that mending removes (%)",
-    title = "What is wrong, worst first"
+    ifelse(chances, "neutral", "down"),
+    x = if (measured) "Held-out error that mending removes (%)",
+    title = "What the audit found",
+    caption = if (any(chances)) "Grey: a chance to predict better, not a fault."
   ) +
     ggplot2::geom_text(
       label = paste0(" ", gain_labels(x)),
       hjust = 0,
       size = 3.2
     ) +
-    ggplot2::expand_limits(x = max(125 * x$gain, 1, na.rm = TRUE))
+    ggplot2::expand_limits(x = max(125 * x$gain, 1, na.rm = TRUE)) +
+    (if (!measured) ggplot2::scale_x_continuous(breaks = NULL)) +
+    ggplot2::theme(panel.grid.major.y = ggplot2::element_blank())
 }
 
-finding_plot <- function(picture, title) {
+finding_plot <- function(picture, title, cause) {
   points <- picture$points
   plot <- new_plot(
     points,
     ggplot2::aes(.data$x, .data$y),
     x = picture$axes[[1]],
-    y = picture$axes[[2]],
+    y = wrap_label(picture$axes[[2]], 36),
     title = title
   )
   discrete <- is_categorical(points$x)
@@ -68,8 +78,11 @@ finding_plot <- function(picture, title) {
         guide = ggplot2::guide_axis(angle = 45)
       )
   }
-  if (is.null(points$fitted)) {
-    with_marked_rows(plot, points, position)
+  if (cause == "zeros") {
+    with_count_bars(plot, points)
+  } else if (is.null(points$fitted)) {
+    with_marked_rows(plot + reference_lines(cause), points, position) +
+      ggplot2::labs(caption = finding_caption(cause, any(points$marked)))
   } else {
     with_mean_errors(plot, picture, position)
   }
@@ -89,8 +102,42 @@ with_marked_rows <- function(plot, points, position) {
       colour = plot_colours[["up"]],
       size = if (nrow(marked) > 20) 1.3 else 3,
       position = position
+    )
+}
+
+# Where a sound model's residuals would lie.
+reference_lines <- function(cause) {
+  switch(
+    cause,
+    overdispersion = list(
+      horizontal_line(),
+      horizontal_line(c(-2, 2), "dashed")
+    ),
+    dependence = ,
+    spread = horizontal_line()
+  )
+}
+
+finding_caption <- function(cause, marked) {
+  if (cause == "trend") {
+    "Each series is in standard deviations from its mean."
+  } else if (marked && cause == "family") {
+    "Orange: fitted values beyond the range of the response."
+  } else if (marked) {
+    "Orange: the rows concerned."
+  }
+}
+
+with_count_bars <- function(plot, points) {
+  plot +
+    ggplot2::geom_col(ggplot2::aes(fill = .data$marked), width = 0.7) +
+    horizontal_line() +
+    ggplot2::scale_x_continuous(breaks = points$x) +
+    ggplot2::scale_fill_manual(
+      values = c("FALSE" = "grey65", "TRUE" = plot_colours[["up"]]),
+      guide = "none"
     ) +
-    ggplot2::labs(caption = if (nrow(marked) > 0) "Orange: the rows concerned.")
+    ggplot2::labs(caption = "Above the line: commoner than the model says.")
 }
 
 with_mean_errors <- function(plot, picture, position) {

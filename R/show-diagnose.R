@@ -33,6 +33,7 @@ print.whylm_diagnosis <- function(x, ...) {
 #' @export
 plot.whylm_diagnosis <- function(x, ...) {
   check_dots(...)
+  note <- attr(x, "note")
   panels <- attr(x, "panels")
   x <- x[x$check %in% names(panels), ]
   panels <- panels[x$check]
@@ -59,7 +60,13 @@ plot.whylm_diagnosis <- function(x, ...) {
     )
   }
   points <- stack("points")
-  new_plot(points, ggplot2::aes(.data$x, .data$y), x = NULL, y = NULL) +
+  new_plot(
+    points,
+    ggplot2::aes(.data$x, .data$y),
+    x = NULL,
+    y = NULL,
+    caption = if (length(note) > 0) wrap_label(note, 90)
+  ) +
     ggplot2::geom_point(
       ggplot2::aes(colour = ifelse(.data$alarm, "up", "down")),
       size = 0.9,

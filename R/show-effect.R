@@ -35,7 +35,11 @@ describe_verdict <- function(x, effect) {
     paste(if (length(at) == 1) "finding" else "findings", and_list(at))
   }
   verdict <- if (nrow(x) == 0 && significant) {
-    "Its sign and significance survive every check."
+    if (length(effect[["flips"]]$significance$rows) %in% 1:3) {
+      "No fault overturns it, but its significance rests on very few rows."
+    } else {
+      "Its sign and significance survive every check."
+    }
   } else if (!significant && length(changed) == 0) {
     "The data does not settle its sign, and no finding changes that."
   } else if (!significant) {
@@ -163,10 +167,7 @@ effect_plot <- function(x) {
   rescaled <- c(FALSE, x$cause %in% rescaling_causes)
   scales <- c("On the model's scale", "On other scales")
   rows <- data.frame(
-    label = top_down(c(
-      "As fitted",
-      sprintf("%d. %s", seq_len(nrow(x)), finding_titles(x))
-    )),
+    label = top_down(c("As fitted", numbered_titles(x))),
     estimate = c(effect$estimate, x$estimate),
     lower = c(effect$lower, x$conf_low),
     upper = c(effect$upper, x$conf_high),

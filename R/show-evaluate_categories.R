@@ -142,6 +142,7 @@ class_calibration_plot <- function(points) {
   ) +
     ggplot2::geom_abline(colour = "grey60", linetype = "dashed") +
     ggplot2::geom_pointrange(colour = plot_colours[["down"]], size = 0.2) +
+    ggplot2::scale_x_continuous(breaks = c(0, 0.5, 1), labels = format_number) +
     ggplot2::facet_wrap(~class)
 }
 

@@ -35,11 +35,7 @@ waterfall_plot <- function(x, i, top) {
   new_plot(
     table,
     ggplot2::aes(y = .data$at),
-    x = if (is.null(x[["link"]])) {
-      paste("Predicted", x$response)
-    } else {
-      capitalise(scored_quantity(x))
-    },
+    x = wrap_label(score_axis(x), 45),
     y = NULL,
     title = sentence(
       "Row %s: from %s to %s",
@@ -53,7 +49,7 @@ waterfall_plot <- function(x, i, top) {
     ),
     caption = paste0(
       "Dashed line: ",
-      x$baseline,
+      if (is.null(x[["runner_up"]])) x$baseline else "even odds",
       ".",
       if (!is.null(x$cutoff)) " Solid line: the cutoff between the classes.",
       if (any(is.infinite(ends))) {
@@ -94,6 +90,15 @@ waterfall_plot <- function(x, i, top) {
     ggplot2::theme(panel.grid.major.y = ggplot2::element_blank())
 }
 
+score_axis <- function(x) {
+  quantity <- scored_quantity(x)
+  if (startsWith(quantity, "the ")) {
+    capitalise(quantity)
+  } else {
+    paste("Predicted", quantity)
+  }
+}
+
 overview_plot <- function(x, top) {
   scored <- which(!is.na(x$prediction))
   table <- overview_table(x, top)
@@ -123,8 +128,14 @@ overview_plot <- function(x, top) {
     ggplot2::aes(.data$score, .data$at, colour = .data$value),
     x = paste("Score, measured from", x$baseline),
     y = NULL,
-    title = paste("What moves the predictions of", scored_quantity(x)),
-    caption = "One point per row. Factors are grey."
+    title = wrap_label(
+      paste("What moves the predictions of", scored_quantity(x)),
+      60
+    ),
+    caption = paste0(
+      "One point per row.",
+      if (anyNA(points$value)) " Grey: a value that is not a number."
+    )
   ) +
     vertical_line() +
     ggplot2::geom_point(size = 1, alpha = 0.7) +

@@ -6,3 +6,7 @@ finding_titles <- function(x) {
     ifelse(is.na(x$variable), "", paste0(": ", x$variable))
   )
 }
+
+numbered_titles <- function(x) {
+  sprintf("%d. %s", seq_len(nrow(x)), finding_titles(x))
+}

@@ -45,7 +45,12 @@ plot.whylm_improved <- function(x, top = 9, ...) {
     curves,
     ggplot2::aes(.data$x, .data$y),
     title = paste("What predicts", x$spec$response),
-    subtitle = "Effects and 95% bands, at others' typical values. Grey: data.",
+    subtitle = "Effects and 95% bands, with other variables at typical values",
+    caption = if (is.null(outcome$labels)) {
+      "Grey: each row's partial residual."
+    } else {
+      "Grey: partial residuals, averaged over similar rows."
+    },
     x = NULL,
     y = prediction_axis(outcome, x$spec$response)
   ) +

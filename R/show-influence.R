@@ -86,11 +86,12 @@ plot.whylm_influence <- function(x, top = 20, ...) {
   table <- largest_changes(x, 1, top)
   table <- table[!is.na(table$change), ]
   in_set <- table$row %in% x$flip[[1]]$rows
+  flipping <- paste("Among the rows whose deletion flips the", x$outcome$side)
   bar_plot(
     table$row,
     table$change,
     ifelse(in_set, "up", "neutral"),
-    if (any(in_set)) c(up = "In the flip set", neutral = "Other rows"),
+    if (any(in_set)) c(up = flipping, neutral = "Other rows"),
     x = "Change when the training row is deleted",
     title = sentence(
       "What drives %s (%s)",

@@ -100,7 +100,7 @@ print.summary.whylm_iv <- function(
       if (length(set) == 0) {
         ""
       } else if (all(x$conf_int[x$strength$variable, ] == range(set))) {
-        " The table has its ends."
+        " The table gives its ends, not Wald's."
       } else {
         " The table widens it to hold Wald's, which is longer."
       }

@@ -150,3 +150,8 @@ augment.whylm_joint <- function(x, data = NULL, newdata = NULL, ...) {
 #'   as.data.frame.summary.whylm_ols)
 #' @rawNamespace S3method(as.data.frame, whylm_joint, as.data.frame.whylm_ols)
 NULL
+
+#' @export
+plot.whylm_joint <- function(x, ...) {
+  plot(diagnose(x), ...)
+}

@@ -171,3 +171,23 @@ augment.whylm_mixed <- function(x, data = NULL, newdata = NULL, ...) {
 
 #' @rawNamespace S3method(as.data.frame, whylm_mixed, as.data.frame.whylm_ols)
 NULL
+
+#' @export
+plot.whylm_mixed <- function(x, ...) {
+  check_dots(...)
+  points <- data.frame(x = fitted(x), y = residuals(x))
+  new_plot(
+    points[thin(nrow(points), 5000), ],
+    ggplot2::aes(.data$x, .data$y),
+    x = "Fitted value, with the groups' effects",
+    y = "Residual",
+    title = "Residuals within groups"
+  ) +
+    horizontal_line() +
+    ggplot2::geom_point(
+      colour = plot_colours[["down"]],
+      size = 1,
+      alpha = 0.6,
+      na.rm = TRUE
+    )
+}

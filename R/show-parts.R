@@ -32,5 +32,10 @@ tidy.whylm_parts <- function(x, ...) {
 #' @export
 plot.whylm_parts <- function(x, part = 1, ...) {
   at <- check_selection(part, names(x))[[1]]
-  plot(x[[at]], ...) + ggplot2::labs(caption = paste("Part:", names(x)[[at]]))
+  plot <- plot(x[[at]], ...)
+  part <- sprintf("Part %d of %d: %s", at, length(x), names(x)[[at]])
+  plot +
+    ggplot2::labs(
+      caption = paste(c(plot$labels$caption, part), collapse = "\n")
+    )
 }

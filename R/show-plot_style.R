@@ -20,6 +20,8 @@ new_plot <- function(data, mapping, ...) {
     ggplot2::theme(
       panel.grid.minor = ggplot2::element_blank(),
       plot.title.position = "plot",
+      # Leaves room for a label at the very end of an axis.
+      plot.margin = ggplot2::margin(6, 18, 6, 6),
       legend.position = "bottom"
     )
 }
@@ -45,6 +47,10 @@ prediction_axis <- function(outcome, name) {
     codes <- paste(outcome$labels, "=", outcome$values, collapse = ", ")
     sprintf("%s (%s)", name, codes)
   }
+}
+
+wrap_label <- function(text, width) {
+  paste(strwrap(text, width + 1), collapse = "\n")
 }
 
 # A factor whose first value is drawn at the top of a vertical axis.

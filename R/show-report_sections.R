@@ -74,7 +74,7 @@ finding_article <- function(x, k) {
       plain_gain(x$gain[[k]], x$cause[[k]])
     )),
     if (NROW(picture$points) > 0) {
-      html_plot(draw, plain_plot(picture, title))
+      html_plot(draw, plain_plot(picture, title, x$cause[[k]]))
     },
     if (of_model) {
       html(

@@ -117,11 +117,11 @@ plain_gain <- function(gain, cause) {
   }
 }
 
-plain_plot <- function(picture, title) {
+plain_plot <- function(picture, title, cause) {
   shown <- if (is.null(picture$points$fitted)) {
     c(
       picture$axes[[2]],
-      if (any(picture$points$marked)) {
+      if (any(picture$points$marked) && cause != "trend") {
         " The rows concerned are orange."
       }
     )

@@ -102,6 +102,13 @@ plot.whylm_suggestions <- function(x, top = 12, ...) {
       }
     ))
   }
+  # A curve's code can be too long to read on an axis.
+  long <- shown$kind == "curve" & nchar(shown$term) > 30
+  shown$term[long] <- vapply(
+    shown$term[long],
+    function(term) paste("a curve in", and_list(all.vars(str2lang(term)))),
+    ""
+  )
   bar_plot(
     paste(shown$action, shown$term),
     100 * shown$change,

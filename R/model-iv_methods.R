@@ -39,6 +39,7 @@
 #' coefficients that the smaller lacks, in the larger.
 #'
 #' @param object,x A fit from [fit_iv()].
+#' @param newdata A data frame. The default is the training rows.
 #' @inheritParams vcov.whylm_ols
 #' @inheritParams predict.whylm_ols
 #' @param method `"anderson-rubin"`, for that interval where there is one, or

@@ -2,6 +2,9 @@
 
 #' Predict two parts, a censored response or several classes
 #'
+#' Gives one result per row of `newdata`, which is read as [predict.whylm_ols()]
+#' reads it. Standard errors follow the fit's covariance.
+#'
 #' @param object A fit from [fit_glm()] with one of these [families].
 #' @inheritParams predict.whylm_ols
 #' @param type What to predict:

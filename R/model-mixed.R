@@ -22,12 +22,12 @@
 #' counts, use `lme4::glmer()` or glmmTMB.
 #'
 #' @section The tools:
-#' [explain()] gives each grouping factor a score. [evaluate()] reports the
-#' error for known groups and for new ones, with the variances held at their
-#' estimates. [audit()] and [why()] study the errors within known groups.
-#' [diagnose()], [influential_rows()], [suggest_terms()] and [confounders()] see
-#' least squares on the fixed terms, clustered by the factor with the fewest
-#' levels.
+#' `plot()` draws the residuals against the fitted values. [explain()] gives
+#' each grouping factor a score. [evaluate()] reports the error for known groups
+#' and for new ones, with the variances held at their estimates. [audit()] and
+#' [why()] study the errors within known groups. [diagnose()],
+#' [influential_rows()], [suggest_terms()] and [confounders()] see least squares
+#' on the fixed terms, clustered by the factor with the fewest levels.
 #'
 #' @inheritParams fit_ols
 #' @param formula A formula with one or more terms such as `(1 | id)`.

@@ -6,6 +6,7 @@
 #' degrees of freedom of any fixed effect.
 #'
 #' @param object A fit from [fit_mixed()].
+#' @param newdata A data frame. The default is the training rows.
 #' @inheritParams predict.whylm_ols
 #' @param se.fit `TRUE` or `FALSE`: also return standard errors of the mean?
 #' @param interval `"none"`; `"confidence"`, for the mean of the row's own

@@ -65,8 +65,8 @@
 #' @param singular.ok `FALSE` makes a dependent column an error.
 #' @return An object of class `c("whylm_ols", "whylm_fit", "lm")`. For a source
 #'   of chunks, `"whylm_stream"` comes first, and it is no `lm`.
-#' @seealso [summary.whylm_ols()], [predict.whylm_ols()], [explain.whylm_fit()],
-#'   [why()], [update.whylm_ols()]
+#' @seealso [audit()], [summary.whylm_ols()], [predict.whylm_ols()],
+#'   [explain.whylm_fit()], [why()], [update.whylm_ols()]
 #' @examples
 #' fit <- fit_ols(mpg ~ wt + factor(cyl), mtcars)
 #' summary(fit)

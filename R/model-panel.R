@@ -1,11 +1,11 @@
 #' Absorb fixed effects
 #'
-#' In [fit_ols()], and in [fit_glm()] with the Poisson family, the formula
-#' `y ~ x | firm + year` gives each firm and each year an effect of its own.
-#' The slopes are those of `y ~ x + factor(firm) + factor(year)`, but time and
-#' memory grow only in proportion to the rows and levels, and `coef()` and the
-#' summary hold only the terms before the bar. `absorbed_effects()` gives the
-#' effects.
+#' In [fit_ols()], and in [fit_glm()] with the Poisson or negative binomial
+#' family, the formula `y ~ x | firm + year` gives each firm and each year an
+#' effect of its own. The slopes are those of
+#' `y ~ x + factor(firm) + factor(year)`, but time and memory grow only in
+#' proportion to the rows and levels, and `coef()` and the summary hold only the
+#' terms before the bar. `absorbed_effects()` gives the effects.
 #'
 #' An absorbed column may hold numbers, text, factors or dates. `firm^year` or
 #' `firm:year` has an effect for each combination. [update()] changes either

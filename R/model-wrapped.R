@@ -28,10 +28,11 @@
 #' | nnet, e1071, kernlab | `nnet`, `multinom`, `svm`, `naiveBayes`, `ksvm` |
 #' | caret, parsnip, workflows | Any model, through its own `predict()` |
 #'
-#' So is any other model whose [predict()] method has no `type` to choose, such
-#' as `loess`, `nls` or `lme`. If a recipe transforms the response, the new
-#' rows' response is transformed too. Factors and text get the levels of the
-#' model's training. xgboost keeps none, so its factors must have them already.
+#' The same goes for any other model whose [predict()] method has no `type` to
+#' choose, such as `loess`, `nls` or `lme`. If a recipe transforms the response,
+#' the new rows' response is transformed too. Factors and text get the levels of
+#' the model's training. xgboost keeps none, so its factors must have them
+#' already.
 #'
 #' @section Two classes:
 #' Probabilities are of `event`. By default that is the second class in the

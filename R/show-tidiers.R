@@ -7,7 +7,7 @@
 #' @param conf.int `TRUE` or `FALSE`: add confidence intervals?
 #' @param conf.level A number between 0 and 1.
 #' @param exponentiate `TRUE` or `FALSE`: exponentiate estimates and intervals,
-#'   as suits a logged response?
+#'   as suits a logged response or a log or logit link?
 #' @param data The training data. The default is the model frame.
 #' @param newdata A data frame of other rows to predict.
 #' @param se_fit `TRUE` or `FALSE`: add standard errors of the predictions?

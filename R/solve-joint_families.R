@@ -45,8 +45,10 @@ new_joint_family <- function(family, link, core = family, ...) {
 #' mean, or the classes' probabilities, by cross-validation. [diagnose()],
 #' [influential_rows()], [suggest_terms()] and [confounders()] give a list with
 #' a result for each part of the model: its zeros and its amounts, each cut of
-#' an ordinal response, or each class against the first. For a censored
-#' response they see it with the censored values filled in.
+#' an ordinal response, or each class against the first. For a censored response
+#' they see it with the censored values filled in. `plot()` of a fit draws its
+#' [diagnose()]. Of a list of parts it draws the first, or the one that `part`
+#' names or numbers.
 #'
 #' @param amount `"poisson"`, `"negbin"` or `"Gamma"`: the distribution of the
 #'   values above zero.

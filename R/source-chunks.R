@@ -1,9 +1,9 @@
 #' Data that does not fit in memory
 #'
-#' [fit_ols()], [fit_glm()], [fit_lasso()], [cv_lasso()] and
-#' [evaluate()][evaluate.whylm_fit] read these sources a chunk at a time, and
-#' give the answer that all the rows in memory would. Only the columns in use
-#' are read.
+#' [fit_ols()], [fit_glm()], [fit_mixed()], [fit_iv()], [fit_lasso()],
+#' [cv_lasso()] and [evaluate()][evaluate.whylm_fit] read these sources a chunk
+#' at a time, and give the answer that all the rows in memory would. Only the
+#' columns in use are read.
 #'
 #' * `chunks(read)`, for anything that a function can read.
 #' * An Arrow dataset, table, reader or query, as from `arrow::open_dataset()`.
@@ -63,8 +63,9 @@
 #' [write_report()] take a fit to a source. One pass gathers a random sample of
 #' about 50,000 rows, with the worst misses, the ends of each column, a row of
 #' each level, and up to 200 unused columns. So a gross typo is seen wherever it
-#' lies. A second pass counts the rows of each finding. A source that is no
-#' larger than the sample is studied whole.
+#' lies. An audit studies 10,000 of those random rows. A second pass counts the
+#' rows of each finding. A source that is no larger than the sample is studied
+#' whole.
 #'
 #' * From all the rows: the count of rows that a rule picks out, predictions, an
 #'   `effect`, the standard errors in findings about noise, groups and

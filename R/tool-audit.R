@@ -1,8 +1,9 @@
 #' What is wrong with this model and its data?
 #'
-#' Looks for faults of the data and of the model, and ranks them by the held-out
-#' error that mending would remove. Each finding has its rows, its evidence, a
-#' plot, and R code. Nothing is changed until you run that, or [mend()].
+#' Looks for faults of the data, of the model's tests and of its predictions.
+#' Each finding has its evidence, a plot and R code, and where they apply, its
+#' rows and the held-out error that mending would remove. Nothing is changed
+#' until you run that, or [mend()].
 #'
 #' Faults of the data come first, so that no term is advised to fit a mistake.
 #' These five name a cause and a repair:
@@ -94,9 +95,9 @@
 #'
 #' @section Limits:
 #' A finding is a lead to check against the source, not a proof. Sound models
-#' draw a false one in about one data set in fifty, and more often if their
-#' noise has very heavy tails. A slip that leaves a plausible value is at most
-#' an outlier.
+#' draw a false one in about one data set in thirty, and more often if their
+#' noise is very skewed or has heavy tails. A slip that leaves a plausible value
+#' is at most an outlier.
 #'
 #' Audit again after mending, since faults overlap. A large fault can hide the
 #' gain of another, and a fault of the model that is slight beside the others is
@@ -127,12 +128,13 @@
 #'   * `n` and `rows`: the number of rows concerned, and a list of their names,
 #'     or of the first 1,000 in a large source.
 #'     For a fault of the model with no `rule`, they are the rows whose
-#'     predictions the fix moves most.
+#'     predictions the fix moves most. Most findings of inference have none.
 #'   * `gain`: the share of the held-out RMSE that mending removes, once the
-#'     faults found before it are mended. It is `NA` for faults that hide error
-#'     or have no repair. For an outlier it is of the other rows' error. For
-#'     `"scale"` it is of the mean absolute error, and later gains are in logs,
-#'     and listed after it. A clustered fit holds out whole clusters.
+#'     faults found before it are mended. It is `NA` for findings of inference,
+#'     and for faults that hide error or have no repair. For an outlier it is of
+#'     the other rows' error. For `"scale"` it is of the mean absolute error,
+#'     and later gains are in logs, and listed after it. A clustered fit holds
+#'     out whole clusters.
 #'   * `p_adjusted`: the chance of such evidence without the fault, allowing for
 #'     the search. It is `NA` where no test decides.
 #'   * `fix`: R code that mends the data or the model, and fits again.
@@ -144,7 +146,7 @@
 #'
 #'   Its attributes hold `looked_for`, the `evaluation` from [evaluate()], the
 #'   errors by `groups`, the `checks` of [diagnose()] and the `worst` rows.
-#'   `plot()` ranks the findings, and `plot(x, finding = 1)` shows the first.
+#'   `plot()` gives an overview, and `plot(x, finding = 1)` shows the first.
 #' @seealso [mend()] to apply the findings, [why()] for single rows,
 #'   [write_report()] for a page to pass on, and
 #'   `vignette("messy")` for a worked case.

@@ -27,9 +27,9 @@
 #' that was left out: see [find_slices()] and [suggest_terms()]. One violation
 #' often trips other checks too, so mend the first and look again.
 #'
-#' @param fit A fit to data in memory, from [fit_ols()], [fit_glm()], [lm()] or
-#'   [glm()]. For a lasso with one selection, its [refit()] is used. Rows that
-#'   a model separates are left out.
+#' @param fit A fit to data in memory, from [fit_ols()], [fit_glm()],
+#'   [fit_mixed()], [lm()] or [glm()]. For a lasso with one selection, its
+#'   [refit()] is used. Rows that a model separates are left out.
 #' @return A data frame with a row per check and the columns `check`, `status`,
 #'   `alarm`, `p_value`, `size`, `finding`, `in_doubt`, `advice` and `cause`.
 #'   `status` is `"ok"`, `"problem"`, `"handled"` (by the fit's covariance) or

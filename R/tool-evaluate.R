@@ -32,8 +32,9 @@
 #' in each of ten. No held-out error allows for terms that you chose by looking
 #' at the same rows.
 #'
-#' @param x A fit from [fit_ols()], [fit_glm()], [fit_lasso()], [cv_lasso()],
-#'   [lm()], [glm()], [improve()] or [wrap_model()].
+#' @param x A fit from [fit_ols()], [fit_glm()], [fit_mixed()], [fit_iv()],
+#'   [fit_lasso()], [cv_lasso()], [lm()], [glm()], [improve()] or
+#'   [wrap_model()].
 #' @param newdata A data frame that includes the response, or a source of
 #'   [chunks()]. For a fit to a matrix, it may be a matrix, with the response in
 #'   `y`.

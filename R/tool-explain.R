@@ -19,9 +19,9 @@
 #'
 #' For two parts, scores add up to the amount's linear predictor, for a censored
 #' response to the underlying mean, and for an ordinal one to the log odds of a
-#' higher class. For a multinomial fit they add up to the log odds of each row's
-#' predicted class against its `runner_up`. The score `(classes)` is then those
-#' log odds at the baseline.
+#' higher class, before any threshold is subtracted. For a multinomial fit they
+#' add up to the log odds of each row's predicted class against its `runner_up`.
+#' The score `(classes)` is then those log odds at the baseline.
 #'
 #' @section Marks:
 #' `*` marks a score larger in size than `threshold`. `p` marks a feature that
@@ -31,8 +31,8 @@
 #' `p`. A lasso has no `p` marks or standard errors; see [stability()].
 #'
 #' @inheritParams evaluate.whylm_fit
-#' @param x A fit from [fit_ols()], [fit_glm()], [fit_lasso()], [cv_lasso()],
-#'   [lm()], [glm()] or [improve()].
+#' @param x A fit from [fit_ols()], [fit_glm()], [fit_mixed()], [fit_iv()],
+#'   [fit_lasso()], [cv_lasso()], [lm()], [glm()] or [improve()].
 #' @param newdata A data frame, or a matrix for a fit to a matrix. The default
 #'   is the training rows.
 #' @param baseline What to measure from: `"mean"`, the average training row;

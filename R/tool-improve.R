@@ -34,9 +34,10 @@
 #' model's own response. If a log is taken, it is undone, and corrected so that
 #' predictions are right on average. [explain()] gives a score per variable,
 #' which for a generalised linear model add up on the scale of the link.
-#' `plot()` draws each effect, with the other variables at typical values. Its
-#' 95% band is for the effect's shape at each point. The band takes the chosen
-#' effects as given and the noise as even, and is not narrowed by `monotone`.
+#' `plot()` draws each effect, with the other variables at typical values. Grey
+#' points are partial residuals. The 95% band is for the effect's shape at each
+#' point. The band takes the chosen effects as given and the noise as even, and
+#' is not narrowed by `monotone`.
 #'
 #' [diagnose()], [influential_rows()] and [suggest_terms()] take the shapes as
 #' given. [confounders()] concerns the original model. [update()] changes that

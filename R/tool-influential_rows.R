@@ -11,14 +11,14 @@
 #'
 #' This assumes nothing about the noise. An influential row is not thereby
 #' wrong, and deleting rows to get another answer is no analysis. Check those
-#' rows for mistakes with [why()]; if they are sound, a small flip set says that
-#' the result is fragile.
+#' rows for mistakes with [why()]; if they are sound, a flip that takes few rows
+#' says that the result is fragile.
 #'
 #' @inheritParams diagnose
 #' @param newdata A data frame with the row, or the few rows, to predict.
 #' @param coefficient Instead of `newdata`, the names of coefficients.
-#' @param most A whole number: the largest flip set to look for. The default is
-#'   a fifth of the rows, up to 100.
+#' @param most A whole number: the most rows to delete in search of a flip. The
+#'   default is a fifth of the rows, up to 100.
 #' @return An object with `value`, the predictions or coefficients, and `flip`,
 #'   which holds for each the `rows` to delete and the `value` without them, or
 #'   `NULL`. `as.data.frame()` gives `row` (the row name), `change` and

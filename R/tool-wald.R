@@ -15,7 +15,8 @@
 #' tests them singly and jointly. In a singular fit, a combination must be
 #' estimable.
 #'
-#' @param fit A fit from [fit_ols()], [fit_glm()], [lm()] or [glm()].
+#' @param fit A fit from [fit_ols()], [fit_glm()], [fit_mixed()], [fit_iv()],
+#'   [lm()] or [glm()].
 #' @param by `"term"` or `"variable"`.
 #' @param contrast A numeric vector of multipliers named by coefficient, or a
 #'   matrix or list of such vectors. Without names, give one for every

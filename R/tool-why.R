@@ -37,10 +37,10 @@
 #' against the source before you apply it. With two noisy classes, a wrong label
 #' can rarely be told from bad luck.
 #'
-#' @param fit A fit from [fit_ols()], [fit_glm()], [lm()] or [glm()], a result
-#'   of [improve()], or any model in [wrap_model()]. For a lasso with one
-#'   selection, its [refit()] is used. [chunks()] says which tools take a fit to
-#'   data that is not in memory.
+#' @param fit A fit from [fit_ols()], [fit_glm()], [fit_mixed()], [fit_iv()],
+#'   [lm()] or [glm()], a result of [improve()], or any model in [wrap_model()].
+#'   For a lasso with one selection, its [refit()] is used. [chunks()] says
+#'   which tools take a fit to data that is not in memory.
 #' @inheritParams evaluate.whylm_fit
 #' @param newdata A data frame of rows to ask about, with the response if it is
 #'   known, and any unused columns of the training data. The default is the

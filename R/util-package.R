@@ -1,3 +1,9 @@
+#' @section Where to start:
+#' Give any fit to [audit()], and its findings to [mend()]. [why()] explains one
+#' miss, and [improve()] looks for a better model. `vignette("messy")` is a
+#' worked case. The fitters are [fit_ols()], [fit_glm()], [fit_mixed()],
+#' [fit_iv()] and [fit_lasso()].
+#'
 #' @section Options:
 #' * `whylm.threads`: the number of threads. The default is half the cores that
 #'   the process may use, and two if it may use two or three. Results

@@ -22,12 +22,12 @@ effects that the slopes explain. \code{tidy(fit, effects = TRUE)} gives the
 effects too.
 }
 \description{
-In \code{\link[=fit_ols]{fit_ols()}}, and in \code{\link[=fit_glm]{fit_glm()}} with the Poisson family, the formula
-\code{y ~ x | firm + year} gives each firm and each year an effect of its own.
-The slopes are those of \code{y ~ x + factor(firm) + factor(year)}, but time and
-memory grow only in proportion to the rows and levels, and \code{coef()} and the
-summary hold only the terms before the bar. \code{absorbed_effects()} gives the
-effects.
+In \code{\link[=fit_ols]{fit_ols()}}, and in \code{\link[=fit_glm]{fit_glm()}} with the Poisson or negative binomial
+family, the formula \code{y ~ x | firm + year} gives each firm and each year an
+effect of its own. The slopes are those of
+\code{y ~ x + factor(firm) + factor(year)}, but time and memory grow only in
+proportion to the rows and levels, and \code{coef()} and the summary hold only the
+terms before the bar. \code{absorbed_effects()} gives the effects.
 }
 \details{
 An absorbed column may hold numbers, text, factors or dates. \code{firm^year} or

@@ -10,10 +10,10 @@ audit(fit, newdata = NULL, data = NULL, effect = NULL)
 \method{plot}{whylm_audit}(x, finding = NULL, ...)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result
-of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one
-selection, its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to
-data that is not in memory.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=fit_iv]{fit_iv()}},
+\code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}.
+For a lasso with one selection, its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says
+which tools take a fit to data that is not in memory.}
 
 \item{newdata}{A data frame of further rows to audit along with the training
 rows, such as a test set. It must have the response.}
@@ -27,8 +27,8 @@ study is about.}
 
 \item{x}{A result of \code{audit()}.}
 
-\item{finding}{A whole number: the finding to show. The default ranks them
-all.}
+\item{finding}{A whole number: the finding to show. The default gives an
+overview.}
 
 \item{...}{Must be empty.}
 }
@@ -40,12 +40,13 @@ A data frame with a row per finding, and none for a passed check:
 \item \code{n} and \code{rows}: the number of rows concerned, and a list of their names,
 or of the first 1,000 in a large source.
 For a fault of the model with no \code{rule}, they are the rows whose
-predictions the fix moves most.
+predictions the fix moves most. Most findings of inference have none.
 \item \code{gain}: the share of the held-out RMSE that mending removes, once the
-faults found before it are mended. It is \code{NA} for faults that hide error
-or have no repair. For an outlier it is of the other rows' error. For
-\code{"scale"} it is of the mean absolute error, and later gains are in logs,
-and listed after it. A clustered fit holds out whole clusters.
+faults found before it are mended. It is \code{NA} for findings of inference,
+and for faults that hide error or have no repair. For an outlier it is of
+the other rows' error. For \code{"scale"} it is of the mean absolute error,
+and later gains are in logs, and listed after it. A clustered fit holds
+out whole clusters.
 \item \code{p_adjusted}: the chance of such evidence without the fault, allowing for
 the search. It is \code{NA} where no test decides.
 \item \code{fix}: R code that mends the data or the model, and fits again.
@@ -58,12 +59,13 @@ finding alone is mended. The attribute \code{effect} holds the verdict.
 
 Its attributes hold \code{looked_for}, the \code{evaluation} from \code{\link[=evaluate]{evaluate()}}, the
 errors by \code{groups}, the \code{checks} of \code{\link[=diagnose]{diagnose()}} and the \code{worst} rows.
-\code{plot()} ranks the findings, and \code{plot(x, finding = 1)} shows the first.
+\code{plot()} gives an overview, and \code{plot(x, finding = 1)} shows the first.
 }
 \description{
-Looks for faults of the data and of the model, and ranks them by the held-out
-error that mending would remove. Each finding has its rows, its evidence, a
-plot, and R code. Nothing is changed until you run that, or \code{\link[=mend]{mend()}}.
+Looks for faults of the data, of the model's tests and of its predictions.
+Each finding has its evidence, a plot and R code, and where they apply, its
+rows and the held-out error that mending would remove. Nothing is changed
+until you run that, or \code{\link[=mend]{mend()}}.
 }
 \details{
 Faults of the data come first, so that no term is advised to fit a mistake.
@@ -165,9 +167,9 @@ itself, since no data shows what came before the treatment.
 \section{Limits}{
 
 A finding is a lead to check against the source, not a proof. Sound models
-draw a false one in about one data set in fifty, and more often if their
-noise has very heavy tails. A slip that leaves a plausible value is at most
-an outlier.
+draw a false one in about one data set in thirty, and more often if their
+noise is very skewed or has heavy tails. A slip that leaves a plausible value
+is at most an outlier.
 
 Audit again after mending, since faults overlap. A large fault can hide the
 gain of another, and a fault of the model that is slight beside the others is

@@ -7,10 +7,10 @@
 check_data(fit, newdata = NULL)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result
-of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one
-selection, its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to
-data that is not in memory.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=fit_iv]{fit_iv()}},
+\code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}.
+For a lasso with one selection, its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says
+which tools take a fit to data that is not in memory.}
 
 \item{newdata}{A data frame. The default is the training rows, in which
 faults and thin levels are still worth finding.}

@@ -14,10 +14,10 @@ frame, or \code{NULL} after the last. Each pass starts again from 1.}
 A source, to give as \code{data} or \code{newdata}.
 }
 \description{
-\code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_lasso]{fit_lasso()}}, \code{\link[=cv_lasso]{cv_lasso()}} and
-\link[=evaluate.whylm_fit]{evaluate()} read these sources a chunk at a time, and
-give the answer that all the rows in memory would. Only the columns in use
-are read.
+\code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=fit_iv]{fit_iv()}}, \code{\link[=fit_lasso]{fit_lasso()}},
+\code{\link[=cv_lasso]{cv_lasso()}} and \link[=evaluate.whylm_fit]{evaluate()} read these sources a chunk
+at a time, and give the answer that all the rows in memory would. Only the
+columns in use are read.
 }
 \details{
 \itemize{
@@ -85,8 +85,9 @@ matrix of sums per fold.
 \code{\link[=write_report]{write_report()}} take a fit to a source. One pass gathers a random sample of
 about 50,000 rows, with the worst misses, the ends of each column, a row of
 each level, and up to 200 unused columns. So a gross typo is seen wherever it
-lies. A second pass counts the rows of each finding. A source that is no
-larger than the sample is studied whole.
+lies. An audit studies 10,000 of those random rows. A second pass counts the
+rows of each finding. A source that is no larger than the sample is studied
+whole.
 \itemize{
 \item From all the rows: the count of rows that a rule picks out, predictions, an
 \code{effect}, the standard errors in findings about noise, groups and

@@ -7,9 +7,9 @@
 confounders(fit, term, data = NULL)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or
-\code{\link[=glm]{glm()}}. For a lasso with one selection, its \code{\link[=refit]{refit()}} is used. Rows that
-a model separates are left out.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}},
+\code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}. For a lasso with one selection, its
+\code{\link[=refit]{refit()}} is used. Rows that a model separates are left out.}
 
 \item{term}{The name of one coefficient, or of a term with one column.}
 

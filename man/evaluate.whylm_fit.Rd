@@ -17,8 +17,9 @@
 )
 }
 \arguments{
-\item{x}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_lasso]{fit_lasso()}}, \code{\link[=cv_lasso]{cv_lasso()}},
-\code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{\link[=improve]{improve()}} or \code{\link[=wrap_model]{wrap_model()}}.}
+\item{x}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=fit_iv]{fit_iv()}},
+\code{\link[=fit_lasso]{fit_lasso()}}, \code{\link[=cv_lasso]{cv_lasso()}}, \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{\link[=improve]{improve()}} or
+\code{\link[=wrap_model]{wrap_model()}}.}
 
 \item{newdata}{A data frame that includes the response, or a source of
 \code{\link[=chunks]{chunks()}}. For a fit to a matrix, it may be a matrix, with the response in

@@ -17,8 +17,8 @@
 )
 }
 \arguments{
-\item{x}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_lasso]{fit_lasso()}}, \code{\link[=cv_lasso]{cv_lasso()}},
-\code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}} or \code{\link[=improve]{improve()}}.}
+\item{x}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=fit_iv]{fit_iv()}},
+\code{\link[=fit_lasso]{fit_lasso()}}, \code{\link[=cv_lasso]{cv_lasso()}}, \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}} or \code{\link[=improve]{improve()}}.}
 
 \item{newdata}{A data frame, or a matrix for a fit to a matrix. The default
 is the training rows.}
@@ -66,9 +66,9 @@ the average linear predictor, which is not the average probability.
 
 For two parts, scores add up to the amount's linear predictor, for a censored
 response to the underlying mean, and for an ordinal one to the log odds of a
-higher class. For a multinomial fit they add up to the log odds of each row's
-predicted class against its \code{runner_up}. The score \code{(classes)} is then those
-log odds at the baseline.
+higher class, before any threshold is subtracted. For a multinomial fit they
+add up to the log odds of each row's predicted class against its \code{runner_up}.
+The score \code{(classes)} is then those log odds at the baseline.
 }
 
 \section{Marks}{

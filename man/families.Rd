@@ -60,8 +60,10 @@ a row with several predictors has no single one.
 mean, or the classes' probabilities, by cross-validation. \code{\link[=diagnose]{diagnose()}},
 \code{\link[=influential_rows]{influential_rows()}}, \code{\link[=suggest_terms]{suggest_terms()}} and \code{\link[=confounders]{confounders()}} give a list with
 a result for each part of the model: its zeros and its amounts, each cut of
-an ordinal response, or each class against the first. For a censored
-response they see it with the censored values filled in.
+an ordinal response, or each class against the first. For a censored response
+they see it with the censored values filled in. \code{plot()} of a fit draws its
+\code{\link[=diagnose]{diagnose()}}. Of a list of parts it draws the first, or the one that \code{part}
+names or numbers.
 }
 
 \examples{

@@ -73,12 +73,12 @@ counts, use \code{lme4::glmer()} or glmmTMB.
 
 \section{The tools}{
 
-\code{\link[=explain]{explain()}} gives each grouping factor a score. \code{\link[=evaluate]{evaluate()}} reports the
-error for known groups and for new ones, with the variances held at their
-estimates. \code{\link[=audit]{audit()}} and \code{\link[=why]{why()}} study the errors within known groups.
-\code{\link[=diagnose]{diagnose()}}, \code{\link[=influential_rows]{influential_rows()}}, \code{\link[=suggest_terms]{suggest_terms()}} and \code{\link[=confounders]{confounders()}} see
-least squares on the fixed terms, clustered by the factor with the fewest
-levels.
+\code{plot()} draws the residuals against the fitted values. \code{\link[=explain]{explain()}} gives
+each grouping factor a score. \code{\link[=evaluate]{evaluate()}} reports the error for known groups
+and for new ones, with the variances held at their estimates. \code{\link[=audit]{audit()}} and
+\code{\link[=why]{why()}} study the errors within known groups. \code{\link[=diagnose]{diagnose()}},
+\code{\link[=influential_rows]{influential_rows()}}, \code{\link[=suggest_terms]{suggest_terms()}} and \code{\link[=confounders]{confounders()}} see least squares
+on the fixed terms, clustered by the factor with the fewest levels.
 }
 
 \examples{

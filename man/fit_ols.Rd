@@ -125,6 +125,6 @@ fit_ols(as.matrix(mtcars[c("wt", "hp")]), mtcars$mpg)
 fit_ols(mpg ~ wt + I(2 * wt), mtcars)
 }
 \seealso{
-\code{\link[=summary.whylm_ols]{summary.whylm_ols()}}, \code{\link[=predict.whylm_ols]{predict.whylm_ols()}}, \code{\link[=explain.whylm_fit]{explain.whylm_fit()}},
-\code{\link[=why]{why()}}, \code{\link[=update.whylm_ols]{update.whylm_ols()}}
+\code{\link[=audit]{audit()}}, \code{\link[=summary.whylm_ols]{summary.whylm_ols()}}, \code{\link[=predict.whylm_ols]{predict.whylm_ols()}},
+\code{\link[=explain.whylm_fit]{explain.whylm_fit()}}, \code{\link[=why]{why()}}, \code{\link[=update.whylm_ols]{update.whylm_ols()}}
 }

@@ -115,9 +115,10 @@ and does not correct them.
 model's own response. If a log is taken, it is undone, and corrected so that
 predictions are right on average. \code{\link[=explain]{explain()}} gives a score per variable,
 which for a generalised linear model add up on the scale of the link.
-\code{plot()} draws each effect, with the other variables at typical values. Its
-95\% band is for the effect's shape at each point. The band takes the chosen
-effects as given and the noise as even, and is not narrowed by \code{monotone}.
+\code{plot()} draws each effect, with the other variables at typical values. Grey
+points are partial residuals. The 95\% band is for the effect's shape at each
+point. The band takes the chosen effects as given and the noise as even, and
+is not narrowed by \code{monotone}.
 
 \code{\link[=diagnose]{diagnose()}}, \code{\link[=influential_rows]{influential_rows()}} and \code{\link[=suggest_terms]{suggest_terms()}} take the shapes as
 given. \code{\link[=confounders]{confounders()}} concerns the original model. \code{\link[=update]{update()}} changes that

@@ -7,16 +7,16 @@
 influential_rows(fit, newdata = NULL, coefficient = NULL, most = NULL)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or
-\code{\link[=glm]{glm()}}. For a lasso with one selection, its \code{\link[=refit]{refit()}} is used. Rows that
-a model separates are left out.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}},
+\code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}. For a lasso with one selection, its
+\code{\link[=refit]{refit()}} is used. Rows that a model separates are left out.}
 
 \item{newdata}{A data frame with the row, or the few rows, to predict.}
 
 \item{coefficient}{Instead of \code{newdata}, the names of coefficients.}
 
-\item{most}{A whole number: the largest flip set to look for. The default is
-a fifth of the rows, up to 100.}
+\item{most}{A whole number: the most rows to delete in search of a flip. The
+default is a fifth of the rows, up to 100.}
 }
 \value{
 An object with \code{value}, the predictions or coefficients, and \code{flip},
@@ -38,8 +38,8 @@ made exact by refitting, up to 40 in all, as is every flip.
 
 This assumes nothing about the noise. An influential row is not thereby
 wrong, and deleting rows to get another answer is no analysis. Check those
-rows for mistakes with \code{\link[=why]{why()}}; if they are sound, a small flip set says that
-the result is fragile.
+rows for mistakes with \code{\link[=why]{why()}}; if they are sound, a flip that takes few rows
+says that the result is fragile.
 }
 \examples{
 fit <- fit_ols(disease ~ age + sex + cp + oldpeak + slope, heart)

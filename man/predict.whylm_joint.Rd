@@ -48,7 +48,8 @@ a last dimension, named \code{fit}, \code{lwr} and \code{upr}. With \code{se.fit
 \code{fit} and \code{se.fit}.
 }
 \description{
-Predict two parts, a censored response or several classes
+Gives one result per row of \code{newdata}, which is read as \code{\link[=predict.whylm_ols]{predict.whylm_ols()}}
+reads it. Standard errors follow the fit's covariance.
 }
 \examples{
 fit <- fit_glm(oldpeak ~ age + thalach, heart, censored(lower = 0))

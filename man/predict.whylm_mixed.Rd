@@ -19,8 +19,7 @@
 \arguments{
 \item{object}{A fit from \code{\link[=fit_mixed]{fit_mixed()}}.}
 
-\item{newdata}{A data frame, or a matrix for a fit to a matrix. The default
-is the training rows.}
+\item{newdata}{A data frame. The default is the training rows.}
 
 \item{se.fit}{\code{TRUE} or \code{FALSE}: also return standard errors of the mean?}
 

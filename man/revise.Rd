@@ -14,10 +14,10 @@ revise(
 )
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result
-of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one
-selection, its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to
-data that is not in memory.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=fit_iv]{fit_iv()}},
+\code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}.
+For a lasso with one selection, its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says
+which tools take a fit to data that is not in memory.}
 
 \item{change}{A function of one data frame, which has the rows that the model
 took, and those that it dropped for gaps. It may change values, add columns

@@ -7,9 +7,9 @@
 suggest_terms(fit, data = NULL, folds = NULL)
 }
 \arguments{
-\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or
-\code{\link[=glm]{glm()}}. For a lasso with one selection, its \code{\link[=refit]{refit()}} is used. Rows that
-a model separates are left out.}
+\item{fit}{A fit to data in memory, from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}},
+\code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}. For a lasso with one selection, its
+\code{\link[=refit]{refit()}} is used. Rows that a model separates are left out.}
 
 \item{data}{The training data, with any other columns to try. The default is
 the data that the fit was given, if it is still in memory. Columns with

@@ -47,8 +47,7 @@
 \item{method}{\code{"anderson-rubin"}, for that interval where there is one, or
 \code{"wald"}.}
 
-\item{newdata}{A data frame, or a matrix for a fit to a matrix. The default
-is the training rows.}
+\item{newdata}{A data frame. The default is the training rows.}
 
 \item{se.fit}{\code{TRUE} or \code{FALSE}: also return standard errors of the mean?}
 

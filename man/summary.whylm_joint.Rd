@@ -62,7 +62,7 @@ its profile interval, and under a robust covariance the others get Wald's.}
 \item{conf.level}{A number between 0 and 1.}
 
 \item{exponentiate}{\code{TRUE} or \code{FALSE}: exponentiate estimates and intervals,
-as suits a logged response?}
+as suits a logged response or a log or logit link?}
 
 \item{data}{The training data. The default is the model frame.}
 

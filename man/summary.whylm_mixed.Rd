@@ -55,7 +55,7 @@
 \item{conf.level}{A number between 0 and 1.}
 
 \item{exponentiate}{\code{TRUE} or \code{FALSE}: exponentiate estimates and intervals,
-as suits a logged response?}
+as suits a logged response or a log or logit link?}
 
 \item{effects}{\code{"fixed"}, or \code{"ran_pars"} for the standard deviations and
 correlations, or both.}

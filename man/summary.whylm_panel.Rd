@@ -34,7 +34,7 @@
 \item{conf.level}{A number between 0 and 1.}
 
 \item{exponentiate}{\code{TRUE} or \code{FALSE}: exponentiate estimates and intervals,
-as suits a logged response?}
+as suits a logged response or a log or logit link?}
 
 \item{effects}{\code{TRUE} or \code{FALSE}: add a row for each absorbed level? They
 have no standard errors.}

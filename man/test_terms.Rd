@@ -10,7 +10,8 @@ test_terms(fit, by = "term", vcov = NULL)
 test_contrast(fit, contrast, null = 0, level = 0.95, vcov = NULL)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=fit_iv]{fit_iv()}},
+\code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}.}
 
 \item{by}{\code{"term"} or \code{"variable"}.}
 

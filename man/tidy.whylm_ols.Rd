@@ -35,7 +35,7 @@
 \item{conf.level}{A number between 0 and 1.}
 
 \item{exponentiate}{\code{TRUE} or \code{FALSE}: exponentiate estimates and intervals,
-as suits a logged response?}
+as suits a logged response or a log or logit link?}
 
 \item{vcov}{\code{NULL}, or another covariance, given as for \code{\link[=fit_ols]{fit_ols()}}.}
 

@@ -7,10 +7,10 @@
 why(fit, newdata = NULL, among = NULL, data = NULL, folds = NULL)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result
-of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}. For a lasso with one
-selection, its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says which tools take a fit to
-data that is not in memory.}
+\item{fit}{A fit from \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_mixed]{fit_mixed()}}, \code{\link[=fit_iv]{fit_iv()}},
+\code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}, a result of \code{\link[=improve]{improve()}}, or any model in \code{\link[=wrap_model]{wrap_model()}}.
+For a lasso with one selection, its \code{\link[=refit]{refit()}} is used. \code{\link[=chunks]{chunks()}} says
+which tools take a fit to data that is not in memory.}
 
 \item{newdata}{A data frame of rows to ask about, with the response if it is
 known, and any unused columns of the training data. The default is the

@@ -8,6 +8,14 @@
 \description{
 Names what is wrong with a model or its data, with the column and the code that mends it, and improves linear models with readable curves and interactions. Fits least-squares, generalised linear, panel, mixed, instrumental-variable and lasso models on a threaded 'C++' core that never builds the model matrix, for data in memory, in files, in databases or on 'Spark'. Offers robust and clustered covariances, and splits each prediction exactly among its variables.
 }
+\section{Where to start}{
+
+Give any fit to \code{\link[=audit]{audit()}}, and its findings to \code{\link[=mend]{mend()}}. \code{\link[=why]{why()}} explains one
+miss, and \code{\link[=improve]{improve()}} looks for a better model. \code{vignette("messy")} is a
+worked case. The fitters are \code{\link[=fit_ols]{fit_ols()}}, \code{\link[=fit_glm]{fit_glm()}}, \code{\link[=fit_mixed]{fit_mixed()}},
+\code{\link[=fit_iv]{fit_iv()}} and \code{\link[=fit_lasso]{fit_lasso()}}.
+}
+
 \section{Options}{
 
 \itemize{

@@ -57,10 +57,11 @@ Printing the wrapped model shows what its predictions are taken to be.\tabular{l
 }
 
 
-So is any other model whose \code{\link[=predict]{predict()}} method has no \code{type} to choose, such
-as \code{loess}, \code{nls} or \code{lme}. If a recipe transforms the response, the new
-rows' response is transformed too. Factors and text get the levels of the
-model's training. xgboost keeps none, so its factors must have them already.
+The same goes for any other model whose \code{\link[=predict]{predict()}} method has no \code{type} to
+choose, such as \code{loess}, \code{nls} or \code{lme}. If a recipe transforms the response,
+the new rows' response is transformed too. Factors and text get the levels of
+the model's training. xgboost keeps none, so its factors must have them
+already.
 }
 
 \section{Two classes}{

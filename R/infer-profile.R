@@ -16,11 +16,17 @@ has_own_fold <- function(fit) {
 }
 
 # Where a quadratic likelihood would put the shifted coefficients, were the one
-# at `at` held at `value`. NULL if that is no guide.
-held_guess <- function(fit, at, value) {
+# at `at` held at `value`. NULL if that is no guide, as under separation unless
+# the rows that stay separated are set `aside`.
+held_guess <- function(fit, at, value, aside = FALSE) {
   solution <- fit$solution
   is_slope <- length(at) == 1 && at > fit$spec$intercept
-  if (is_slope && is.null(fit[["separation"]]) && at %in% solution$kept) {
+  if (!is_slope || !is.null(fit[["separation"]]) && !aside) {
+    return(NULL)
+  }
+  if (aside && is.infinite(fit$coefficients[[at]])) {
+    solution$predictor
+  } else if (at %in% solution$kept) {
     axis <- as.double(seq_along(solution$predictor) == at)
     along <- core_newton_step(axis, solution)
     solution$predictor +
@@ -54,35 +60,56 @@ held_penalised_fit <- function(fold, fit, at, value, multiples = NULL) {
   list(deviance = min(deviances), rank = sum(!fit$solution$kept %in% at))
 }
 
-# The least deviance and the rank, when the coefficients at `at` are held at
-# `value` and the `absent` columns are left out.
-held_fit <- function(fold, fit, at, value = 0, absent = integer()) {
+# The problem in which the coefficients at `at` are held at `value`, and the
+# `absent` columns are left out.
+held_problem <- function(fit, at, value, absent) {
   whole <- fit$problem
-  if (whole$firth) {
-    return(held_penalised_fit(fold, fit, at, value))
-  }
   all <- seq_along(fit$spec$names)
-  guess <- held_guess(fit, at, value)
-  columns <- setdiff(all, c(at, absent))
-  problem <- new_problem(
+  new_problem(
     whole$spec,
     whole$family,
     whole$outcomes,
     whole$shift,
-    columns,
+    setdiff(all, c(at, absent)),
     held = if (value != 0) value * (all %in% at)
   )
-  least_deviance(fold, problem, guess[columns])
+}
+
+# Its least deviance and its rank. Rows that a `direction` separates have no
+# deviance, and no part in the rank.
+held_fit <- function(
+  fold,
+  fit,
+  at,
+  value = 0,
+  absent = integer(),
+  direction = NULL
+) {
+  if (fit$problem$firth) {
+    return(held_penalised_fit(fold, fit, at, value))
+  }
+  problem <- held_problem(fit, at, value, absent)
+  problem["direction"] <- list(direction)
+  guess <- held_guess(fit, at, value, !is.null(direction))
+  least_deviance(fold, problem, guess[problem$columns])
 }
 
 # The root of the likelihood-ratio statistic for coefficient `j`, as a function
 # of its value. Columns that were dropped as dependent stay out.
 profile_root <- function(fold, fit, j, multiples = NULL) {
   dropped <- which(is.na(fit$coefficients))
+  # Each fit would otherwise crawl after the other infinite coefficients.
+  direction <- if (!is.null(fit[["separation"]])) {
+    remaining_direction(
+      fold,
+      held_problem(fit, j, 0, dropped),
+      fit$separation$direction
+    )
+  }
   function(value) {
     deviance <- tryCatch(
       if (is.null(multiples)) {
-        held_fit(fold, fit, j, value, dropped)$deviance
+        held_fit(fold, fit, j, value, dropped, direction)$deviance
       } else {
         held_penalised_fit(fold, fit, j, value, multiples)$deviance
       },

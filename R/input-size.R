@@ -80,8 +80,8 @@ check_ols_size <- function(spec, rows = Inf) {
     return()
   }
   widths <- tabulate(spec$assign)
-  what <- describe_width(widths, labels(spec$terms))
-  fix <- advice_on_width(widths)
+  delayedAssign("what", describe_width(widths, labels(spec$terms)))
+  delayedAssign("fix", advice_on_width(widths))
   if (!is.null(spec$matrix_names)) {
     what <- paste("A model with", format_count(width), "columns")
     fix <- "Use fewer columns, or let fit_lasso() choose among them."

@@ -61,7 +61,8 @@ check_numbers_as_text <- function(levels, name, is_factor) {
            {.val latin1}."
     )
   }
-  if (!any(grepl("[0-9]", levels))) {
+  is_codes <- is_factor && !any(grepl("[^0-9]|^$", levels, perl = TRUE))
+  if (is_codes || !any(grepl("[0-9]", levels, perl = TRUE))) {
     return(invisible())
   }
   labels <- trim_label(levels)

@@ -65,7 +65,12 @@ point_solution <- function(point, problem) {
     exact = exact,
     shifted_coefficients = shifted,
     coefficients = raw,
-    effects = core_multiply(solution$triangle, shifted),
+    # At a plain maximum the residuals add nothing to Q'y.
+    effects = if (problem$firth || touches_edge(problem)) {
+      core_multiply(solution$triangle, shifted)
+    } else {
+      solution$effects
+    },
     sse = if (exact) 0 else pearson
   )
 }

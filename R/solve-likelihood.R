@@ -49,8 +49,12 @@ problem_view <- function(block, problem, at = seq_along(problem$columns)) {
 }
 
 # The direction moves separated rows by one or more, and the others not at all.
+separation_moves <- function(block, problem) {
+  core_multiply(problem_view(block, problem), problem$direction)
+}
+
 separated_sides <- function(block, problem) {
-  moved <- core_multiply(problem_view(block, problem), problem$direction)
+  moved <- separation_moves(block, problem)
   sign(moved) * (abs(moved) > 0.5)
 }
 
@@ -60,7 +64,7 @@ problem_block <- function(block, problem) {
     block$offset <- add_offset(core_multiply(view, problem$held), block)
   }
   if (!is.null(problem$direction)) {
-    overlapping <- as.double(separated_sides(block, problem) == 0)
+    overlapping <- as.double(abs(separation_moves(block, problem)) <= 0.5)
     block$weights <- weigh(overlapping, block$weights)
   }
   if (problem$softening > 0) {

@@ -123,8 +123,14 @@ limiting_fit <- function(fold, problem, first) {
 # * `point`, with the expected curvature. NULL if every row is separated.
 # * `iterations`.
 maximise_likelihood <- function(fold, problem, block = NULL) {
-  fit <- attempt_fit(fold, problem, block)
-  iterations <- fit$point$iterations
+  direction <- separating_levels(fold, problem)
+  fit <- if (!is.null(direction)) {
+    attempt_fit(fold, replace(problem, "direction", list(direction)), block)
+  }
+  if (!isFALSE(fit$doubtful)) {
+    fit <- attempt_fit(fold, problem, block)
+  }
+  iterations <- fit$point$iterations %||% 0
   if (fit$doubtful) {
     fit <- limiting_fit(fold, problem, fit)
   }

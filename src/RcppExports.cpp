@@ -1315,7 +1315,9 @@ static const R_CallMethodDef CallEntries[] = {
     {NULL, NULL, 0}
 };
 
+void register_deferred_squares(DllInfo* dll);
 RcppExport void R_init_whylm(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
+    register_deferred_squares(dll);
 }

@@ -149,6 +149,10 @@ Groups as_groups(SEXP codes, Index rows) {
 MatrixIn as_matrix(SEXP values) {
   if (Rf_isNull(values)) return {};
   require(TYPEOF(values) == REALSXP);
+  if (REAL_OR_NULL(values) == nullptr) {
+    // Writing out deferred values may fail or be interrupted, and R then jumps.
+    Rcpp::unwindProtect([=] { return REAL_RO(values) != nullptr ? values : R_NilValue; });
+  }
   return {REAL_RO(values), Rf_nrows(values), Rf_isMatrix(values) ? Rf_ncols(values) : 1};
 }
 

@@ -1,3 +1,4 @@
+#include "bind_deferred.h"
 #include "bind_factor.h"
 #include "core/ols/refine.h"
 
@@ -24,11 +25,24 @@ Rcpp::RObject compensated_to_r(const CompensatedVector& values) {
   return out.object;
 }
 
-Rcpp::RObject leading_square(const Output& storage, Index size) {
-  if (size == storage.span.rows) return storage.object;
-  const Output out(size, size);
-  std::copy_n(storage.span.data, size * size, out.span.data);
-  return out.object;
+Rcpp::RObject solution_to_r(const LeastSquaresSolution& solution, const Rcpp::RObject& triangle,
+                            const Rcpp::RObject& root) {
+  return named_list({{"kept", to_r(solution.kept)},
+                     {"triangle", triangle},
+                     {"root", root},
+                     {"effects", to_r(solution.effects)},
+                     {"shifted_coefficients", to_r(solution.shifted_coefficients)},
+                     {"coefficients", to_r(solution.coefficients)},
+                     {"constant", to_r(solution.constant)},
+                     {"null_space", to_r(solution.null_space)},
+                     {"means", to_r(solution.means)},
+                     {"spreads", to_r(solution.spreads)},
+                     {"total_weight", to_r(solution.total_weight)},
+                     {"sse", to_r(solution.residual_squares)},
+                     {"exact", to_r(solution.exact)},
+                     {"column_norms", to_r(solution.column_norms)},
+                     {"conditioning", to_r(solution.conditioning)},
+                     {"amplification", to_r(solution.amplification)}});
 }
 
 }  // namespace
@@ -37,25 +51,16 @@ Rcpp::RObject leading_square(const Output& storage, Index size) {
 SEXP core_solve(SEXP factor, SEXP shift, bool intercept, double rows) {
   return guarded([&] {
     const LeastSquaresProblem problem = as_problem(factor, shift, intercept, rows);
+    if (const auto solution = solve_without_triangle(problem)) {
+      const auto [triangle, root] =
+          deferred_squares(factor, shift, intercept, rows, length(solution->kept));
+      return solution_to_r(*solution, triangle, root);
+    }
     const Output triangle(problem.width(), problem.width());
     const Output root(problem.width(), problem.width());
     const LeastSquaresSolution solution = solve_least_squares(problem, triangle.span, root.span);
-    return named_list({{"kept", to_r(solution.kept)},
-                       {"triangle", leading_square(triangle, length(solution.kept))},
-                       {"root", leading_square(root, length(solution.kept))},
-                       {"effects", to_r(solution.effects)},
-                       {"shifted_coefficients", to_r(solution.shifted_coefficients)},
-                       {"coefficients", to_r(solution.coefficients)},
-                       {"constant", to_r(solution.constant)},
-                       {"null_space", to_r(solution.null_space)},
-                       {"means", to_r(solution.means)},
-                       {"spreads", to_r(solution.spreads)},
-                       {"total_weight", to_r(solution.total_weight)},
-                       {"sse", to_r(solution.residual_squares)},
-                       {"exact", to_r(solution.exact)},
-                       {"column_norms", to_r(solution.column_norms)},
-                       {"conditioning", to_r(solution.conditioning)},
-                       {"amplification", to_r(solution.amplification)}});
+    const Index size = length(solution.kept);
+    return solution_to_r(solution, leading_square(triangle, size), leading_square(root, size));
   });
 }
 

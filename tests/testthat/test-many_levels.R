@@ -98,3 +98,98 @@ test_that("tall data with many levels gives the same bits on any threads", {
   expect_lt(sum(scores * vcov(fit) %*% scores), 1e-12)
   expect_lte(fit$iter, 9)
 })
+
+test_that("solving level by level agrees with the whole triangle", {
+  d <- level_data()
+  d$w[d$g %in% c(5, 80)] <- 0
+  for (formula in c(k ~ x + g + u, k ~ g + x, k ~ 0 + x + g)) {
+    fit <- fit_ols(formula, d)
+    spec <- fit$spec
+    block <- training_block(fit)
+    shift <- c(choose_shift(spec, block), if (!spec$intercept) 0)
+    view <- response_view(spec, block, NULL, shift, !spec$intercept)
+    factor <- core_level_factor(view, d$w)
+    expect_equal(
+      core_solve(factor, shift, spec$intercept, nrow(d)),
+      core_solve(core_whole_factor(factor), shift, spec$intercept, nrow(d)),
+      tolerance = 1e-10
+    )
+  }
+})
+
+test_that("a fit holds no square of its levels until one is needed", {
+  d <- level_data(1500, 4)
+  used <- function() gc()["Vcells", "used"]
+  before <- used()
+  fit <- suppressWarnings(fit_glm(k ~ x + g, d, poisson))
+  predict(fit, d[d$k > 0, ])
+  expect_lt(used() - before, 1500^2 / 2)
+  errors <- predict(fit, d[d$k > 0, ][1:2, ], se.fit = TRUE)$se.fit
+  expect_gt(used() - before, 1500^2)
+  expect_true(all(errors > 0))
+})
+
+test_that("a saved fit has its squares in full, and copies leave them alone", {
+  d <- level_data()
+  expected <- vcov(lm(k ~ x + g, d))
+  saved <- serialize(fit_ols(k ~ x + g, d), NULL)
+  expect_length(grepRaw("deferred_square", saved), 0)
+  expect_equal(vcov(unserialize(saved)), expected)
+
+  fit <- fit_ols(k ~ x + g, d)
+  root <- fit$solution$root
+  root[] <- 0
+  expect_equal(vcov(fit), expected)
+})
+
+test_that("levels at either end are separated without a search", {
+  d <- level_data()
+  d$b <- d$k > 2
+  d$b[d$g %in% c(1, 9)] <- FALSE
+  d$b[d$g == 30] <- TRUE
+  pure <- ave(d$b, d$g, FUN = function(b) all(b) || !any(b))
+  theirs <- glm(b ~ x + g, binomial, d[!pure, ], epsilon = 1e-13)
+  for (formula in c(b ~ x + g, b ~ 0 + x + g)) {
+    ours <- suppressWarnings(fit_glm(formula, d))
+    expect_equal(ours$separation$count, sum(pure))
+    expect_equal(fitted(ours)[!pure], fitted(theirs))
+    expect_equal(unname(fitted(ours)[pure]), as.numeric(d$b[pure]))
+    expect_lte(ours$iter, 8)
+  }
+})
+
+test_that("separation beyond the levels is still found", {
+  d <- level_data()
+  d$k[d$g == 5] <- 0
+  d$rare <- as.numeric(d$k == 0 & d$u > 0.7 & d$g != 5)
+  fit <- suppressWarnings(fit_glm(k ~ x + rare + g, d, poisson))
+  expect_named(which(coef(fit) == -Inf), c("rare", "g5"))
+  expect_equal(fit$separation$count, sum(d$rare) + 12)
+})
+
+test_that("a separated level's limit is where the deviance rises by 3.84", {
+  for (empty in list(c(5, 9, 20), c(1, 9))) {
+    d <- level_data(30)
+    d$k[d$g %in% empty] <- 0
+    fit <- suppressWarnings(fit_glm(k ~ x + g, d, poisson))
+    columns <- model.matrix(k ~ x + g, d)
+    rise <- function(name, value) {
+      held <- suppressWarnings(glm.fit(
+        columns[, colnames(columns) != name],
+        d$k,
+        offset = value * columns[, name],
+        family = poisson(),
+        control = list(epsilon = 1e-11, maxit = 100)
+      ))
+      held$deviance - deviance(fit)
+    }
+    level <- if (1 %in% empty) "g2" else "g9"
+    for (name in c(level, "x")) {
+      ends <- confint(fit, name)
+      for (end in ends[is.finite(ends)]) {
+        expect_equal(rise(name, end), qchisq(0.95, 1), tolerance = 1e-5)
+      }
+      expect_equal(sum(is.finite(ends)), 1 + (name == "x"))
+    }
+  }
+})

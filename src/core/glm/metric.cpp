@@ -99,12 +99,10 @@ LevelSolution solve_by_level(const LeastSquaresProblem& problem) {
   const auto combination = [&](Index target) {
     Vector slopes = rank.regress(target).slopes;
     slopes.resize(count);
-    Matrix by_level = weighted_levels(levels, {target}).means;
-    for (Index k = 0; k < count; ++k) {
-      kernels().add_scaled(metric.levels.means.column(k), 0, -slopes[k], by_level.rows(),
-                           by_level.column(0));
+    const Vector by_level = levels.coefficients(target, rank.kept(), slopes);
+    for (Index g = 0; g < levels.count(); ++g) {
+      if (levels.totals[g] > 0) slopes.push_back(by_level[g]);
     }
-    slopes.insert(slopes.end(), by_level.column(0), by_level.column(1));
     return slopes;
   };
   Vector coefficients = combination(length(others) - 1);

@@ -1,5 +1,7 @@
 #include "core/glm/pass.h"
 
+#include <array>
+
 #include "core/linalg/products.h"
 
 namespace whylm {
@@ -22,11 +24,14 @@ void write_rows(const TileTerms& terms, const double* eta, Rows rows, WorkingRow
 }
 
 double faintest_row(const double* y, Family family, Rows rows, WorkingRows out) {
+  constexpr std::array<double, 2> kUnlessCounted{kInfinity, 0};
   const double top = family.variance == Family::Variance::kBinomial ? 1 : kInfinity;
   double faintest = kInfinity;
   for (Index i = rows.begin; i < rows.end(); ++i) {
     const double square = out.weights[i] * out.residuals[i] * out.residuals[i];
-    if (square < faintest && out.weights[i] > 0 && (y[i] <= 0 || y[i] >= top)) faintest = square;
+    // No branch on the outcome, which cannot be predicted.
+    const bool counts = std::min(y[i], top - y[i]) <= 0;
+    if (out.weights[i] > 0) faintest = std::min(faintest, square + kUnlessCounted[counts ? 1 : 0]);
   }
   return faintest;
 }

@@ -21,18 +21,23 @@ const IndicatorSet* widest_factor(const Design& design) {
   return widest;
 }
 
-// Means are measured from each group's first row, so one that is constant comes out exactly.
+// Means are measured from each group's heaviest row, so one that is constant among the rows with
+// weight comes out exactly.
 Matrix group_means(const Design& design, Groups groups, const double* weights, Vector& totals) {
-  std::vector<int> first_row(groups.count);
+  std::vector<int> origins(groups.count);
+  Vector heaviest(groups.count);
   for (Index i = design.rows() - 1; i >= 0; --i) {
     const Index g = groups.codes[i] - 1;
     if (g < 0 || g >= groups.count) throw Error("column", "A factor has codes outside its levels.");
-    first_row[g] = static_cast<int>(i);
-    totals[g] += weights != nullptr ? weights[i] : 1;
+    const double weight = weights != nullptr ? weights[i] : 1;
+    const int is_heaviest = weight >= heaviest[g] ? 1 : 0;
+    origins[g] += is_heaviest * (static_cast<int>(i) - origins[g]);
+    heaviest[g] = std::max(heaviest[g], weight);
+    totals[g] += weight;
   }
   Matrix means(groups.count, design.width());
   for (Index j = 0; j < design.width(); ++j) {
-    for_each_tile({0, groups.count, first_row.data()},
+    for_each_tile({0, groups.count, origins.data()},
                   [&](Rows rows) { design.column(j).fill(rows, means.column(j) + rows.begin); });
   }
   Matrix sums(groups.count, design.width());
@@ -79,7 +84,55 @@ void add_rows(const Matrix& rows, const Vector& weights, TriangularFactor& facto
   factor.merge(factorise_rows(Design::of_matrix(rows.in()), weights.data(), {}));
 }
 
+// From the last level back, each row of means is rotated against the rows of the earlier other
+// columns, which leaves its own row of the triangle. Here rows list the other columns and then the
+// levels in that order, so that their zeros come last. Only their first `entries` are formed.
+class LevelSweep {
+ public:
+  LevelSweep(const LevelFactor& factor, Index entries)
+      : levels_(factor.levels),
+        order_(factor.other_columns()),
+        others_(entries, factor.rest.columns()) {
+    order_.insert(order_.end(), levels_.columns.rbegin(), levels_.columns.rend());
+    for (Index k = 0; k < others_.columns(); ++k) {
+      for (Index i = 0; i <= k; ++i) others_(k, i) = factor.rest(i, k);
+    }
+  }
+
+  const Indices& order() const { return order_; }
+  const Matrix& others() const { return others_; }
+
+  // For each place after the other columns, in turn. The `row` starts as zeros.
+  void rotate(Index at, double* row) {
+    const Index g = length(order_) - 1 - at;
+    const Index entries = std::min(at + 1, others_.rows());
+    const double size = std::sqrt(levels_.totals[g]);
+    if (at < entries) row[at] = size;
+    for (Index k = 0; k < others_.columns(); ++k) row[k] = size * levels_.means(g, k);
+    for (Index k = 0; k < others_.columns() && order_[k] < order_[at]; ++k) {
+      if (row[k] == 0) continue;
+      const double norm = std::hypot(others_(k, k), row[k]);
+      kernels().rotate(others_(k, k) / norm, row[k] / norm, entries - k, &others_(k, k), row + k);
+      row[k] = 0;
+    }
+  }
+
+ private:
+  const Levels& levels_;
+  Indices order_;
+  Matrix others_;
+};
+
 }  // namespace
+
+Vector Levels::coefficients(Index target, const Indices& used, const Vector& slopes) const {
+  Vector result(count());
+  for (Index g = 0; g < count(); ++g) {
+    result[g] = means(g, target);
+    for (Index k = 0; k < length(used); ++k) result[g] -= slopes[k] * means(g, used[k]);
+  }
+  return result;
+}
 
 Indices LevelFactor::other_columns() const { return complement(levels.columns, width()); }
 
@@ -107,9 +160,6 @@ void LevelFactor::merge(const LevelFactor& other) {
   rest = upper_of(within);
 }
 
-// From the last level back, each row of means is rotated against the rows of the earlier other
-// columns, which leaves its own row of the triangle. Here rows list the other columns and then the
-// levels in that order, so that their zeros come last.
 SplitTriangle LevelFactor::expand(MatrixOut lead) const {
   constexpr Index kBandRows = 32;
   SplitTriangle upper{lead, Matrix(width(), width() - lead.columns)};
@@ -119,12 +169,8 @@ SplitTriangle LevelFactor::expand(MatrixOut lead) const {
     return upper;
   }
   const Index narrow = rest.columns();
-  Indices order = other_columns();
-  order.insert(order.end(), levels.columns.rbegin(), levels.columns.rend());
-  Matrix others(width(), narrow);
-  for (Index k = 0; k < narrow; ++k) {
-    for (Index i = 0; i <= k; ++i) others(k, i) = rest(i, k);
-  }
+  LevelSweep sweep(*this, width());
+  const Indices& order = sweep.order();
   const auto write = [&](const Matrix& rows, Index first, Index count, Index entries) {
     for (Index k = 0; k < entries; ++k) {
       double* column = upper.column(order[k]);
@@ -138,30 +184,34 @@ SplitTriangle LevelFactor::expand(MatrixOut lead) const {
     checkpoint();
     const Index end = std::min(first + kBandRows, width());
     for (Index at = first; at < end; ++at) {
-      const Index g = width() - 1 - at;
-      double* row = band.column(at - first);
-      std::fill_n(row, end, 0.0);
-      row[at] = std::sqrt(levels.totals[g]);
-      for (Index k = 0; k < narrow; ++k) row[k] = row[at] * levels.means(g, k);
-      for (Index k = 0; k < narrow && order[k] < order[at]; ++k) {
-        if (row[k] == 0) continue;
-        const double norm = std::hypot(others(k, k), row[k]);
-        kernels().rotate(others(k, k) / norm, row[k] / norm, at + 1 - k, &others(k, k), row + k);
-        row[k] = 0;
-      }
+      std::fill_n(band.column(at - first), end, 0.0);
+      sweep.rotate(at, band.column(at - first));
     }
     write(band, first, end - first, end);
   }
-  write(others, 0, narrow, width());
+  write(sweep.others(), 0, narrow, width());
   return upper;
+}
+
+Vector LevelFactor::last_column() const {
+  const Index narrow = rest.columns();
+  LevelSweep sweep(*this, narrow);
+  Vector column(width());
+  Vector row(narrow);
+  for (Index at = narrow; at < width(); ++at) {
+    checkpoint_at(at);
+    sweep.rotate(at, row.data());
+    column[sweep.order()[at]] = row.back();
+  }
+  for (Index k = 0; k < narrow; ++k) column[sweep.order()[k]] = sweep.others()(narrow - 1, k);
+  return column;
 }
 
 // Above its diagonal, X'X R^-1 = R' is zero. A level's row of X'X is its total times its indicator
 // and its means, so its row of the inverse follows from those of the other columns.
 void LevelFactor::invert(MatrixIn triangle, const Indices& kept, MatrixOut inverse) const {
-  constexpr Index kLevelsPerOther = 12;
   const Index rank = length(kept);
-  if (levels.count() < kLevelsPerOther * rest.columns()) {
+  if (!is_mostly_levels()) {
     std::copy_n(Triangle(triangle).inverse().column(0), rank * rank, inverse.data);
     return;
   }

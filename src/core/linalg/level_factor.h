@@ -11,6 +11,8 @@ struct Levels {
   Matrix means;     // levels by other columns
 
   Index count() const { return length(columns); }
+  // Each level's coefficient for one of the other columns, given the `slopes` of those `used`.
+  Vector coefficients(Index target, const Indices& used, const Vector& slopes) const;
 };
 
 // A triangle whose first columns are in someone else's square storage.
@@ -36,11 +38,15 @@ struct LevelFactor {
 
   Index width() const { return levels.count() + rest.columns(); }
   Indices other_columns() const;
+  // Whether solving level by level is quicker than a dense triangle.
+  bool is_mostly_levels() const { return levels.count() >= 12 * rest.columns(); }
   void merge(const LevelFactor& other);
 
   // The triangle of all the columns, in their order.
   SplitTriangle expand(MatrixOut lead) const;
   Matrix whole() const { return expand({}).tail; }
+  // Its last column alone, in linear time.
+  Vector last_column() const;
   // The inverse of the triangle of some `kept` columns.
   void invert(MatrixIn triangle, const Indices& kept, MatrixOut inverse) const;
 };

@@ -16,13 +16,18 @@ constexpr double kClearlyIndependent = 1e5;
 
 }  // namespace
 
+Vector rounding_noise(const ColumnScales& scales, double rows) {
+  const double factor_rounding = (8 + 2 * std::sqrt(rows)) * kEpsilon;
+  Vector noise(scales.raw.size());
+  for (Index j = 0; j < length(noise); ++j) {
+    noise[j] = kDataRounding * scales.raw[j] + factor_rounding * scales.shifted[j];
+  }
+  return noise;
+}
+
 RankDecision::RankDecision(const LevelFactor& factor, SplitTriangle upper,
                            const ColumnScales& scales, double rows, MatrixOut inverse)
-    : original_(std::move(upper)), noise_(factor.width()), inverse_(inverse) {
-  const double factor_rounding = (8 + 2 * std::sqrt(rows)) * kEpsilon;
-  for (Index j = 0; j < factor.width(); ++j) {
-    noise_[j] = kDataRounding * scales.raw[j] + factor_rounding * scales.shifted[j];
-  }
+    : original_(std::move(upper)), noise_(rounding_noise(scales, rows)), inverse_(inverse) {
   std::vector<bool> known_dependent(original_.lead.columns);
   for (;;) {
     sweep(factor, rows, known_dependent);
@@ -43,6 +48,7 @@ void RankDecision::sweep(const LevelFactor& factor, double rows,
   const Index width = triangle_.columns;
   for (Index j = 0; j < width; ++j) {
     checkpoint_at(j);
+    if (is_empty(j)) continue;
     const Index rank = length(kept_);
     const bool doubtful = !(std::abs(entry(j, j)) > kClearlyIndependent * noise_[j]);
     if (known_dependent[j] || static_cast<double>(rank) >= rows ||
@@ -63,6 +69,15 @@ void RankDecision::sweep(const LevelFactor& factor, double rows,
     std::copy(triangle_.column(j), triangle_.column(j) + rank, triangle_.data + j * rank);
   }
   triangle_.rows = triangle_.columns = rank;
+}
+
+// A column and row of zeros, as of a level with no weight, needs no elimination.
+bool RankDecision::is_empty(Index j) const {
+  if (noise_[j] > 0) return false;
+  for (Index k = j; k < original_.width(); ++k) {
+    if (entry(j, k) != 0) return false;
+  }
+  return true;
 }
 
 // Column j of the inverse is (-b, 1) / residual, so it holds the whole test for that column.
@@ -86,6 +101,11 @@ Index RankDecision::first_missed_dependency() const {
 ColumnFit RankDecision::regress(Index j) const {
   const Index earlier = std::lower_bound(kept_.begin(), kept_.end(), j) - kept_.begin();
   ColumnFit fit{Vector(earlier), {}, 0, noise_[j]};
+  if (noise_[j] == 0) {
+    // Kept columns may have moved into its place.
+    fit.slopes = fit.projections;
+    return fit;
+  }
   for (Index k = 0; k < earlier; ++k) fit.projections[k] = entry(kept_[k], j);
   fit.slopes = fit.projections;
   back_substitute(triangle(), earlier, fit.slopes.data());

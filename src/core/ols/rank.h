@@ -10,6 +10,9 @@ struct ColumnScales {
   Vector shifted;
 };
 
+// The rounding error that each column of a factor may hold.
+Vector rounding_noise(const ColumnScales& scales, double rows);
+
 // One column regressed on the kept columns before it.
 struct ColumnFit {
   Vector projections;
@@ -39,6 +42,7 @@ class RankDecision {
 
  private:
   void sweep(const LevelFactor& factor, double rows, const std::vector<bool>& known_dependent);
+  bool is_empty(Index j) const;
   Index first_missed_dependency() const;
   double entry(Index i, Index j) const {
     return reduced_.width() > 0 ? reduced_.row(i)[j] : original_.column(j)[i];

@@ -1,37 +1,62 @@
 #include "core/ols/solve.h"
 
 #include <cmath>
+#include <numeric>
 
-#include "core/ols/rank.h"
+#include "core/ols/level_regression.h"
 
 namespace whylm {
 namespace {
 
 // Column norms, means and spreads, read off the factor before any column is eliminated.
-ColumnScales describe_columns(const LeastSquaresProblem& problem, const SplitTriangle& upper,
-                              LeastSquaresSolution& solution) {
-  const Index constant = problem.constant();
-  const double* ones = upper.column(constant);
-  const double weight = kernels().dot(ones, 0, ones, constant + 1);
-  ColumnScales scales{Vector(upper.width()), Vector(upper.width())};
-  Vector deviation(constant + 1);
-  for (Index j = 0; j < upper.width(); ++j) {
-    checkpoint_at(j);
-    // The constant has no part in the rows below its own.
-    const double* column = upper.column(j);
-    const Index head = std::min(j, constant) + 1;
-    const double beyond = kernels().dot(column + head, 0, column + head, j + 1 - head);
-    const double shifted_mean = kernels().dot(column, 0, ones, head) / weight;
-    std::fill(std::copy_n(column, head, deviation.begin()), deviation.end(), 0.0);
-    kernels().add_scaled(ones, 0, -shifted_mean, constant + 1, deviation.data());
-    const double centred_squares =
-        beyond + kernels().dot(deviation.data(), 0, deviation.data(), constant + 1);
+ColumnScales describe_columns(const LeastSquaresProblem& problem, LeastSquaresSolution& solution) {
+  const Levels& levels = problem.factor.levels;
+  const Matrix& rest = problem.factor.rest;
+  const Index width = problem.factor.width();
+  const Index constant = problem.intercept ? 0 : rest.columns() - 2;
+  const double* ones = rest.column(constant);
+  const double weight = std::accumulate(levels.totals.begin(), levels.totals.end(),
+                                        kernels().dot(ones, 0, ones, constant + 1));
+  ColumnScales scales{Vector(width), Vector(width)};
+  solution.means = solution.spreads = Vector(width);
+  const auto describe = [&](Index j, double shifted_mean, double squares, double centred_squares) {
     const double mean = shifted_mean + problem.shift[j];
-    scales.shifted[j] = std::sqrt(beyond + kernels().dot(column, 0, column, head));
+    scales.shifted[j] = std::sqrt(squares);
     scales.raw[j] = std::sqrt(centred_squares + weight * mean * mean);
-    if (!problem.intercept && j == constant) continue;
-    solution.means.push_back(mean);
-    solution.spreads.push_back(std::sqrt(centred_squares / weight));
+    solution.means[j] = mean;
+    solution.spreads[j] = std::sqrt(centred_squares / weight);
+  };
+  for (Index g = 0; g < levels.count(); ++g) {
+    const double total = levels.totals[g];
+    describe(levels.columns[g], total / weight, total, total * (1 - total / weight));
+  }
+  const Indices others = problem.factor.other_columns();
+  Vector deviation(constant + 1);
+  for (Index k = 0; k < length(others); ++k) {
+    checkpoint_at(k);
+    // The sum over the levels of their totals times a power of their means, less `origin`.
+    const auto between = [&](double origin, bool squared) {
+      double sum = 0;
+      for (Index g = 0; g < levels.count(); ++g) {
+        const double gap = levels.means(g, k) - origin;
+        sum += levels.totals[g] * gap * (squared ? gap : 1);
+      }
+      return sum;
+    };
+    // The constant has no part in the rows below its own.
+    const double* column = rest.column(k);
+    const Index head = std::min(k, constant) + 1;
+    const double beyond = kernels().dot(column + head, 0, column + head, k + 1 - head);
+    const double mean = (kernels().dot(column, 0, ones, head) + between(0, false)) / weight;
+    std::fill(std::copy_n(column, head, deviation.begin()), deviation.end(), 0.0);
+    kernels().add_scaled(ones, 0, -mean, constant + 1, deviation.data());
+    describe(others[k], mean, beyond + kernels().dot(column, 0, column, head) + between(0, true),
+             beyond + kernels().dot(deviation.data(), 0, deviation.data(), constant + 1) +
+                 between(mean, true));
+  }
+  if (!problem.intercept) {
+    solution.means.erase(solution.means.begin() + problem.constant());
+    solution.spreads.erase(solution.spreads.begin() + problem.constant());
   }
   solution.total_weight = weight;
   return scales;
@@ -44,27 +69,15 @@ void unshift(const LeastSquaresProblem& problem, const Indices& kept, Index j, V
   for (Index k = 1; k < length(slopes); ++k) slopes[0] -= problem.shift[kept[k]] * slopes[k];
 }
 
-}  // namespace
-
-LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem, MatrixOut triangle,
-                                         MatrixOut root) {
-  LeastSquaresSolution solution;
+// `rank` has kept() and regress(), as RankDecision does. The `sensitivity` of an unshifted
+// coefficient is its standard error under noise of size one.
+template <typename Regression>
+void complete(const LeastSquaresProblem& problem, const Regression& rank,
+              const ColumnScales& scales, const Vector& sensitivity,
+              LeastSquaresSolution& solution) {
   const Index response = problem.factor.width() - 1;
   const Index width = problem.width();
-  SplitTriangle upper = problem.factor.expand(triangle);
-  const ColumnScales scales = describe_columns(problem, upper, solution);
-  const RankDecision rank(problem.factor, std::move(upper), scales, problem.rows, root);
   const Indices& kept = rank.kept();
-
-  Vector shifts;
-  for (const Index j : kept) shifts.push_back(problem.shift[j]);
-  Vector sensitivity(kept.size());
-  for (Index j = 0; j < length(kept); ++j) {
-    double* column = rank.inverse().column(j);
-    if (problem.intercept) column[0] -= kernels().dot(shifts.data() + 1, 0, column + 1, j);
-    kernels().add_product(column, column, j + 1, sensitivity.data());
-  }
-  for (double& value : sensitivity) value = std::sqrt(value);
 
   // A slope takes part in a dependency only if rounding error alone could not have produced it.
   const auto dependency = [&](Index j) {
@@ -102,6 +115,37 @@ LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem, Mat
   }
   solution.amplification = std::max(solution.conditioning, size > 0 ? size / fit.residual : 0);
   solution.kept = kept;
+}
+
+}  // namespace
+
+LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem, MatrixOut triangle,
+                                         MatrixOut root) {
+  LeastSquaresSolution solution;
+  const ColumnScales scales = describe_columns(problem, solution);
+  const RankDecision rank(problem.factor, problem.factor.expand(triangle), scales, problem.rows,
+                          root);
+  Vector shifts;
+  for (const Index j : rank.kept()) shifts.push_back(problem.shift[j]);
+  Vector sensitivity(shifts.size());
+  for (Index j = 0; j < length(shifts); ++j) {
+    double* column = rank.inverse().column(j);
+    if (problem.intercept) column[0] -= kernels().dot(shifts.data() + 1, 0, column + 1, j);
+    kernels().add_product(column, column, j + 1, sensitivity.data());
+  }
+  for (double& value : sensitivity) value = std::sqrt(value);
+  complete(problem, rank, scales, sensitivity, solution);
+  return solution;
+}
+
+std::optional<LeastSquaresSolution> solve_without_triangle(const LeastSquaresProblem& problem) {
+  if (!problem.factor.is_mostly_levels()) return std::nullopt;
+  LeastSquaresSolution solution;
+  const ColumnScales scales = describe_columns(problem, solution);
+  const LevelRegression regression(problem.factor, problem.width(), scales, problem.rows);
+  if (!regression.is_clearly_independent()) return std::nullopt;
+  const Vector unshifted = regression.sensitivity(problem.intercept ? &problem.shift : nullptr);
+  complete(problem, regression, scales, unshifted, solution);
   return solution;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/linalg/level_factor.h"
 
 namespace whylm {
@@ -40,5 +42,9 @@ struct LeastSquaresSolution {
 // unshifted one, for which (X'X)^-1 = root root'.
 LeastSquaresSolution solve_least_squares(const LeastSquaresProblem& problem, MatrixOut triangle,
                                          MatrixOut root);
+
+// The same without those two, in time linear in the levels of a wide factor. There is no result
+// unless it has one, and solve_least_squares() would surely drop only levels with no weight.
+std::optional<LeastSquaresSolution> solve_without_triangle(const LeastSquaresProblem& problem);
 
 }  // namespace whylm

@@ -184,7 +184,8 @@ least_squares_fit.whylm_glm <- function(fit, purpose) {
       "exact_fit",
       "{purpose} needs rows that are not fitted exactly, and the columns
        separate them all.",
-      i = "Fit again with {.code firth = TRUE}, or with fewer terms."
+      i = "Fit again with fewer terms. For two classes or counts, there is also
+           {.code firth = TRUE}."
     )
   }
   fields <- working_fields(fit)

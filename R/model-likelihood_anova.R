@@ -161,6 +161,10 @@ compare_likelihoods <- function(fits) {
     columns[["Pr(>Chi)"]][at_edge] <- halved[at_edge]
   }
   formulas <- vapply(fits, function(fit) deparse1(formula(fit)), "")
+  families <- sub("\\(.*", "", vapply(fits, function(x) x$family$family, ""))
+  if (any(families != families[[1]])) {
+    formulas <- paste0(formulas, ", ", tolower(families))
+  }
   new_anova(
     c(
       list(Parameters = counts, logLik = unlist(log_liks)),

@@ -206,7 +206,8 @@ model_parts.whylm_mixed <- function(fit) {
     settings <- list(family = "gaussian", vcov = call("~", str2lang(coarsest)))
     found <- fit_again(plain, rows, formula, settings)
     found$note <- sentence(
-      "This is of least squares on the fixed terms, clustered by %s.",
+      "This is of least squares on the fixed terms, clustered by %s. The mixed
+       fit's own standard errors assume noise of equal size.",
       coarsest
     )
     with_preparation(found, fit)

@@ -15,11 +15,16 @@ looks_like_leak <- function(x, y) {
     !is_categorical(x) && (is_banding(y, x) || has_same_order(x, y))
 }
 
-# As a log or a rank of the response has, but for rounding.
+# As a log or a rank of the response has, but for rounding, or the response
+# once it is cut off at a limit.
 has_same_order <- function(x, y) {
   rows <- thin(length(y), 1000)
-  ranks <- lapply(list(x[rows], y[rows]), function(v) standardise(rank(v)))
-  abs(mean(ranks[[1]] * ranks[[2]])) > 0.995
+  x <- as.double(x[rows])
+  y <- y[rows]
+  ranks <- lapply(list(x, y), function(v) standardise(rank(v)))
+  rises <- function(x) !is.unsorted(x[order(y, -x)])
+  abs(mean(ranks[[1]] * ranks[[2]])) > 0.995 ||
+    has_more_values(x, 15) && (rises(x) || rises(-x))
 }
 
 # Whether a line in `x`, or a mean for each of its values or narrow ranges,

@@ -74,6 +74,7 @@ confounder_finding <- function(name, inquiry, j, searched) {
     inquiry$record$block,
     j
   ))
+  shown <- rows_by_weight(observed_rows(inquiry$record)$weights, length(x))
   inference_finding(
     "confounded",
     name,
@@ -98,8 +99,21 @@ confounder_finding <- function(name, inquiry, j, searched) {
       "# Only if it came first. This shows the adjusted fit:",
       sprintf("revise(.fit, formula = %s)", term)
     ),
-    plot = new_picture(inquiry$columns[[name]], c(x), c(name, unquote(effect)))
+    plot = new_picture(
+      inquiry$columns[[name]][shown],
+      x[shown],
+      c(name, unquote(effect))
+    )
   )
+}
+
+# Rows to draw, each about as often as its weight calls for.
+rows_by_weight <- function(weights, count) {
+  if (is.null(weights) || all(weights == weights[[1]])) {
+    return(seq_len(count))
+  }
+  places <- stats::ppoints(min(max(count, round(sum(weights))), 1000))
+  findInterval(places * sum(weights), cumsum(weights)) + 1L
 }
 
 # Whether an effect is reversed or removed, when this `share` of it is left.

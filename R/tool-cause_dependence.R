@@ -169,8 +169,6 @@ group_finding <- function(inquiry, name, codes, found) {
   if (is.null(change)) {
     return(NULL)
   }
-  means <- core_level_sums(codes, max(codes), inquiry$residuals) /
-    tabulate(codes)
   inference_finding(
     "dependence",
     name,
@@ -205,11 +203,17 @@ group_finding <- function(inquiry, name, codes, found) {
     columns = if (max(codes) > 2 * fewest_groups) {
       intersect(name, inquiry$unused)
     },
-    plot = new_picture(
-      rank(means, ties.method = "first")[codes],
-      inquiry$residuals,
-      c(paste(name, "in order of its mean residual"), "Residual")
-    )
+    plot = group_picture(inquiry, name, codes)
+  )
+}
+
+group_picture <- function(inquiry, name, codes) {
+  means <- core_level_sums(codes, max(codes), inquiry$residuals) /
+    tabulate(codes)
+  new_picture(
+    rank(means, ties.method = "first")[codes],
+    inquiry$residuals,
+    c(paste(name, "in order of its mean residual"), "Residual")
   )
 }
 
@@ -270,13 +274,14 @@ time_argument <- function(inquiry, time) {
 
 serial_finding <- function(inquiry, time, k, rho, p) {
   residuals <- inquiry$residuals[time$order]
-  vcov <- paste0(
-    "newey_west(",
-    testing_lag(residuals),
-    time_argument(inquiry, time),
-    ")"
-  )
-  change <- describe_error_change(inquiry, k, vcov, "Allowing for that")
+  # Terms in time soak up slow swings, and a long lag then finds too little.
+  for (lag in ceiling(testing_lag(residuals) / c(1, 3))) {
+    vcov <- paste0("newey_west(", lag, time_argument(inquiry, time), ")")
+    change <- describe_error_change(inquiry, k, vcov, "Allowing for that")
+    if (rho < 0 || !isTRUE(attr(change, "ratio") < 1.07)) {
+      break
+    }
+  }
   # Rows may merely be sorted, so their order needs more proof than a time does.
   if (
     is.null(change) ||

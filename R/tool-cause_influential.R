@@ -100,7 +100,10 @@ deciding_rows <- function(inquiry, k, rows) {
   moved <- move > deciding_move * min(before$std_error, after$std_error) &
     move > limit * usual &
     1 - kept > deciding_leverage * length(rows) / record$block$rows
-  changed <- is.null(after) || conclusion_of(after) != conclusion_of(before)
+  # One row may also leave the sign alone, and yet decide the interval.
+  changed <- is.null(after) ||
+    conclusion_of(after) != conclusion_of(before) ||
+    length(rows) == 1 && move > before$upper - before$estimate
   if (!isTRUE(changed && (alone || moved))) {
     return(NULL)
   }

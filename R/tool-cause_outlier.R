@@ -160,7 +160,7 @@ far_residuals.whylm_outcome <- function(study, taken) {
     fit <- reference_fit(study, replace(study$wild, rows, TRUE))
   }
   z <- raw_misses(study, study$y, fit$held, study$weights)
-  z <- z / max(robust_sd(z[fit$counted]), least_spread(study$family))
+  z <- z / residual_size(z[fit$counted], study$y[fit$counted], study$family)
   leverages <- replace(fit$variances * study$weights, !judged, NA)
   sizes <- abs(z) * (abs(scored) > least_outlier_z[["value"]])
   rows <- c(
@@ -197,6 +197,18 @@ far_residuals.whylm_outcome <- function(study, taken) {
     )
   }
   outlier_finding(study, study$response, rows, evidence, said)
+}
+
+# A robust fit settles on a value that most rows share, such as zero. Their
+# small residuals then say nothing of how far the others may lie.
+residual_size <- function(misses, y, family) {
+  others <- y != stats::median(y)
+  is_pile <- mean(others) < 0.5 && sum(others) > most_outliers(length(y))
+  max(
+    robust_sd(misses),
+    if (is_pile) robust_sd(misses[others]),
+    least_spread(family)
+  )
 }
 
 # Those of the `rows` that run up to one end of a predictor, if the next few

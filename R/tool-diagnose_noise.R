@@ -287,7 +287,9 @@ check_independence <- function(record) {
   z <- (sum(products) - expected) / sqrt(sum(products^2))
   p <- core_t_p_value(z, n - 1)
   robust <- record$fit$covariance$type %in% c("HAC", "cluster")
-  problem <- p < check_level && abs(rho) > 0.1
+  y <- observed_rows(record)$y
+  sorted <- !(is.unsorted(y) && is.unsorted(-y)) && anyDuplicated(y) > 0
+  problem <- p < check_level && abs(rho) > 0.1 && !sorted
   new_check(
     problem,
     p,
@@ -296,7 +298,9 @@ check_independence <- function(record) {
       "Neighbouring rows' residuals have correlation %s (%s).%s",
       sprintf("%.2f", rho),
       format_p_clause(p),
-      if (robust && isTRUE(problem)) {
+      if (sorted) {
+        " The rows are sorted by the response, so that shows nothing."
+      } else if (robust && isTRUE(problem)) {
         " The fit's covariance allows for this, if it matches the cause."
       }
     ),

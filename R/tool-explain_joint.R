@@ -53,7 +53,7 @@ explain.whylm_joint <- function(
 explained_quantities <- c(
   two_part = "the log of the rate behind %s above zero",
   censored = "the underlying %s",
-  ordinal = "the log odds of a higher %s",
+  ordinal = "the log odds of a higher %s, before a threshold is taken off",
   multinomial = "the log odds of the predicted %s against its runner-up"
 )
 

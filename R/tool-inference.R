@@ -79,7 +79,11 @@ with_inference <- function(findings, repairs, model, study, data, effect) {
       first$inquiry,
     FALSE
   )
-  own <- c(first$findings, rest$findings)
+  later <- Filter(function(x) !has_zeros_by_exposure(x, first), rest$findings)
+  if (length(terms) > 0) {
+    later <- lapply(later, with_terms_remark)
+  }
+  own <- c(first$findings, later)
   unsure <- repairs[kept & causes != "missing rows" & (is_term | !sure)]
   if (
     is.null(effect) &&
@@ -96,6 +100,29 @@ with_inference <- function(findings, repairs, model, study, data, effect) {
   }
   kept <- kept & !vapply(findings, repeats, NA)
   list(findings = c(findings[kept], own), inquiry = inquiry)
+}
+
+with_terms_remark <- function(finding) {
+  finding$evidence <- paste(
+    finding$evidence,
+    "These figures are for the model with the advised terms."
+  )
+  finding
+}
+
+# With an effect, the `first` findings are not mended before the others are
+# sought. Zeros that they account for are no further fault.
+has_zeros_by_exposure <- function(finding, first) {
+  mends <- Filter(can_mend_finding, first$findings)
+  if (
+    finding$cause != "zeros" ||
+      is.null(first$inquiry$effect) ||
+      length(mends) == 0
+  ) {
+    return(FALSE)
+  }
+  mended <- mended_inquiry(first$inquiry, lapply(mends, model_repair))
+  !is.null(mended) && is.null(find_count_faults(mended)[[1]])
 }
 
 # Whether unequal noise goes once the other findings' `repairs` are made too. So

@@ -28,7 +28,7 @@ test_that("each planted violation is found, and its culprit named", {
     "^[ac] is nearly a combination of [ac],"
   )
   d$a[17] <- 12
-  expect_match(alarms(d$mean + d$noise, d)[["influence"]], "row 17")
+  expect_match(alarms(d$mean + d$noise, d)[["influence"]], "[Rr]ow 17")
 })
 
 test_that("a robust covariance handles what it allows for", {

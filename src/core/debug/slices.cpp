@@ -130,13 +130,16 @@ class Search {
       for (Index v = 0; v < variables_.count; ++v)
         histograms[v][bins[v]] = histograms[v][bins[v]] + row;
     }
+    // A rule that is too large to report is of use only to build on.
+    const Index most_rows =
+        length(parent) + 1 < limits_.most_conditions ? variables_.rows : limits_.most_rows;
     std::vector<Candidate> children;
     for (Index v = 0; v < variables_.count; ++v) {
       Candidate best{parent, -kInfinity, 0};
       best.rule.emplace_back();
       const auto offer = [&](Test test, int bin, const Totals& slice) {
         const auto count = static_cast<Index>(slice.rows);
-        if (count < limits_.fewest_rows || count == length(rows)) return;
+        if (count < limits_.fewest_rows || count > most_rows || count == length(rows)) return;
         // A slice and its complement tie, and the one that may be reported should win.
         const double value = promise(slice) - (count > limits_.most_rows ? 1e-6 : 0);
         if (!(value > best.promise)) return;

@@ -39,7 +39,9 @@ exercise <- function(d, wide) {
     cv_lasso(y ~ x + z + g, d, folds = 3, nlambda = 5),
     cv_lasso(wide, wide[, 1], folds = 3, nlambda = 30),
     fit_lasso(wide, wide[, 1], k = 1),
-    exercise_models(d)
+    exercise_models(d),
+    exercise_families(d),
+    exercise_repairs(d)
   )
 }
 
@@ -64,6 +66,41 @@ exercise_models <- function(d) {
     evaluate(fit_ols(y ~ x, d, vcov = ~period)),
     audit(fit_ols(y ~ x + z, d)),
     improve(fit_ols(I(y + 3 * x^2) ~ x + z, d))
+  )
+}
+
+exercise_families <- function(d) {
+  d$count <- round(2 * abs(d$y))
+  d$grade <- cut(d$y, c(-Inf, 0, 1, Inf), ordered_result = TRUE)
+  d$many <- factor(seq_len(nrow(d)) %% 40)
+  d$period <- seq_len(nrow(d)) %% 7
+  mixed <- fit_mixed(y ~ x + (1 + z | period) + (1 | g), d)
+  list(
+    summary(fit_glm(count ~ x, d, "negbin", vcov = "HC1")),
+    summary(fit_glm(count ~ x, d, two_part())),
+    summary(fit_glm(pmax(y, 0) ~ x, d, censored(lower = 0))),
+    summary(fit_glm(grade ~ x, d, "ordinal")),
+    summary(fit_glm(grade ~ x, d, "multinomial")),
+    summary(fit_glm(count + 1 ~ many, d, poisson)),
+    summary(fit_iv(y ~ z | x ~ w + I(w^2), d, vcov = ~period)),
+    summary(mixed),
+    predict(mixed, d[1:5, ], interval = "confidence"),
+    improve(fit_ols(I(y + 5 * (z > 0.5)) ~ x + z, d), monotone = c(z = 1))
+  )
+}
+
+# A code, a slip, other units and a row of totals.
+exercise_repairs <- function(d) {
+  d <- round(data.frame(a = 50 + 5 * d$x, b = 20 + d$x + d$z, y = 9 + d$y), 1)
+  spoilt <- list(
+    replace(d, cbind(1:4, 1), -99),
+    replace(d, cbind(5, 1), 10 * d$a[[5]]),
+    replace(d, cbind(1:12, 1), 2.54 * d$a[1:12]),
+    rbind(d, colSums(d))
+  )
+  c(
+    lapply(spoilt, function(d) audit(fit_ols(y ~ a + b, d))),
+    list(core$core_row_hashes(as.matrix(d)), core$core_column_ends(d$a, 3))
   )
 }
 
@@ -93,6 +130,8 @@ thread <- function() {
 torture <- function() {
   d <- random_frame(45, 3)
   wide <- matrix(rnorm(12 * 110), 12)
+  # As in large data, improve() then searches only some of the rows.
+  utils::assignInNamespace("most_searched", 40, core)
   results <- function() {
     lapply(withr::with_seed(1, exercise(d, wide)), function(x) {
       capture.output(print(x))

@@ -239,7 +239,9 @@ audit <- function(fit, newdata = NULL, data = NULL, effect = NULL) {
     evaluation = unless_refused(audit_evaluation(model, newdata)),
     groups = errors_by_group(model, newdata, study, table$variable),
     checks = with_inference_checks(
-      if (!is_excerpt(record)) unless_refused(record_checks(record, study)),
+      if (!is_excerpt(record) && !record$solution$exact) {
+        unless_refused(record_checks(record, study))
+      },
       findings
     ),
     worst = if (!is.null(found$fit)) worst_rows(study, found),

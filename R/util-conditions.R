@@ -82,7 +82,13 @@ with_progress <- function(label, total, work) {
 # model. Any other error is a bug, and is let through.
 unless_refused <- function(value) {
   tryCatch(
-    suppressWarnings(value, "whylm_warning"),
+    withCallingHandlers(value, warning = function(warning) {
+      # An advised spline may have tied knots, which ns() remarks on and moves.
+      is_spline <- rlang::is_call(conditionCall(warning), "ns", ns = "splines")
+      if (is_spline || inherits(warning, "whylm_warning")) {
+        tryInvokeRestart("muffleWarning")
+      }
+    }),
     whylm_error = function(error) {
       if (inherits(error, "whylm_error_object")) stop(error)
     }

@@ -88,3 +88,27 @@ test_that("one condition finds a slice whose complement is too large", {
   found <- find_slices(fit_ols(y ~ x + z, d), conditions = 1)
   expect_equal(found$rule[found$kind == "biased"], "x > 0.8")
 })
+
+test_that("an exact fit is audited as far as its leak", {
+  d <- data.frame(males = mtcars$hp, females = mtcars$disp)
+  d$total <- d$males + d$females
+  found <- audit(lm(males ~ females + total, d))
+  expect_equal(unique(found$cause), "leak")
+  expect_output(print(found), "Leak")
+})
+
+test_that("no term is suggested where only one row is missed", {
+  d <- data.frame(x = mtcars$wt, y = replace(mtcars$wt, 3, 1.32), z = mtcars$hp)
+  expect_error(
+    suggest_terms(fit_ols(y ~ x, d)),
+    class = "whylm_error_exact_fit"
+  )
+})
+
+test_that("trying a spline with tied knots gives no warning", {
+  withr::local_seed(1)
+  d <- data.frame(x = pmax(rnorm(400, 0.3), 0), z = rnorm(400))
+  d$y <- sin(3 * d$x) + d$z + rnorm(400, 0, 0.2)
+  expect_no_warning(found <- audit(fit_ols(y ~ x + z, d), effect = "z"))
+  expect_true("curve" %in% found$cause)
+})

@@ -162,6 +162,7 @@ solve_again.whylm_working <- function(record, rows, spec, block) {
   working$residuals[limits] <- 0
   fit$y <- block$y
   fit$covariance <- record$model$covariance["type"]
+  fit$overdispersed <- record$model$overdispersed
   fit$prior.weights <- block$weights
   list(solution = fit$solution, block = working, generalised = fit)
 }

@@ -62,6 +62,14 @@ with_unused_columns <- function(record, data, advising) {
     record <- refit_record(record, shared$rows)
     data <- lapply(data, take_rows, shared$rows)
   }
+  if (lost > 0 && record$solution$exact) {
+    abort(
+      "exact_fit",
+      "The model is exact in the rows where the other columns are complete, so
+       they cannot be compared.",
+      i = "Give {.arg data} without the columns that have gaps."
+    )
+  }
   list(
     record = record,
     data = as.list(data),

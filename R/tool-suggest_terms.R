@@ -68,13 +68,6 @@ model_suggestions <- function(fit, data, folds) {
   narrowed <- with_unused_columns(record, data, advising = TRUE)
   record <- narrowed$record <- by_trials(narrowed$record)
   current <- held_out_rmse(record, record$errors)
-  if (isTRUE(current <= 1e-10 * sqrt(record$sse / record$df))) {
-    abort(
-      "exact_fit",
-      "All but a few rows are fitted exactly, so no term can help.",
-      i = "{.fn audit} looks at those rows."
-    )
-  }
   table <- rbind(addition_table(narrowed), deletion_table(record))
   # Scores that stand in for a model's effects are no terms to bend or drop.
   table <- table[table$kind == "column" | !isTRUE(record$fit[["stands_in"]]), ]

@@ -97,8 +97,9 @@ test_that("an exact fit is audited as far as its leak", {
   expect_output(print(found), "Leak")
 })
 
-test_that("no term is suggested where only one row is missed", {
-  d <- data.frame(x = mtcars$wt, y = replace(mtcars$wt, 3, 1.32), z = mtcars$hp)
+test_that("no term is suggested where the rows compared are fitted exactly", {
+  d <- data.frame(x = mtcars$qsec, y = replace(mtcars$qsec, 3, 17.61))
+  d$z <- replace(mtcars$hp, 1:6, NA)
   expect_error(
     suggest_terms(fit_ols(y ~ x, d)),
     class = "whylm_error_exact_fit"
@@ -106,9 +107,14 @@ test_that("no term is suggested where only one row is missed", {
 })
 
 test_that("trying a spline with tied knots gives no warning", {
+  x <- c(rep(0, 30), 1:50)
+  expect_no_warning(unless_refused(splines::ns(x, 4)))
+  expect_warning(unless_refused(log(-1)), "NaN")
+})
+
+test_that("overdispersion is found in more rows than are studied", {
   withr::local_seed(1)
-  d <- data.frame(x = pmax(rnorm(400, 0.3), 0), z = rnorm(400))
-  d$y <- sin(3 * d$x) + d$z + rnorm(400, 0, 0.2)
-  expect_no_warning(found <- audit(fit_ols(y ~ x + z, d), effect = "z"))
-  expect_true("curve" %in% found$cause)
+  d <- data.frame(x = rnorm(50000))
+  d$k <- rnbinom(50000, mu = exp(1 + d$x / 3), size = 2)
+  expect_true("overdispersion" %in% audit(fit_glm(k ~ x, d, poisson))$cause)
 })

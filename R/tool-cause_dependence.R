@@ -327,8 +327,9 @@ orders_rows <- function(x, name) {
     steps <- unique(signif(diff(sort(head(x, 1000))), 3))
     grepl(time_names, name, TRUE) && length(steps) <= max(length(x) / 10, 3)
   }
+  are_years <- function(x) isTRUE(all(x > 1500 & x < 2100 & x == round(x)))
+  # Years that differ in every row are few.
   timed <- is_time(x) ||
-    is.numeric(x) &&
-      (is_regular() || isTRUE(all(x > 1500 & x < 2100 & x == round(x))))
+    is.numeric(x) && (is_regular() || length(x) < 600 && are_years(x))
   timed && !anyNA(x) && !anyDuplicated(x)
 }

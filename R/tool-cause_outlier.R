@@ -225,6 +225,22 @@ ends_of_bends <- function(study, z, rows) {
   unlist(lapply(columns, function(x) c(end_of(x), end_of(-x))))
 }
 
+# Whether a finding is of outlying residuals that the `model`'s new curves
+# predict well, though those were found without them.
+is_on_curve <- function(finding, model) {
+  study <- model$study
+  bends <- field_of(model$findings, "cause", "") %in% c("curve", "interaction")
+  is_residual <- finding$cause == "outlier" &&
+    identical(finding$variable, study$response)
+  if (!is_residual || !any(bends)) {
+    return(FALSE)
+  }
+  z <- raw_misses(study, study$y, model$fit$held, study$weights)
+  rows <- fitting_rows(study)
+  size <- residual_size(z[rows], study$y[rows], study$family)
+  isTRUE(all(abs(z[finding$rows]) < least_outlier_z[["value"]] * size))
+}
+
 # However heavy the noise, its largest values fall on any rows alike. So it is
 # no accident if several fall among the few with most leverage.
 far_and_remote <- function(sizes, leverages) {

@@ -233,9 +233,10 @@ search_study <- function(study, skipped, of_model) {
         }
       }
       model <- if (of_model) find_model_faults(found$study, step)
+      of_data <- Filter(function(x) !is_on_curve(x, model), found$findings)
       list(
         findings = c(
-          lapply(found$findings, with_picture, found$study, study),
+          lapply(of_data, with_picture, found$study, study),
           if (of_model && "shift" %in% names(suited_causes(study))) {
             find_shift(found$study, model$findings)
           },

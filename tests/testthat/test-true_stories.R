@@ -118,3 +118,12 @@ test_that("overdispersion is found in more rows than are studied", {
   d$k <- rnbinom(50000, mu = exp(1 + d$x / 3), size = 2)
   expect_true("overdispersion" %in% audit(fit_glm(k ~ x, d, poisson))$cause)
 })
+
+test_that("rows that the advised curve predicts are no outliers", {
+  withr::local_seed(1)
+  d <- data.frame(x = rt(300, 5), z = rnorm(300))
+  d$y <- d$x^2 / 4 + d$z + rnorm(300, 0, 0.5)
+  found <- audit(fit_ols(y ~ x + z, d))
+  expect_true("curve" %in% found$cause)
+  expect_false(any(found$cause == "outlier" & found$variable == "y"))
+})

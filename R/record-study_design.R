@@ -145,9 +145,45 @@ changed_design <- function(study, rows, values) {
 # A flexible model has learnt its own rows. For a rigid one, the differences
 # among its folds would blur what its predictions add to the plain columns.
 stand_in_predictions <- function(record) {
-  if (is.null(record$fit[["joint"]])) {
-    record$block$y - record$errors
-  } else {
+  if (!is.null(record$fit[["joint"]])) {
     predict_rows(record$fit)$prediction
+  } else if (!is.null(record$fit[["mixed"]])) {
+    robust_group_predictions(record)
+  } else {
+    record$block$y - record$errors
   }
 }
+
+# A wild response spoils the predictions for the rest of its group, which would
+# then be blamed. So the worst rows are put where they are predicted, in turn.
+robust_group_predictions <- function(record) {
+  fit <- record$fit
+  errors <- record$errors
+  block <- record$block
+  for (turn in 1:4) {
+    sizes <- abs(weigh_by_root(errors, block$weights))
+    worst <- max(sizes, 0, na.rm = TRUE)
+    wild <- which(sizes > max(0.8 * worst, wild_group_miss * robust_sd(sizes)))
+    moved <- replace(block$y, wild, block$y[wild] - errors[wild])
+    moved <- amend_block(block, y = moved)
+    again <- if (length(wild) > 0) {
+      unless_refused(mixed_fields(
+        fold_block(moved),
+        moved,
+        fit$spec,
+        fit$call,
+        fit$REML
+      ))
+    }
+    if (is.null(again)) {
+      break
+    }
+    block <- moved
+    fit[names(again)] <- again
+    errors <- held_out(fit, block, record$validation)$errors
+  }
+  block$y - errors
+}
+
+# In robust standard deviations.
+wild_group_miss <- 10

@@ -127,3 +127,10 @@ test_that("rows that the advised curve predicts are no outliers", {
   expect_true("curve" %in% found$cause)
   expect_false(any(found$cause == "outlier" & found$variable == "y"))
 })
+
+test_that("a slip in a mixed model is not blamed on the rest of its group", {
+  d <- as.data.frame(package_data("Orthodont", "nlme"))
+  d$distance[[30]] <- 10 * d$distance[[30]]
+  found <- audit(fit_mixed(distance ~ age + Sex + (1 | Subject), d))
+  expect_equal(unlist(found$rows[found$kind == "data"]), "30")
+})

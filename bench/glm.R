@@ -77,13 +77,14 @@ memory <- function() {
   )
 }
 
-# feglm() absorbs the factor, so it has no errors for the levels. A fit keeps
-# two square matrices for those, which are all that is not linear in them.
+# feglm() absorbs the factor, so it has no errors for the levels. Those are left
+# to summary(). With a `spread` of one, some levels have no events.
 many_levels <- function() {
-  row <- function(levels, family) {
+  row <- function(levels, family, spread = 0.2) {
     rows <- 20 * levels
     d <- data.frame(x = stats::rnorm(rows), g = gl(levels, 20)[sample(rows)])
-    mean <- family$linkinv(0.3 * d$x + stats::rnorm(levels, 0, 0.2)[d$g])
+    effects <- c(0, stats::rnorm(levels - 1, 0.2 - spread, spread))
+    mean <- family$linkinv(0.3 * d$x + effects[d$g])
     d$k <- if (family$family == "binomial") {
       stats::rbinom(rows, 1, mean)
     } else {
@@ -91,24 +92,28 @@ many_levels <- function() {
     }
     fits <- list()
     times <- seconds_each(list(
-      function() fits$ours <<- fit_glm(k ~ x + g, d, family),
-      function() fits$theirs <<- fixest::feglm(k ~ x | g, d, family)
+      function() fits$ours <<- suppressWarnings(fit_glm(k ~ x + g, d, family)),
+      function() {
+        fits$theirs <<- fixest::feglm(k ~ x | g, d, family, notes = FALSE)
+      }
     ))
     check_agreement(coef(fits$ours)[["x"]], coef(fits$theirs), 1e-5)
     list(
       Family = family$family,
       Rows = rows,
       Levels = levels,
+      Separated = sum(is.infinite(coef(fits$ours))),
       "whylm (s)" = times[[1]],
       "feglm (s)" = times[[2]],
-      Speed = times_as_fast(times[[2]], times[[1]])
+      Speed = times_as_fast(times[[2]], times[[1]]),
+      "summary() (s)" = system.time(summary(fits$ours))[["elapsed"]]
     )
   }
   report(
     "Seconds to fit k ~ x + g",
     c(
       lapply(c(500, 1000, 2000, 4000), row, poisson()),
-      list(row(1000, binomial()))
+      list(row(1000, binomial()), row(1000, poisson(), 1))
     )
   )
 }

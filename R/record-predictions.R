@@ -155,8 +155,16 @@ refit_record <- function(
 ) {
   validation <- record$validation
   if (!is.null(rows)) {
-    block <- take_block_rows(block, rows)
     validation["folds"] <- list(validation$folds[rows])
+  }
+  found <- refit_rows(record, rows, spec, block)
+  linear_record(found$fit, found$block, validation, record$note)
+}
+
+# Just its `fit` and `block`, without the leverages, which can cost far more.
+refit_rows <- function(record, rows, spec = record$spec, block = record$block) {
+  if (!is.null(rows)) {
+    block <- take_block_rows(block, rows)
   }
   block <- amend_block(block, counted = NULL, residuals = NULL)
   found <- solve_again(record, rows, spec, block)
@@ -171,7 +179,7 @@ refit_record <- function(
   choice <- if (covariance$type == "iid") covariance else covariance$choice
   fit$covariance <- estimate_covariance(fold, block, spec, solution, choice)
   class(fit) <- fit_classes(spec, "whylm_ols")
-  linear_record(fit, block, validation, record$note)
+  list(fit = fit, block = block)
 }
 
 # The `solution` and the working `block` of the model on a block of its `rows`.

@@ -44,6 +44,9 @@ find_spread <- function(inquiry) {
   }
 }
 
+# A robust fit of more would take longer than the rest of an audit.
+most_tilted_columns <- 300
+
 # What a test of unequal noise compares, in some `rows`.
 noise_sizes <- function(inquiry, squares, rows) {
   # Small counts have few values, whose ranks follow the mean by themselves.
@@ -54,7 +57,11 @@ noise_sizes <- function(inquiry, squares, rows) {
   record <- inquiry$record
   misses <- list(y = record$residuals, weights = record$weights)
   robust <- new_reweighting(misses, plain_family, "huber")
-  tilt <- reweighted_fit(record$view, robust, 0 * misses$y, 5)$eta
+  tilt <- if (length(record$solution$kept) <= most_tilted_columns) {
+    reweighted_fit(record$view, robust, 0 * misses$y, 5)$eta
+  } else {
+    0
+  }
   rank(abs(weigh_by_root(misses$y - tilt, record$weights))[rows])^2
 }
 

@@ -18,11 +18,13 @@ variance_inflation <- function(record, asked = NULL) {
     view <- solved_view(record$spec, record$block, solution, columns[own])
     core_factorise(view, record$weights)
   } else {
+    # A small mean costs no digits, and unshifted indicators are far quicker.
+    shift <- solution$means * (abs(solution$means) > solution$spreads)
     view <- design_view(
       record$spec,
       record$block,
       c(length(record$spec$names) + 1L, columns[own]),
-      c(0, solution$means[columns[own]]),
+      c(0, shift[columns[own]]),
       c(record$spec$layout, list(constant_term))
     )
     core_factorise(view, record$weights)[-1, -1]

@@ -32,11 +32,8 @@ describe_interval <- function(row) {
 
 # Coefficient `j`'s row of the table once some of the record's rows are deleted.
 row_without <- function(record, j, rows) {
-  rest <- unless_refused(refit_record(
-    record,
-    seq_len(record$block$rows)[-rows]
-  ))
-  if (!is.null(rest) && is_estimable(rest$solution)[[j]]) {
+  rest <- unless_refused(refit_rows(record, seq_len(record$block$rows)[-rows]))
+  if (!is.null(rest) && is_estimable(rest$fit$solution)[[j]]) {
     table_row(coefficient_table(rest$fit, 0.95), j)
   }
 }

@@ -272,16 +272,24 @@ time_argument <- function(inquiry, time) {
   }
 }
 
-serial_finding <- function(inquiry, time, k, rho, p) {
-  residuals <- inquiry$residuals[time$order]
-  # Terms in time soak up slow swings, and a long lag then finds too little.
-  for (lag in ceiling(testing_lag(residuals) / c(1, 3))) {
+# The code of a `vcov`, and the `change` that it makes. Terms in time soak up
+# slow swings, and a long lag then finds too little.
+serial_allowance <- function(inquiry, time, k, rho) {
+  longest <- testing_lag(inquiry$residuals[time$order])
+  for (lag in ceiling(longest / c(1, 3))) {
     vcov <- paste0("newey_west(", lag, time_argument(inquiry, time), ")")
     change <- describe_error_change(inquiry, k, vcov, "Allowing for that")
     if (rho < 0 || !isTRUE(attr(change, "ratio") < 1.07)) {
       break
     }
   }
+  list(vcov = vcov, change = change)
+}
+
+serial_finding <- function(inquiry, time, k, rho, p) {
+  residuals <- inquiry$residuals[time$order]
+  allowance <- serial_allowance(inquiry, time, k, rho)
+  change <- allowance$change
   # Rows may merely be sorted, so their order needs more proof than a time does.
   if (
     is.null(change) ||
@@ -307,7 +315,7 @@ serial_finding <- function(inquiry, time, k, rho, p) {
     ),
     p = p,
     sure = !is.na(time$name),
-    settings = c(vcov = vcov),
+    settings = c(vcov = allowance$vcov),
     plot = new_picture(
       seq_along(residuals),
       residuals,

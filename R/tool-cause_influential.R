@@ -23,14 +23,28 @@ find_influential <- function(inquiry) {
     pulling_rows(inquiry, k, inquiry$residuals / left / errors[[k]], most)
   })
   sizes <- field_of(sets, "size")
-  for (set in sets[head(order(-sizes), min(sum(sizes > 0.8), 3))]) {
+  sets <- sets[head(order(-sizes), min(sum(sizes > 0.8), 3))]
+  for (set in sets) {
     for (count in seq_along(set$rows)) {
-      found <- deciding_rows(inquiry, set$k, head(set$rows, count))
+      rows <- head(set$rows, count)
+      found <- deciding_rows(inquiry, set$k, rows, changes_conclusion)
       if (!is.null(found)) {
         return(list(found))
       }
     }
   }
+  lapply(head(sets, 1), function(set) {
+    deciding_rows(inquiry, set$k, set$rows[[1]], leaves_interval)
+  })
+}
+
+changes_conclusion <- function(before, after) {
+  conclusion_of(after) != conclusion_of(before)
+}
+
+# One row may leave the sign alone, and yet decide the interval.
+leaves_interval <- function(before, after) {
+  after$estimate < before$lower || after$estimate > before$upper
 }
 
 # The rows that pull target `k` furthest one way, and by how many standard
@@ -81,7 +95,7 @@ skew_allowance <- function(inquiry, rows) {
   sqrt(max(pearson / sum(family$dev.resids(y, means, 1)), 1, na.rm = TRUE))
 }
 
-deciding_rows <- function(inquiry, k, rows) {
+deciding_rows <- function(inquiry, k, rows, matters) {
   record <- inquiry$record
   j <- inquiry$targets[[k]]
   before <- table_row(coefficient_table(record$fit, 0.95), j)
@@ -100,10 +114,7 @@ deciding_rows <- function(inquiry, k, rows) {
   moved <- move > deciding_move * min(before$std_error, after$std_error) &
     move > limit * usual &
     1 - kept > deciding_leverage * length(rows) / record$block$rows
-  # One row may also leave the sign alone, and yet decide the interval.
-  changed <- is.null(after) ||
-    conclusion_of(after) != conclusion_of(before) ||
-    length(rows) == 1 && move > before$upper - before$estimate
+  changed <- is.null(after) || matters(before, after)
   if (!isTRUE(changed && (alone || moved))) {
     return(NULL)
   }

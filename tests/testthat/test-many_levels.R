@@ -119,13 +119,15 @@ test_that("solving level by level agrees with the whole triangle", {
 
 test_that("a fit holds no square of its levels until one is needed", {
   d <- level_data(1500, 4)
-  used <- function() gc()["Vcells", "used"]
+  # What a weak reference held takes more than one collection to free.
+  used <- function() min(replicate(3, gc()["Vcells", "used"]))
   before <- used()
   fit <- suppressWarnings(fit_glm(k ~ x + g, d, poisson))
   predict(fit, d[d$k > 0, ])
-  expect_lt(used() - before, 1500^2 / 2)
+  fitted <- used()
+  expect_lt(fitted - before, 1500^2 / 2)
   errors <- predict(fit, d[d$k > 0, ][1:2, ], se.fit = TRUE)$se.fit
-  expect_gt(used() - before, 1500^2)
+  expect_gt(used() - fitted, 1500^2)
   expect_true(all(errors > 0))
 })
 

@@ -122,16 +122,22 @@ describe_error_change <- function(inquiry, k, vcov, name) {
     if (!is.null(other)) coefficient_table(other)$std_error[[j]]
   )
   if (length(errors) == 2 && !anyNA(errors)) {
-    text <- sentence(
-      "%s, the standard error of %s is %s times as large: %s, not %s.",
-      name,
-      target_name(inquiry, k),
-      format_number(errors[[2]] / errors[[1]], 2),
-      format_apart(errors[[2]], errors[[1]]),
-      format_apart(errors[[1]], errors[[2]])
+    structure(
+      describe_error_ratio(inquiry, k, name, errors[[1]], errors[[2]]),
+      ratio = errors[[2]] / errors[[1]]
     )
-    structure(text, ratio = errors[[2]] / errors[[1]])
   }
+}
+
+describe_error_ratio <- function(inquiry, k, opening, before, after) {
+  sentence(
+    "%s, the standard error of %s is %s times as large: %s, not %s.",
+    opening,
+    target_name(inquiry, k),
+    format_number(after / before, 2),
+    format_apart(after, before),
+    format_apart(before, after)
+  )
 }
 
 # Residuals that no few rows can dominate.

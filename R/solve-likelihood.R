@@ -103,6 +103,10 @@ weighted_factor <- function(block, problem, target, weights) {
   )
 }
 
+has_weight <- function(block) {
+  weigh(rep(1, block$rows), block$weights) > 0
+}
+
 counted_rows <- function(block) {
   as.double(if (is.null(block$weights)) block$rows else sum(block$weights > 0))
 }

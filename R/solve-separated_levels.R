@@ -30,7 +30,7 @@ widest_term <- function(problem) {
 # For each level, its number of rows and the sum of their sides.
 level_sides_block <- function(block, problem, term) {
   codes <- block$variables[[term$variables]]
-  counted <- as.double(weigh(rep(1, block$rows), block$weights) > 0)
+  counted <- as.double(has_weight(block))
   view <- columns_view(list(
     counted,
     counted * outcome_sides(block$y, problem$family)
@@ -64,7 +64,7 @@ separating_levels <- function(fold, problem) {
 # Whether a direction moves each row either not at all, or well towards its
 # side, and how many rows it leaves.
 direction_check_block <- function(block, problem, direction) {
-  counted <- weigh(rep(1, block$rows), block$weights) > 0
+  counted <- has_weight(block)
   moved <- core_multiply(problem_view(block, problem), direction)[counted]
   still <- abs(moved) < boundary_width
   sides <- outcome_sides(block$y[counted], problem$family)

@@ -64,7 +64,7 @@ has_suspects <- function(block, problem, coefficients, metric, length) {
 split_factor_block <- function(block, problem, coefficients, limit) {
   block <- problem_block(block, problem)
   faint <- faint_rows(block, problem, coefficients, limit)$rows
-  counted <- as.double(weigh(rep(1, block$rows), block$weights) > 0)
+  counted <- as.double(has_weight(block))
   parts <- list(
     faint = replace(numeric(block$rows), faint, 1),
     firm = replace(counted, faint, 0)

@@ -30,7 +30,8 @@ find_missed_grouping <- function(inquiry) {
     names(groups)
   ))
   # A grouping that holds the model's own shows little in its residuals.
-  holds <- vapply(groups, holds_a_grouping, NA, model)
+  own <- if (length(groups) > 0) training_block(model)$absorbed
+  holds <- vapply(groups, holds_a_grouping, NA, own)
   tried <- head(names(groups)[c(which(p < inference_level), which(holds))], 4)
   for (name in unique(tried)) {
     found <- grouping_finding(inquiry, name, groups[[name]], length(groups))
@@ -40,13 +41,13 @@ find_missed_grouping <- function(inquiry) {
   }
 }
 
-holds_a_grouping <- function(codes, model) {
+holds_a_grouping <- function(codes, groupings) {
   is_within <- function(own) {
     length(own) == length(codes) &&
       max(codes) < max(own) &&
-      all(codes == codes[match(own, own)])
+      is_nested_in(own, codes)
   }
-  any(vapply(training_block(model)$absorbed, is_within, NA))
+  any(vapply(groupings, is_within, NA))
 }
 
 grouping_finding <- function(inquiry, name, codes, searched) {
@@ -69,16 +70,19 @@ grouping_finding <- function(inquiry, name, codes, searched) {
   inference_finding(
     "dependence",
     name,
-    sentence(
-      "Rows also fall into %s by %s, and are not independent within them. With
-       %s, the standard error of %s is %s times as large: %s, not %s.",
-      count_of(max(codes), "group"),
-      name,
-      term,
-      target_name(inquiry, k),
-      format_number(errors[[2]][[k]] / errors[[1]][[k]], 2),
-      format_apart(errors[[2]][[k]], errors[[1]][[k]]),
-      format_apart(errors[[1]][[k]], errors[[2]][[k]])
+    c(
+      sentence(
+        "Rows also fall into %s by %s, and are not independent within them.",
+        count_of(max(codes), "group"),
+        name
+      ),
+      describe_error_ratio(
+        inquiry,
+        k,
+        paste("With", term),
+        errors[[1]][[k]],
+        errors[[2]][[k]]
+      )
     ),
     p = p,
     sure = TRUE,
